@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "graphdepth/core/backend.hpp"
+#include "graphdepth/core/caching_allocator.hpp"
+
+namespace graphdepth {
+
+/// `baseline` is what every processor of the architecture has: NEON on 64-bit Arm, SSE2 on x86-64.
+enum class InstructionSet : std::uint8_t { baseline, avx2, avx512 };
+
+/// Those that this processor runs, the fastest last.
+GRAPHDEPTH_COMPILED std::vector<InstructionSet> available_instruction_sets();
+
+/// The processor, for inference and training in float32 and, more slowly, float64.
+GRAPHDEPTH_COMPILED Device cpu_device();
+GRAPHDEPTH_COMPILED Device cpu_device(InstructionSet instructions);
+
+/// The processor, for float32 inference alone. A program that uses only this one links no training kernels.
+GRAPHDEPTH_COMPILED Device cpu_inference_device();
+
+/// How many threads compute, the caller's included. 0 restores the default, one for each core.
+GRAPHDEPTH_COMPILED void set_cpu_threads(int count);
+GRAPHDEPTH_COMPILED int cpu_threads();
+
+/// The memory behind the processor's tensors.
+GRAPHDEPTH_COMPILED CachingAllocator& cpu_allocator();
+
+}  // namespace graphdepth
+
+#ifndef GRAPHDEPTH_SEPARATE_COMPILATION
+#include "graphdepth/backend/cpu/device.ipp"
+#endif

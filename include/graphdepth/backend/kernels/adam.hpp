@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cmath>
+
+#include "graphdepth/core/adam_settings.hpp"
+#include "graphdepth/core/scalar.hpp"
+
+namespace graphdepth::kernels {
+
+/// The rate of step `step`, counted from 0.
+GRAPHDEPTH_HOST_DEVICE inline double rate_at(const Schedule& schedule, Index step) {
+  if (step < schedule.warm_up) return schedule.peak * double(step + 1) / double(schedule.warm_up);
+  if (schedule.steps == 0) return schedule.peak;
+  if (step >= schedule.steps) return 0;
+  const double progress = double(step - schedule.warm_up) / double(schedule.steps - schedule.warm_up);
+  return schedule.peak * 0.5 * (1 + cos(3.14159265358979323846 * progress));
+}
+
+/// What every weight's update shares in one step.
+template <class Real>
+struct AdamFactors {
+  bool apply;
+  Real gradient_scale, rate, coupled_decay, decoupled_decay;
+  Real first_gain, second_gain, first_unbias, second_unbias, epsilon;
+};
+
+/// The loss scale halves on each overflow, and doubles after this many steps without one.
+inline constexpr Index steps_before_doubling_loss_scale = 2000;
+
+/// Decides a step from the sum of the squared, still scaled gradients, and counts it. `loss_scale` may be null.
+template <class Real>
+GRAPHDEPTH_HOST_DEVICE AdamFactors<Real> begin_adam_step(const AdamSettings& settings, double sum_of_squares,
+                                                         AdamCounts& counts, float* loss_scale, float& gradient_norm) {
+  const double unscale = loss_scale != nullptr ? 1.0 / *loss_scale : 1.0;
+  const double norm = sqrt(sum_of_squares) * unscale;
+  gradient_norm = float(norm);
+  if (!is_finite(norm)) {
+    ++counts.skipped;
+    counts.since_rescale = 0;
+    if (loss_scale != nullptr && *loss_scale > 0x1p-14F) *loss_scale /= 2;
+    return {};
+  }
+  if (++counts.since_rescale == steps_before_doubling_loss_scale) {
+    counts.since_rescale = 0;
+    if (loss_scale != nullptr && *loss_scale < 0x1p24F) *loss_scale *= 2;
+  }
+  const double clip = settings.max_gradient_norm > 0 ? fmin(1.0, settings.max_gradient_norm / (norm + 1e-6)) : 1.0;
+  const double rate = rate_at(settings.learning_rate, counts.applied);
+  const auto steps = double(++counts.applied);
+  return {.apply = true,
+          .gradient_scale = Real(unscale * clip),
+          .rate = Real(rate),
+          .coupled_decay = Real(settings.decoupled_decay ? 0 : settings.weight_decay),
+          .decoupled_decay = Real(settings.decoupled_decay ? settings.weight_decay : 0),
+          .first_gain = Real(1 - settings.beta1),
+          .second_gain = Real(1 - settings.beta2),
+          .first_unbias = Real(1 / (1 - pow(settings.beta1, steps))),
+          .second_unbias = Real(1 / sqrt(1 - pow(settings.beta2, steps))),
+          .epsilon = Real(settings.epsilon)};
+}
+
+}  // namespace graphdepth::kernels

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "graphdepth/core/config.hpp"
+#include "graphdepth/core/error.hpp"
+
+namespace graphdepth {
+
+class Backend;
+class TrainingBackend;
+
+/// One device's memory. Transfers take their turn among the device's operations.
+class Memory {
+ public:
+  static constexpr Index alignment = 256;
+
+  virtual ~Memory() = default;
+
+  /// Aligned and uninitialised. Throws OutOfMemory.
+  virtual std::shared_ptr<void> allocate(Index bytes) = 0;
+  /// The caller may reuse `host` as soon as this returns.
+  virtual void upload(void* device, const void* host, Index bytes) = 0;
+  /// Waits for the operations before it.
+  virtual void download(void* host, const void* device, Index bytes) = 0;
+  /// Whether the host may read and write this memory through its pointers.
+  virtual bool is_host() const = 0;
+};
+
+/// Where tensors live and compute: a cheap handle to objects that last as long as the process.
+class Device {
+ public:
+  /// Without `training` a program links no backward kernels.
+  Device(const char* name, Memory& memory, Backend& backend, TrainingBackend* training = nullptr)
+      : name_(name), memory_(&memory), backend_(&backend), training_(training) {}
+
+  /// For people, such as "cpu (AVX2)".
+  const char* name() const { return name_; }
+  Memory& memory() const { return *memory_; }
+  Backend& backend() const { return *backend_; }
+  TrainingBackend& training() const {
+    require(training_ != nullptr, "this ", name_, " device only predicts; training needs cpu_device()");
+    return *training_;
+  }
+
+  /// Devices that share their memory can work on each other's tensors.
+  bool operator==(const Device& other) const { return memory_ == other.memory_; }
+  friend std::string to_string(const Device& device) { return device.name_; }
+
+ private:
+  const char* name_;
+  Memory* memory_;
+  Backend* backend_;
+  TrainingBackend* training_;
+};
+
+}  // namespace graphdepth

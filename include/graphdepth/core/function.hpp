@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+
+namespace graphdepth {
+
+/// What a Map computes from up to three elements a, b, c and two constants p, q. Tests give 1 or 0.
+enum class Function : std::uint8_t {
+  constant,  ///< p
+
+  affine,  ///< p a + q
+  abs,
+  sqrt,
+  exp,
+  log,
+  tanh,
+  power,    ///< a to the power p
+  clamp,    ///< a, limited to [p, q]; NaN stays NaN
+  relu,     ///< NaN stays NaN
+  sigmoid,  ///< p + (q - p) / (1 + exp(-a))
+  gelu,     ///< The exact form, with erf
+  is_finite,
+
+  add,
+  subtract,
+  multiply,
+  divide,
+  maximum,  ///< NaN wins
+  minimum,  ///< NaN wins
+  less,
+  less_equal,
+  equal,
+  gate,  ///< a / (1 + exp(-b))
+
+  // a is the gradient of the result, and b what the forward function took (x) or gave (y).
+  abs_gradient,      ///< b is x; zero at zero
+  sqrt_gradient,     ///< b is y
+  tanh_gradient,     ///< b is y
+  power_gradient,    ///< b is x
+  clamp_gradient,    ///< b is x; a on [p, q], ends included
+  relu_gradient,     ///< b is y; zero where b <= 0
+  sigmoid_gradient,  ///< b is x
+  gelu_gradient,     ///< b is x
+
+  where,  ///< b where a is not zero, else c
+};
+
+enum class Reduction : std::uint8_t { sum, max, min };
+enum class Pooling : std::uint8_t { max, average };
+
+/// How a graph's edges are given: as lists, or by the 4 or 8 cells around each cell of a grid.
+enum class Topology : std::uint8_t { lists, grid4, grid8 };
+
+}  // namespace graphdepth

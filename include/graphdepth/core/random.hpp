@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <numbers>
+
+#include "graphdepth/core/config.hpp"
+
+namespace graphdepth {
+
+/// Seeded random numbers (SplitMix64). Unlike the standard distributions they are the same with every library.
+class Random {
+ public:
+  explicit Random(std::uint64_t seed = 0) : state_(seed) {}
+
+  /// An independent generator for item `key`. It leaves this one as it is, so work can be done in any order.
+  Random fork(std::uint64_t key) const { return Random(Random(state_ ^ Random(key).bits()).bits()); }
+
+  std::uint64_t bits() {
+    std::uint64_t mixed = state_ += 0x9e3779b97f4a7c15;
+    mixed = (mixed ^ mixed >> 30) * 0xbf58476d1ce4e5b9;
+    mixed = (mixed ^ mixed >> 27) * 0x94d049bb133111eb;
+    return mixed ^ mixed >> 31;
+  }
+
+  /// In [low, high).
+  double uniform(double low = 0, double high = 1) {
+    return low + (high - low) * (static_cast<double>(static_cast<std::int64_t>(bits() >> 11)) * 0x1p-53);
+  }
+
+  double normal() {
+    const double radius = std::sqrt(-2 * std::log(1 - uniform()));
+    return radius * std::cos(uniform(0, 2 * std::numbers::pi));
+  }
+
+  /// From 0 to count - 1.
+  Index below(Index count) { return static_cast<Index>(bits() % static_cast<std::uint64_t>(count)); }
+
+ private:
+  std::uint64_t state_;
+};
+
+}  // namespace graphdepth

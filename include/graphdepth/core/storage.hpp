@@ -1,0 +1,30 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+
+#include "graphdepth/core/device.hpp"
+
+namespace graphdepth {
+
+/// A process-wide clock that orders the making of storage, changes to it and the recording of gradients.
+inline std::uint64_t next_moment() {
+  static std::atomic<std::uint64_t> clock{0};
+  return clock.fetch_add(1, std::memory_order_relaxed) + 1;
+}
+
+/// A block of device memory, shared by the views of it.
+struct Storage {
+  Device device;
+  Index bytes;
+  std::shared_ptr<void> memory;  ///< Null until it is needed; a traced program gives it a place in its arena.
+  std::uint64_t made_at = next_moment();
+  std::uint64_t changed_at = 0;  ///< The last write in place, so that a gradient never reads values that changed.
+
+  void allocate() {
+    if (!memory) memory = device.memory().allocate(bytes);
+  }
+};
+
+}  // namespace graphdepth
