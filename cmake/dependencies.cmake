@@ -1,0 +1,26 @@
+# Each dependency is the installed copy if there is one, else a pinned download.
+include(FetchContent)
+
+# Makes the targets of the CMake package `name` available.
+macro(graphdepth_require name version repository)
+  FetchContent_Declare(${name} URL "https://github.com/${repository}/archive/refs/tags/v${version}.tar.gz"
+                       SYSTEM FIND_PACKAGE_ARGS ${version})
+  FetchContent_MakeAvailable(${name})
+endmacro()
+
+find_package(Threads REQUIRED)
+
+if(NOT TARGET nlohmann_json::nlohmann_json)
+  graphdepth_require(nlohmann_json 3.11.2 nlohmann/json)
+endif()
+
+# stb has no CMake package and no releases.
+find_path(GRAPHDEPTH_STB_PARENT stb/stb_image.h DOC "The folder that holds stb/stb_image.h")
+if(NOT GRAPHDEPTH_STB_PARENT)
+  set(GRAPHDEPTH_STB_PARENT "${PROJECT_BINARY_DIR}/fetched")
+  FetchContent_Declare(graphdepth_stb SOURCE_DIR "${GRAPHDEPTH_STB_PARENT}/stb"
+                       URL https://github.com/nothings/stb/archive/8b5f1f37b5b75829fc72d38e7b5d4bcbf8a26d55.tar.gz)
+  FetchContent_MakeAvailable(graphdepth_stb)
+endif()
+add_library(graphdepth_stb INTERFACE)
+target_include_directories(graphdepth_stb SYSTEM INTERFACE "${GRAPHDEPTH_STB_PARENT}")

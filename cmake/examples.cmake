@@ -1,0 +1,20 @@
+graphdepth_require(CLI11 2.1.2 CLIUtils/CLI11)
+
+file(GLOB program_sources CONFIGURE_DEPENDS examples/cli/*.cpp)
+if(program_sources)
+  add_executable(graphdepth_program ${program_sources})
+  set_target_properties(graphdepth_program PROPERTIES OUTPUT_NAME graphdepth)
+  target_link_libraries(graphdepth_program PRIVATE graphdepth_compiled CLI11::CLI11)
+  if(GRAPHDEPTH_CUDA)
+    target_link_libraries(graphdepth_program PRIVATE graphdepth::cuda)
+    target_compile_definitions(graphdepth_program PRIVATE GRAPHDEPTH_WITH_CUDA)
+  endif()
+endif()
+
+# These use the headers alone, as a host application does.
+file(GLOB example_sources CONFIGURE_DEPENDS examples/*.cpp)
+foreach(source IN LISTS example_sources)
+  cmake_path(GET source STEM name)
+  add_executable(${name} "${source}")
+  target_link_libraries(${name} PRIVATE graphdepth::graphdepth)
+endforeach()

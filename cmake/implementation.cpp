@@ -1,0 +1,1 @@
+#include <graphdepth/implementation.hpp>

@@ -1,0 +1,23 @@
+# How the examples, tests and benchmarks are compiled. A host project never sees any of this.
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# Plain -O2 with no -march, as a user would compile: the kernels choose their instruction set at run time.
+if(NOT CMAKE_BUILD_TYPE)
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O2>)
+endif()
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow>")
+if(GRAPHDEPTH_WERROR)
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Werror>)
+endif()
+if(GRAPHDEPTH_SANITIZE)
+  add_compile_options(
+    "$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=${GRAPHDEPTH_SANITIZE};-fno-sanitize-recover=all;-fno-omit-frame-pointer;-g1>")
+  add_link_options($<$<LINK_LANGUAGE:CXX>:-fsanitize=${GRAPHDEPTH_SANITIZE}>)
+endif()
+
+# The kernels and parsers, compiled once for all programs.
+add_library(graphdepth_compiled STATIC cmake/implementation.cpp)
+target_compile_definitions(graphdepth_compiled PUBLIC GRAPHDEPTH_SEPARATE_COMPILATION)
+target_link_libraries(graphdepth_compiled PUBLIC graphdepth::graphdepth)

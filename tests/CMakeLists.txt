@@ -1,0 +1,47 @@
+graphdepth_require(doctest 2.4.9 doctest/doctest)
+
+# What every file of test cases is compiled with.
+add_library(test_support INTERFACE)
+target_include_directories(test_support INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(test_support INTERFACE graphdepth_compiled doctest::doctest)
+target_compile_definitions(test_support INTERFACE
+  DOCTEST_CONFIG_SUPER_FAST_ASSERTS
+  GRAPHDEPTH_PROGRAM="${PROJECT_BINARY_DIR}/graphdepth"
+  GRAPHDEPTH_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+add_library(test_main OBJECT support/main.cpp)
+target_link_libraries(test_main PUBLIC test_support)
+
+# graphdepth_add_tests(<name> SOURCES <file>... [LIBRARIES <target>...] [LABELS <label>...])
+# Builds the doctest program <name>_tests and registers it with CTest as <name>.
+function(graphdepth_add_tests name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES;LABELS")
+  add_executable(${name}_tests ${arg_SOURCES})
+  target_link_libraries(${name}_tests PRIVATE test_main ${arg_LIBRARIES})
+  add_test(NAME ${name} COMMAND ${name}_tests)
+  set_tests_properties(${name} PROPERTIES LABELS "${arg_LABELS}")
+endfunction()
+
+# The cases for any back end. A program that links them defines devices_under_test().
+file(GLOB backend_sources CONFIGURE_DEPENDS backend/*.cpp)
+list(FILTER backend_sources EXCLUDE REGEX "/cpu_devices\\.cpp$")
+add_library(backend_cases OBJECT ${backend_sources})
+target_link_libraries(backend_cases PUBLIC test_support)
+graphdepth_add_tests(backend SOURCES backend/cpu_devices.cpp LIBRARIES backend_cases)
+
+# Every other folder of .cpp files is one program.
+file(GLOB folders CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */*.cpp)
+list(TRANSFORM folders REPLACE "/.*" "")
+list(REMOVE_DUPLICATES folders)
+list(REMOVE_ITEM folders backend cuda support)
+foreach(folder IN LISTS folders)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  graphdepth_add_tests(${folder} SOURCES ${sources})
+endforeach()
+if(TARGET cli_tests)
+  add_dependencies(cli_tests graphdepth_program)
+endif()
+
+if(GRAPHDEPTH_CUDA)
+  add_subdirectory(cuda)
+endif()

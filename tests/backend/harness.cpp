@@ -1,0 +1,1 @@
+#include "backend/devices.hpp"
