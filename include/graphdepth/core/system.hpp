@@ -2,8 +2,11 @@
 
 // Every call to the operating system is in this file.
 
+#include <fcntl.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
+#include <cstdio>
 #include <cstdlib>
 #include <memory>
 
@@ -22,5 +25,25 @@ inline std::shared_ptr<void> allocate_pages(Index bytes) {
 #endif
   return {pages, std::free};
 }
+
+/// The first `bytes` of an open file as read-only memory, which outlives the file. Null, with errno set, on failure.
+inline std::shared_ptr<const void> map_file(std::FILE* file, std::size_t bytes) {
+  void* pages = mmap(nullptr, bytes, PROT_READ, MAP_PRIVATE, fileno(file), 0);
+  if (pages == MAP_FAILED) return nullptr;
+  return {pages, [bytes](void* start) { munmap(start, bytes); }};
+}
+
+/// Waits until what was written is on the disk. False, with errno set, on failure.
+inline bool flush_to_disk(std::FILE* file) { return std::fflush(file) == 0 && fsync(fileno(file)) == 0; }
+
+/// Makes a rename inside `folder` survive a power cut, where the file system can.
+inline void flush_folder(const char* folder) {
+  const int descriptor = open(folder, O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return;
+  fsync(descriptor);
+  close(descriptor);
+}
+
+inline bool is_terminal(std::FILE* stream) { return isatty(fileno(stream)) != 0; }
 
 }  // namespace graphdepth::system
