@@ -11,7 +11,7 @@ namespace graphdepth::testing {
 
 struct TestDevice {
   Device device;
-  std::vector<DType> types;        ///< The floating types it computes in. Copies of float64 are tried only if listed.
+  std::vector<DType> types;        ///< The floating types it computes in.
   std::function<void()> set_up{};  ///< Called before each case on this device.
   std::string note{};              ///< Tells entries of one device apart in failure messages.
 };
