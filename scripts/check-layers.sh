@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# Fails if a header includes one from a layer above its own. An argument names another tree to check.
+set -euo pipefail
+cd "${1:-$(dirname "$0")/../include/graphdepth}"
+
+# Lowest first. Folders on one line may include each other; "." is every other header at the top.
+layers='core
+backend
+tensor
+nn graph optim trace
+models
+io
+predictor
+data train
+.'
+
+grep -rnE '^\s*#\s*include\s*("|<graphdepth/)' . | LAYERS=$layers awk -F: '
+  function layer(path) {
+    if (path ~ /^predictor\./) return "predictor"
+    return sub(/\/.*/, "", path) ? path : "."
+  }
+  function refuse(reason) {
+    print file ":" $2 ": " reason
+    failed = 1
+  }
+  BEGIN {
+    count = split(ENVIRON["LAYERS"], lines, "\n")
+    for (i = 1; i <= count; i++) for (j = split(lines[i], names, " "); j > 0; j--) height[names[j]] = i
+  }
+  {
+    file = substr($1, 3)
+    split($3, parts, /["<>]/)
+    included = parts[2]
+    if (!sub(/^graphdepth\//, "", included)) refuse("write " included " as a path that starts with graphdepth/")
+    else if (!(layer(file) in height) || !(layer(included) in height)) refuse("a folder that is in no layer")
+    else if (height[layer(included)] > height[layer(file)]) refuse(included " is in a higher layer")
+  }
+  END { exit failed }'

@@ -1,0 +1,9 @@
+#!/usr/bin/env bash
+# Builds everything into build/ and runs the tests. Arguments go to CMake, such as -DGRAPHDEPTH_WERROR=ON.
+set -euo pipefail
+source "$(dirname "$0")/setup.sh"
+
+configure build "$@"
+build build
+# Verbose, so that a test that skips for want of real data is heard.
+ctest --test-dir build --verbose --label-exclude cuda
