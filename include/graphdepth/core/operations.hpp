@@ -21,7 +21,7 @@ struct Operands {
   std::array<const View*, 4> outputs;
 };
 
-/// y = x, between any strides and any two types. Floats become integers by truncation, saturating; NaN becomes 0.
+/// y = x, between any strides and any two types. Numbers become integers by truncation, saturating; NaN becomes 0.
 struct Copy {
   View x, y;
   Operands operands() const { return {{&x}, {&y}}; }

@@ -21,6 +21,7 @@ struct Storage {
   std::shared_ptr<void> memory;  ///< Null until it is needed; a traced program gives it a place in its arena.
   std::uint64_t made_at = next_moment();
   std::uint64_t changed_at = 0;  ///< The last write in place, so that a gradient never reads values that changed.
+  bool varies = false;           ///< Whether it stands for values that a traced program has yet to compute.
 
   void allocate() {
     if (!memory) memory = device.memory().allocate(bytes);

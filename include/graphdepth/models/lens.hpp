@@ -29,6 +29,7 @@ enum class LensRule : std::uint8_t {
 struct Lens {
   /// A sliver of a picture is squeezed to this aspect, which bounds the work that one picture can ask for.
   static constexpr double max_aspect = 64;
+  static constexpr Index max_side = 8192;  ///< Of `input`.
 
   LensRule rule = LensRule::aware;
   Size input{240, 320};

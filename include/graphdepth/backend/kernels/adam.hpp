@@ -13,7 +13,7 @@ GRAPHDEPTH_HOST_DEVICE inline double rate_at(const Schedule& schedule, Index ste
   if (schedule.steps == 0) return schedule.peak;
   if (step >= schedule.steps) return 0;
   const double progress = double(step - schedule.warm_up) / double(schedule.steps - schedule.warm_up);
-  return schedule.peak * 0.5 * (1 + cos(3.14159265358979323846 * progress));
+  return schedule.peak * 0.5 * (1 + std::cos(3.14159265358979323846 * progress));
 }
 
 /// What every weight's update shares in one step.
@@ -32,7 +32,7 @@ template <class Real>
 GRAPHDEPTH_HOST_DEVICE AdamFactors<Real> begin_adam_step(const AdamSettings& settings, double sum_of_squares,
                                                          AdamCounts& counts, float* loss_scale, float& gradient_norm) {
   const double unscale = loss_scale != nullptr ? 1.0 / *loss_scale : 1.0;
-  const double norm = sqrt(sum_of_squares) * unscale;
+  const double norm = std::sqrt(sum_of_squares) * unscale;
   gradient_norm = float(norm);
   if (!is_finite(norm)) {
     ++counts.skipped;
@@ -44,7 +44,7 @@ GRAPHDEPTH_HOST_DEVICE AdamFactors<Real> begin_adam_step(const AdamSettings& set
     counts.since_rescale = 0;
     if (loss_scale != nullptr && *loss_scale < 0x1p24F) *loss_scale *= 2;
   }
-  const double clip = settings.max_gradient_norm > 0 ? fmin(1.0, settings.max_gradient_norm / (norm + 1e-6)) : 1.0;
+  const double clip = settings.max_gradient_norm > 0 ? std::fmin(1.0, settings.max_gradient_norm / (norm + 1e-6)) : 1.0;
   const double rate = rate_at(settings.learning_rate, counts.applied);
   const auto steps = double(++counts.applied);
   return {.apply = true,
@@ -54,8 +54,8 @@ GRAPHDEPTH_HOST_DEVICE AdamFactors<Real> begin_adam_step(const AdamSettings& set
           .decoupled_decay = Real(settings.decoupled_decay ? settings.weight_decay : 0),
           .first_gain = Real(1 - settings.beta1),
           .second_gain = Real(1 - settings.beta2),
-          .first_unbias = Real(1 / (1 - pow(settings.beta1, steps))),
-          .second_unbias = Real(1 / sqrt(1 - pow(settings.beta2, steps))),
+          .first_unbias = Real(1 / (1 - std::pow(settings.beta1, steps))),
+          .second_unbias = Real(1 / std::sqrt(1 - std::pow(settings.beta2, steps))),
           .epsilon = Real(settings.epsilon)};
 }
 

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <type_traits>
+
+#include "graphdepth/backend/cpu/copy.hpp"
+#include "graphdepth/backend/cpu/depth_loss.hpp"
+#include "graphdepth/backend/cpu/resample.hpp"
+#include "graphdepth/backend/cpu/reverse_edges.hpp"
+#include "graphdepth/backend/cpu/targets.hpp"
+#include "graphdepth/core/backend.hpp"
+
+namespace graphdepth::cpu {
+
+/// Calls `kernel` with the tag of the kernels for `type`. Without `with_double`, those for double are not linked.
+template <class Target, bool with_double, class Kernel>
+auto for_type(DType type, const Kernel& kernel) {
+  if constexpr (with_double) {
+    if (type == DType::float64) return kernel(exact::Target{});
+  }
+  require(type == DType::float32, "the CPU does not compute in ", type, " here; use float32");
+  return kernel(Target{});
+}
+
+inline void prepare_image(const op::PrepareImage& call) {
+  const ImageView image{call.pixels.data<std::uint8_t>(), call.pixels.dim(0), call.pixels.dim(1), call.format,
+                        call.pixels.strides()[0]};
+  const Index height = call.y.dim(0);
+  const Resampler resampler(image, {0, 0, double(image.height), double(image.width)}, height, call.y.dim(1),
+                            call.colours);
+  const bool direct = call.y.dtype() == DType::float32;
+  const View floats = direct ? call.y : View::allocate(call.y.device(), DType::float32, call.y.shape());
+  parallel_for(height, (call.pixels.size() + call.y.size()) / height,
+               [&](Index begin, Index end) { resampler.write_rows(begin, end, floats.data<float>()); });
+  if (!direct) copy({floats, call.y});
+}
+
+template <class Target, bool with_double>
+class InferenceKernels final : public Backend {
+ public:
+  void run(const op::Copy& call) override { copy(call); }
+  void run(const op::Map& call) override {
+    if (call.function != Function::constant || call.y.dtype() == DType::float32) return dispatch(call);
+    copy({View::borrow(&call.p, call.y.device(), DType::float64, {}).broadcast(call.y.shape()), call.y});
+  }
+  void run(const op::Reduce& call) override { dispatch(call); }
+  void run(const op::Matmul& call) override { dispatch(call); }
+  void run(const op::Convolve& call) override { dispatch(call); }
+  void run(const op::Normalize& call) override { dispatch(call); }
+  void run(const op::LayerNorm& call) override { dispatch(call); }
+  void run(const op::Softmax& call) override { dispatch(call); }
+  void run(const op::Pool& call) override { dispatch(call); }
+  void run(const op::Resize& call) override { dispatch(call); }
+  void run(const op::NeighbourMean& call) override { dispatch(call); }
+  void run(const op::NearestNeighbours& call) override { dispatch(call); }
+  void run(const op::PrepareImage& call) override { prepare_image(call); }
+
+  std::shared_ptr<const op::PreparedFilter> prepare(const View& weight) override {
+    return for_type<Target, with_double>(weight.dtype(), [&](auto target) { return prepare_filter(target, weight); });
+  }
+  std::function<void()> replayable(std::function<void()> work) override { return work; }
+  void synchronize() override {}
+
+  template <class Call>
+  static void dispatch(const Call& call) {
+    const op::Operands operands = call.operands();
+    const View& first = *operands.inputs[0] ? *operands.inputs[0] : *operands.outputs[0];
+    for_type<Target, with_double>(first.dtype(), [&](auto target) { compute(target, call); });
+  }
+};
+
+template <class Target>
+class TrainingKernels final : public TrainingBackend {
+ public:
+  void run(const op::ConvolveInputGradient& call) override { dispatch(call); }
+  void run(const op::ConvolveWeightGradient& call) override { dispatch(call); }
+  void run(const op::BatchStatistics& call) override { dispatch(call); }
+  void run(const op::NormalizeGradient& call) override { dispatch(call); }
+  void run(const op::LayerNormGradient& call) override { dispatch(call); }
+  void run(const op::PoolGradient& call) override { dispatch(call); }
+  void run(const op::ResizeGradient& call) override { dispatch(call); }
+  void run(const op::ReverseEdges& call) override { reverse_edges(call); }
+  void run(const op::NeighbourMeanGradient& call) override { dispatch(call); }
+  void run(const op::DepthLoss& call) override { loss(call); }
+  void run(const op::DepthLossGradient& call) override { loss(call); }
+  void run(const op::AdamStep& call) override {
+    const DType type = call.slots.empty() ? DType::float32 : call.slots[0].value.dtype();
+    for_type<Target, true>(type, [&](auto target) { compute(target, call); });
+  }
+
+ private:
+  template <class Call>
+  static void dispatch(const Call& call) {
+    InferenceKernels<Target, true>::dispatch(call);
+  }
+  template <class Call>
+  static void loss(const Call& call) {
+    call.depth.dtype() == DType::float64 ? depth_loss<double>(call) : depth_loss<float>(call);
+  }
+};
+
+}  // namespace graphdepth::cpu

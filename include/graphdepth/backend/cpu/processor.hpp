@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+
+namespace graphdepth::cpu {
+
+/// Treats denormal numbers as zero on this thread while it lives. Trained networks hold many, in dead channels, and
+/// each one costs some processors a hundred cycles.
+class FlushDenormals {
+ public:
+  FlushDenormals() : saved_(mode()) { set_mode(saved_ | flush); }
+  ~FlushDenormals() { set_mode(saved_); }
+  FlushDenormals(const FlushDenormals&) = delete;
+  FlushDenormals& operator=(const FlushDenormals&) = delete;
+
+ private:
+#if defined(__x86_64__)
+  static constexpr std::uint64_t flush = 0x8040;  // results and operands
+  static std::uint64_t mode() { return __builtin_ia32_stmxcsr(); }
+  static void set_mode(std::uint64_t bits) { __builtin_ia32_ldmxcsr(static_cast<unsigned>(bits)); }
+#elif defined(__aarch64__)
+  static constexpr std::uint64_t flush = 1U << 24;
+  static std::uint64_t mode() {
+    std::uint64_t bits = 0;
+    asm volatile("mrs %0, fpcr" : "=r"(bits));
+    return bits;
+  }
+  static void set_mode(std::uint64_t bits) { asm volatile("msr fpcr, %0" : : "r"(bits)); }
+#else
+  static constexpr std::uint64_t flush = 0;
+  static std::uint64_t mode() { return 0; }
+  static void set_mode(std::uint64_t /*bits*/) {}
+#endif
+  std::uint64_t saved_;
+};
+
+/// Lets the core's other hardware thread run during a busy wait.
+inline void pause() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+}  // namespace graphdepth::cpu

@@ -1,0 +1,58 @@
+// The optimizer: one pass over the gradients for their norm, and one over everything for the update.
+
+inline void compute(Target /*tag*/, const op::AdamStep& call) {
+  struct Piece {
+    const op::AdamStep::Slot* slot;
+    Index begin, size;
+    double sum_of_squares;
+  };
+  constexpr Index piece_size = 1 << 15;
+  std::vector<Piece> pieces;
+  for (const auto& slot : call.slots) {
+    require(slot.value.dtype() == dtype_of<Real>, "optimizer: on the CPU all parameters must be ", dtype_of<Real>,
+            " like the first, but one is ", slot.value.dtype());
+    for (Index begin = 0; begin < slot.value.size(); begin += piece_size) {
+      pieces.push_back({&slot, begin, std::min(piece_size, slot.value.size() - begin), 0});
+    }
+  }
+
+  thread_pool().run(std::ssize(pieces), [&](Index i) {
+    Piece& piece = pieces[i];
+    const Real* gradient = piece.slot->gradient.data<Real>() + piece.begin;
+    Value squares{};
+    for (Index at = 0; at < piece.size; at += lanes) {
+      const Value v = load(gradient + at, piece.size - at);
+      squares += v * v;
+    }
+    for (Index lane = 0; lane < lanes; ++lane) piece.sum_of_squares += squares[lane];
+  });
+  double sum_of_squares = 0;
+  for (const Piece& piece : pieces) sum_of_squares += piece.sum_of_squares;
+
+  AdamCounts counts;
+  std::memcpy(static_cast<void*>(&counts), call.counts.data(), sizeof counts);
+  const auto decided = kernels::begin_adam_step<Real>(call.settings, sum_of_squares, counts,
+                                                      call.loss_scale.data<float>(), *call.gradient_norm.data<float>());
+  std::memcpy(call.counts.data(), &counts, sizeof counts);
+  if (!decided.apply) return;
+
+  thread_pool().run(std::ssize(pieces), [&](Index i) {
+    const auto factors = decided;
+    const auto [slot, begin, size, unused] = pieces[i];
+    const Real* const gradients = slot->gradient.data<Real>() + begin;
+    Real* const weights = slot->value.data<Real>() + begin;
+    Real* const firsts = slot->first_moment.data<Real>() + begin;
+    Real* const seconds = slot->second_moment.data<Real>() + begin;
+    const auto rate_scale = Real(slot->rate_scale);
+    for (Index at = 0; at < size; at += lanes) {
+      const Index n = size - at;
+      Value weight = load(weights + at, n);
+      Value first = load(firsts + at, n);
+      Value second = load(seconds + at, n);
+      adam_update(factors, rate_scale, load(gradients + at, n), weight, first, second);
+      store(weights + at, weight, n);
+      store(firsts + at, first, n);
+      store(seconds + at, second, n);
+    }
+  });
+}

@@ -1,0 +1,173 @@
+// The two gradients of a convolution.
+
+/// Input pixels that lie whole strides apart are reached by the same taps, so each such set is a convolution of dy.
+inline void compute(Target /*tag*/, const op::ConvolveInputGradient& call) {
+  const Slide rows = call.window.rows;
+  const Slide columns = call.window.columns;
+  const Grid grid = Grid::of(call.dx);
+  const Index channels = call.dx.dim(3);
+  Real* const dx = call.dx.data<Real>();
+  for (Index top = 0; top < std::min(rows.stride, grid.height); ++top) {
+    for (Index left = 0; left < std::min(columns.stride, grid.width); ++left) {
+      const Grid set{grid.images, ceil_div(grid.height - top, rows.stride),
+                     ceil_div(grid.width - left, columns.stride)};
+      auto patches = Patches<Real>::over(call.dy, set, {1, 1});
+      Weights<Real> weights{call.weight.data<Real>(), call.dy.dim(3), channels, call.window.taps() * channels, 1, {}};
+      for (Index tap = call.window.taps() - 1; tap >= 0; --tap) {
+        const Index down = top - rows.input(0, tap / columns.size);
+        const Index right = left - columns.input(0, tap % columns.size);
+        if (down % rows.stride != 0 || right % columns.stride != 0) continue;
+        patches.taps.push_back({down / rows.stride, right / columns.stride});
+        weights.tap_offsets.push_back(tap * channels);
+      }
+      if (patches.taps.empty() && call.accumulate) continue;
+      const Destination<Real> to{.y = dx,
+                                 .columns = channels,
+                                 .addend = call.accumulate ? dx : nullptr,
+                                 .grid = grid,
+                                 .origin = {top, left},
+                                 .stride = {rows.stride, columns.stride}};
+      if (winograd::suits(call.window, grid, patches.depth, channels)) {
+        winograd::convolve(patches, patches.taps[0], pack(weights), to);
+      } else {
+        multiply(patches, pack(weights), to);
+      }
+    }
+  }
+}
+
+/// A weight gradient is a sum over items (pixels, or Winograd tiles) of the outer product of a row from dy and a row
+/// from x, in one plane or in 36.
+struct OuterProducts {
+  Index planes, items, outputs, inputs;
+  Index most_outputs, most_inputs, chunk;  ///< The sizes of a block that fits the second-level cache.
+  FunctionRef<void(Span items, Span outputs, const winograd::Planes&)> read_dy;
+  FunctionRef<void(Span items, Span inputs, const winograd::Planes&)> read_x;
+  FunctionRef<void(const winograd::Planes& sums, Span outputs, Span inputs, Real* gradient)> write;
+
+  void sum_block(Span all, Span rows, Span columns, Real* gradient) const {
+    const Index height = rows.end - rows.begin;
+    const Index width = columns.end - columns.begin;
+    winograd::Planes dy(chunk, odd_lines(height + tile_rows));
+    winograd::Planes x(chunk, odd_lines(width));
+    winograd::Planes sums(height, odd_lines(width));
+    dy.data = task_scratch<Real>(planes * (dy.plane_stride + x.plane_stride + sums.plane_stride));
+    x.data = dy.data + planes * dy.plane_stride;
+    sums.data = x.data + planes * x.plane_stride;
+    const Index passes = ceil_div(all.end - all.begin, chunk);
+    for (Index pass = 0; pass < passes; ++pass) {
+      const Span part = part_of(all.end - all.begin, passes, pass);
+      const Span some{all.begin + part.begin, all.begin + part.end};
+      read_dy(some, rows, dy);
+      read_x(some, columns, x);
+      for (Index plane = 0; plane < planes; ++plane) {
+        Prefetch prefetch{reinterpret_cast<const char*>(x.data)};
+        BlockProduct{.a = dy.data + plane * dy.plane_stride,
+                     .a_row_stride = 1,
+                     .a_step = dy.row_stride,
+                     .b = x.data + plane * x.plane_stride,
+                     .b_step = x.row_stride,
+                     .y = sums.data + plane * sums.plane_stride,
+                     .y_stride = sums.row_stride,
+                     .rows = height,
+                     .columns = width,
+                     .depth = some.end - some.begin,
+                     .accumulate = pass > 0}(prefetch);
+      }
+    }
+    write(sums, rows, columns, gradient);
+  }
+
+  /// Few, small weights give too few blocks for the threads, which then share out the items and add up their sums.
+  void sum_into(const View& dweight) const {
+    const Index threads = thread_pool().threads();
+    const Index down = ceil_div(outputs, most_outputs);
+    const Index across = ceil_div(inputs, most_inputs);
+    const Index blocks = down * across;
+    const Index shares =
+        blocks >= 4 * threads ? 1 : std::min(threads / std::gcd(blocks, threads), ceil_div(items, chunk));
+    const Buffer<Real> partial(shares > 1 ? shares * dweight.size() : 0);
+    Real* const gradient = shares > 1 ? partial.data() : dweight.data<Real>();
+    const Grid tasks{shares, down, across};
+    thread_pool().run(tasks.pixels(), [&](Index i) {
+      const Pixel task = tasks.pixel(i);
+      sum_block(part_of(items, shares, task.image), part_of(outputs, down, task.y, lanes),
+                part_of(inputs, across, task.x, planes > 1 ? lanes : panel), gradient + task.image * dweight.size());
+    });
+    if (shares > 1) reduce_parts(Reduction::sum, gradient, 1, shares, dweight.size(), 1, 1, dweight.data<Real>());
+  }
+};
+
+/// Copies some columns of some rows of the matrix that `patches` stands for.
+[[gnu::noinline]] inline void read_patches(const Patches<Real>& patches, Span rows, Span columns,
+                                           const winograd::Planes& block) {
+  const Index first_tap = columns.begin / patches.depth;
+  Pixel pixel = patches.outputs.pixel(rows.begin);
+  for (Index row = 0; row < rows.end - rows.begin; ++row, patches.outputs.advance(pixel)) {
+    for (Index tap = first_tap, column = columns.begin; column < columns.end; ++tap) {
+      const Index count = std::min(columns.end, (tap + 1) * patches.depth) - column;
+      copy_row(block.data + row * block.row_stride + column - columns.begin,
+               patches.at(pixel, patches.taps[tap]) + column - tap * patches.depth, count);
+      column += count;
+    }
+  }
+}
+
+inline void direct_weight_gradient(const Patches<Real>& x, const Patches<Real>& dy, const View& dweight) {
+  const Index inputs = x.tap_count() * x.depth;
+  OuterProducts{1,
+                dy.outputs.pixels(),
+                dy.depth,
+                inputs,
+                TUNE(GK, 512),
+                TUNE(GC, 256),
+                TUNE(GM, 128),
+                [&](Span items, Span outputs, const winograd::Planes& to) { read_patches(dy, items, outputs, to); },
+                [&](Span items, Span columns, const winograd::Planes& to) { read_patches(x, items, columns, to); },
+                [&](const winograd::Planes& sums, Span rows, Span columns, Real* gradient) {
+                  for (Index row = rows.begin; row < rows.end; ++row) {
+                    copy_row(gradient + row * inputs + columns.begin, sums.data + (row - rows.begin) * sums.row_stride,
+                             columns.end - columns.begin);
+                  }
+                }}
+      .sum_into(dweight);
+}
+
+inline void winograd_weight_gradient(const Patches<Real>& x, const Patches<Real>& dy, const View& dweight) {
+  using namespace winograd;
+  const Grid tiles = tiles_of(dy.outputs);
+  const Index inputs = x.depth;
+  OuterProducts{positions,
+                tiles.pixels(),
+                dy.depth,
+                inputs,
+                TUNE(HK, 128),
+                TUNE(HC, 64),
+                TUNE(HM, 40),
+                [&](Span some, Span outputs, const Planes& to) {
+                  transform_map<OutputGradient>(dy, {0, 0}, tiles, some, outputs, to);
+                },
+                [&](Span some, Span channels, const Planes& to) {
+                  transform_map<Input>(x, x.taps[0], tiles, some, channels, to);
+                },
+                [&](const Planes& sums, Span rows, Span channels, Real* gradient) {
+                  const Index stride = sums.plane_stride;
+                  for (Index row = rows.begin; row < rows.end; ++row) {
+                    for (Index c = channels.begin; c < channels.end; c += lanes) {
+                      const Real* const from = sums.data + (row - rows.begin) * sums.row_stride + c - channels.begin;
+                      Real* const to = gradient + row * 9 * inputs + c;
+                      transform_square<FilterGradient>([=](int position) { return load(from + position * stride); },
+                                                       [=](int tap, Value v) { store(to + tap * inputs, v); });
+                    }
+                  }
+                }}
+      .sum_into(dweight);
+}
+
+inline void compute(Target /*tag*/, const op::ConvolveWeightGradient& call) {
+  const Grid grid = Grid::of(call.dy);
+  const auto x = Patches<Real>::of_window(call.x, call.window, grid);
+  const auto dy = Patches<Real>::of_window(call.dy, {}, grid);
+  const bool fast = winograd::suits(call.window, grid, call.x.dim(3), dy.depth);
+  (fast ? winograd_weight_gradient : direct_weight_gradient)(x, dy, call.dweight);
+}

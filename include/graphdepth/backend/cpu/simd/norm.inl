@@ -1,0 +1,65 @@
+// Batch norm with known statistics, and layer norm.
+
+/// scale / sqrt(variance + epsilon) for each channel; an absent scale is 1.
+[[gnu::noinline]] inline Buffer<Real> norm_gains(const View& variance, const View& scale, double epsilon) {
+  const Index channels = variance.size();
+  const Real* const variances = variance.data<Real>();
+  const Real* const scales = scale.data<Real>();
+  Buffer<Real> gains(channels);
+  for (Index c = 0; c < channels; ++c)
+    gains[c] = Real((scales != nullptr ? scales[c] : 1) / std::sqrt(variances[c] + epsilon));
+  return gains;
+}
+
+inline void compute(Target /*tag*/, const op::Normalize& call) {
+  const Index channels = call.x.dim(-1);
+  const Buffer<Real> gains = norm_gains(call.variance, call.scale, call.epsilon);
+  const Real* const gain = gains.data();
+  const Real* const x = call.x.data<Real>();
+  const Real* const mean = call.mean.data<Real>();
+  const Real* const shift = call.shift.data<Real>();
+  const Real* const residual = call.residual.data<Real>();
+  Real* const y = call.y.data<Real>();
+  parallel_for(call.x.rows(), channels, [=, rectify = call.relu](Index begin, Index end) {
+    for (Index at = begin * channels; at < end * channels; at += channels) {
+      for (Index c = 0; c < channels; c += lanes) {
+        const Index n = channels - c;
+        Value v = (load(x + at + c, n) - load(mean + c, n)) * load(gain + c, n) + load(shift + c, n);
+        if (residual != nullptr) v += load(residual + at + c, n);
+        store(y + at + c, rectify ? relu(v) : v, n);
+      }
+    }
+  });
+}
+
+struct RowMoments {
+  Real mean, inverse_deviation;
+};
+
+[[gnu::noinline]] inline RowMoments row_moments(const Real* x, Index width, double epsilon) {
+  const Real mean = reduce_run(Reduction::sum, x, width) / Real(width);
+  Value squares{};
+  for (Index c = 0; c < width; c += lanes) {
+    const Value apart = first_lanes(width - c) ? load(x + c, width - c) - mean : Value{};
+    squares += apart * apart;
+  }
+  return {mean, 1 / std::sqrt(across_lanes(Reduction::sum, squares) / Real(width) + Real(epsilon))};
+}
+
+inline void compute(Target /*tag*/, const op::LayerNorm& call) {
+  const Index width = call.x.dim(-1);
+  const Real* const x = call.x.data<Real>();
+  const Real* const scale = call.scale.data<Real>();
+  const Real* const shift = call.shift.data<Real>();
+  Real* const y = call.y.data<Real>();
+  parallel_for(call.x.rows(), 2 * width, [=, epsilon = call.epsilon](Index begin, Index end) {
+    for (Index at = begin * width; at < end * width; at += width) {
+      const RowMoments row = row_moments(x + at, width, epsilon);
+      for (Index c = 0; c < width; c += lanes) {
+        const Index n = width - c;
+        const Value standard = (load(x + at + c, n) - row.mean) * row.inverse_deviation;
+        store(y + at + c, standard * load(scale + c, n) + load(shift + c, n), n);
+      }
+    }
+  });
+}

@@ -1,0 +1,83 @@
+// Max and average pooling, and their gradients.
+
+using Bytes = std::uint8_t __attribute__((vector_size(lanes)));
+
+inline void compute(Target /*tag*/, const op::Pool& call) {
+  const Grid inputs = Grid::of(call.x);
+  const Grid outputs = Grid::of(call.y);
+  const Index channels = call.x.dim(3);
+  const Real* const x = call.x.data<Real>();
+  Real* const y = call.y.data<Real>();
+  auto* const winners = call.winner.data<std::uint8_t>();
+  const Window window = call.window;
+  const bool average = call.pooling == Pooling::average;
+  parallel_for(outputs.pixels(), channels * window.taps(), [=](Index begin, Index end) {
+    Pixel pixel = outputs.pixel(begin);
+    for (Index at = begin * channels; at < end * channels; at += channels, outputs.advance(pixel)) {
+      const Index top = window.rows.input(pixel.y, 0);
+      const Index left = window.columns.input(pixel.x, 0);
+      const Span down{std::max<Index>(0, -top), std::min(window.rows.size, inputs.height - top)};
+      const Span right{std::max<Index>(0, -left), std::min(window.columns.size, inputs.width - left)};
+      for (Index c = 0; c < channels; c += lanes) {
+        const Index n = channels - c;
+        Value result = average ? Value{} : splat(-infinity);
+        Mask winner = Mask{} + int(down.begin * window.columns.size + right.begin);
+        for (Index r = down.begin; r < down.end; ++r) {
+          for (Index s = right.begin; s < right.end; ++s) {
+            const Value v = load(x + inputs.index(pixel.image, top + r, left + s) * channels + c, n);
+            const Mask tap = Mask{} + int(r * window.columns.size + s);
+            if (winners != nullptr) winner = nan(v) ? tap : (v > result ? tap : winner);
+            result = average ? result + v : maximum(result, v);
+          }
+        }
+        store(y + at + c, average ? result / Real(window.taps()) : result, n);
+        if (winners == nullptr) continue;
+        const Bytes taps = __builtin_convertvector(winner, Bytes);
+        n >= lanes ? std::memcpy(winners + at + c, &taps, lanes) : std::memcpy(winners + at + c, &taps, n);
+      }
+    }
+  });
+}
+
+inline void compute(Target /*tag*/, const op::PoolGradient& call) {
+  const Grid inputs = Grid::of(call.dx);
+  const Grid outputs = Grid::of(call.dy);
+  const Index channels = call.dx.dim(3);
+  const Real* const dy = call.dy.data<Real>();
+  const auto* const winners = call.winner.data<std::uint8_t>();
+  Real* const dx = call.dx.data<Real>();
+  const Window window = call.window;
+  const bool average = call.pooling == Pooling::average;
+  const auto add_share = [=](Real* to, Index from, int tap) {
+    for (Index c = 0; c < channels; c += lanes) {
+      const Index n = channels - c;
+      Value share = load(dy + from + c, n);
+      if (average) {
+        share /= Real(window.taps());
+      } else {
+        Bytes taps{};
+        n >= lanes ? std::memcpy(&taps, winners + from + c, lanes) : std::memcpy(&taps, winners + from + c, n);
+        share = __builtin_convertvector(taps, Mask) == tap ? share : Value{};
+      }
+      store(to + c, load(to + c, n) + share, n);
+    }
+  };
+  // A thread owns whole rows of dx, so it may add into them in any pattern.
+  const Index line = inputs.width * channels;
+  parallel_for(inputs.images * inputs.height, line * window.taps(), [=](Index begin, Index end) {
+    for (Index row = begin; row < end; ++row) {
+      std::fill_n(dx + row * line, line, Real{0});
+      for (Index r = 0; r < window.rows.size; ++r) {
+        const Index y = window.rows.output(row % inputs.height, r, outputs.height);
+        for (Index x = 0; x < outputs.width && y >= 0; ++x) {
+          for (Index s = 0; s < window.columns.size; ++s) {
+            const Index column = window.columns.input(x, s);
+            if (column < 0 || column >= inputs.width) continue;
+            add_share(dx + row * line + column * channels, outputs.index(row / inputs.height, y, x) * channels,
+                      int(r * window.columns.size + s));
+          }
+        }
+      }
+    }
+  });
+}

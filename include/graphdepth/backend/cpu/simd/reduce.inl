@@ -1,0 +1,102 @@
+// Sums, maxima and minima along an axis, and softmax.
+
+GRAPHDEPTH_ELEMENT Value identity_of(Reduction reduction) {
+  return splat(reduction == Reduction::sum ? 0 : reduction == Reduction::max ? -infinity : infinity);
+}
+
+GRAPHDEPTH_ELEMENT Real across_lanes(Reduction reduction, Value v) {
+  for (Index width = lanes; width > 1; width /= 2) v = combine(reduction, zip_low(v, v), zip_high(v, v));
+  return v[0];
+}
+
+/// Reduces `count` adjacent values. Halving long runs keeps a sum's rounding error logarithmic.
+[[gnu::noinline]] inline Real reduce_run(Reduction reduction, const Real* x, Index count) {
+  if (count > 128 * lanes) {
+    const Index half = round_up(count / 2, lanes);
+    const Real first = reduce_run(reduction, x, half);
+    return combine(reduction, splat(first), splat(reduce_run(reduction, x + half, count - half)))[0];
+  }
+  Value even = identity_of(reduction);
+  Value odd = even;
+  for (Index i = 0; i < count; i += lanes) {
+    const Value v = count - i >= lanes       ? load(x + i)
+                    : first_lanes(count - i) ? load_part(x + i, count - i)
+                                             : identity_of(reduction);
+    const Value sum = combine(reduction, even, v);  // two chains hide the latency of one
+    even = odd;
+    odd = sum;
+  }
+  return across_lanes(reduction, combine(reduction, even, odd));
+}
+
+inline constexpr Index reduced_columns = 512;
+
+/// Reduces `rows` rows of `columns` <= reduced_columns values into y, halving as `reduce_run` does.
+[[gnu::noinline]] inline void reduce_rows(Reduction reduction, const Real* x, Index rows, Index stride, Index columns,
+                                          Real* y) {
+  const auto fold_in = [&](const Real* row) {
+    for (Index c = 0; c < columns; c += lanes) {
+      store(y + c, combine(reduction, load(y + c, columns - c), load(row + c, columns - c)), columns - c);
+    }
+  };
+  if (rows > 64) {
+    Real second[reduced_columns];
+    reduce_rows(reduction, x, rows / 2, stride, columns, y);
+    reduce_rows(reduction, x + rows / 2 * stride, rows - rows / 2, stride, columns, second);
+    return fold_in(second);
+  }
+  copy_row(y, x, columns);
+  for (Index row = 1; row < rows; ++row) fold_in(x + row * stride);
+}
+
+/// y [outer, parts, inner] = scale * the reductions of `parts` pieces of the middle axis of x [outer, count, inner].
+[[gnu::noinline]] inline void reduce_parts(Reduction reduction, const Real* x, Index outer, Index count, Index inner,
+                                           Index parts, Real scale, Real* y) {
+  const Index groups = ceil_div(inner, reduced_columns);
+  const Grid jobs{outer, parts, groups};
+  parallel_for(jobs.pixels(), count / parts * inner / groups, [&](Index begin, Index end) {
+    Pixel job = jobs.pixel(begin);
+    for (Index i = begin; i < end; ++i, jobs.advance(job)) {
+      const Span rows = parts == 1 ? Span{0, count} : part_of(count, parts, job.y);
+      const Index column = job.x * reduced_columns;
+      const Index columns = std::min(reduced_columns, inner - column);
+      const Real* from = x + (job.image * count + rows.begin) * inner + column;
+      Real* to = y + (job.image * parts + job.y) * inner + column;
+      if (inner == 1) {
+        *to = reduce_run(reduction, from, rows.end - rows.begin);
+      } else {
+        reduce_rows(reduction, from, rows.end - rows.begin, inner, columns, to);
+      }
+      for (Index c = 0; c < columns && scale != 1; ++c) to[c] *= scale;
+    }
+  });
+}
+
+inline void compute(Target /*tag*/, const op::Reduce& call) {
+  const Index outer = call.x.dim(0);
+  const Index count = call.x.dim(1);
+  const Index inner = call.x.dim(2);
+  const Real* x = call.x.data<Real>();
+  const Index parts = ceil_div(parts_for(count, outer * inner), outer * ceil_div(inner, reduced_columns));
+  Buffer<Real> partial;
+  if (parts > 1) {
+    partial = Buffer<Real>(outer * parts * inner);
+    reduce_parts(call.reduction, x, outer, count, inner, parts, 1, partial.data());
+    x = partial.data();
+  }
+  reduce_parts(call.reduction, x, outer, parts > 1 ? parts : count, inner, 1, Real(call.scale), call.y.data<Real>());
+}
+
+inline void compute(Target /*tag*/, const op::Softmax& call) {
+  const Index width = call.x.dim(-1);
+  const Real* const x = call.x.data<Real>();
+  Real* const y = call.y.data<Real>();
+  parallel_for(call.x.rows(), 4 * width, [=](Index begin, Index end) {
+    for (Index at = begin * width; at < end * width; at += width) {
+      const Real top = reduce_run(Reduction::max, x + at, width);
+      for (Index c = 0; c < width; c += lanes) store(y + at + c, exp(load(x + at + c, width - c) - top), width - c);
+      const Real scale = 1 / reduce_run(Reduction::sum, y + at, width);
+      for (Index c = 0; c < width; c += lanes) store(y + at + c, load(y + at + c, width - c) * scale, width - c);
+    }
+  });
+}

@@ -1,0 +1,97 @@
+// The register tile behind every matrix product and convolution: six rows, broadcast, times a panel of vectors.
+
+inline constexpr Index tile_rows = 6;
+inline constexpr int panel_vectors = GRAPHDEPTH_VECTOR_REGISTERS / 8;
+inline constexpr Index panel = panel_vectors * lanes;
+
+/// Memory that a product fetches into the cache as it goes, for whatever comes next.
+struct Prefetch {
+  const char* next = nullptr;
+  Index step = 0;  ///< Bytes for each step of the inner loop.
+};
+
+template <int vectors>
+struct Tile {
+  Value sums[tile_rows][vectors];
+
+  GRAPHDEPTH_ELEMENT void clear() {
+    GRAPHDEPTH_UNROLL
+    for (auto& row : sums) {
+      GRAPHDEPTH_UNROLL
+      for (Value& sum : row) sum = Value{};
+    }
+  }
+
+  /// sums[i] += a[i][k * a_step] * b[k * b_step ...], for k below `depth`.
+  GRAPHDEPTH_ELEMENT void add_products(const Real* const* a, Index a_step, const Real* b, Index b_step, Index depth,
+                                       Prefetch& prefetch) {
+    const Real* rows[tile_rows];
+    GRAPHDEPTH_UNROLL
+    for (Index i = 0; i < tile_rows; ++i) rows[i] = a[i];
+    for (Index k = 0; k != depth * a_step; k += a_step, b += b_step, prefetch.next += prefetch.step) {
+      __builtin_prefetch(prefetch.next, 0, 2);
+      Value right[vectors];
+      GRAPHDEPTH_UNROLL
+      for (int v = 0; v < vectors; ++v) right[v] = load(b + v * lanes);
+      GRAPHDEPTH_UNROLL
+      for (Index i = 0; i < tile_rows; ++i) {
+        const Value left = splat(rows[i][k]);
+        GRAPHDEPTH_UNROLL
+        for (int v = 0; v < vectors; ++v) sums[i][v] += left * right[v];
+      }
+    }
+  }
+};
+
+/// Calls `Kernel::run<vectors>` with the fewest vectors that cover `columns` of a panel.
+template <class Kernel, int vectors = panel_vectors, class... Arguments>
+GRAPHDEPTH_ELEMENT void with_panel_width(Index columns, Arguments&&... arguments) {
+  if constexpr (vectors > 1) {
+    if (columns <= (vectors - 1) * lanes) return with_panel_width<Kernel, vectors - 1>(columns, arguments...);
+  }
+  Kernel::template run<vectors>(arguments...);
+}
+
+/// y [rows, columns] (+)= a [rows, depth] b [depth, columns], on scratch blocks that are in the cache and have room to
+/// round their rows up to a tile and their columns up to a vector.
+struct BlockProduct {
+  const Real* a;
+  Index a_row_stride, a_step;
+  const Real* b;
+  Index b_step;
+  Real* y;
+  Index y_stride;
+  Index rows, columns, depth;
+  bool accumulate;
+
+  template <int vectors>
+  [[gnu::noinline]] static void run(const BlockProduct& block, Index column, Prefetch& upcoming) {
+    Prefetch prefetch = upcoming;
+    for (Index row = 0; row < block.rows; row += tile_rows) {
+      const Real* a[tile_rows];
+      GRAPHDEPTH_UNROLL
+      for (Index i = 0; i < tile_rows; ++i) a[i] = block.a + (row + i) * block.a_row_stride;
+      Tile<vectors> tile;
+      tile.clear();
+      tile.add_products(a, block.a_step, block.b + column, block.b_step, block.depth, prefetch);
+      Real* y = block.y + row * block.y_stride + column;
+      GRAPHDEPTH_UNROLL
+      for (Index i = 0; i < tile_rows; ++i, y += block.y_stride) {
+        GRAPHDEPTH_UNROLL
+        for (int v = 0; v < vectors; ++v) {
+          store(y + v * lanes, block.accumulate ? tile.sums[i][v] + load(y + v * lanes) : tile.sums[i][v]);
+        }
+      }
+    }
+    upcoming = prefetch;
+  }
+
+  void operator()(Prefetch& prefetch) const {
+    for (Index column = 0; column < columns; column += panel) {
+      with_panel_width<BlockProduct>(columns - column, *this, column, prefetch);
+    }
+  }
+};
+
+/// A stride of an odd number of cache lines, so that a column of a block spreads over the cache's sets.
+constexpr Index odd_lines(Index size) { return (ceil_div(size, cache_line) | 1) * cache_line; }

@@ -1,0 +1,134 @@
+// Winograd's F(4x4, 3x3): a 4x4 tile of a 3x3 convolution takes 36 multiplications for each pair of channels, not 144.
+// The polynomials are sampled at 0, +-near, +-far and infinity. These points round about four times less than the
+// usual 1 and 2, and their products are exact in binary.
+namespace winograd {
+
+inline constexpr Index positions = 36;
+inline constexpr Real near = 0.625, far = 1.5;
+inline constexpr Real near2 = near * near, far2 = far * far;
+inline constexpr Real at_zero = 1 / (near2 * far2);
+inline constexpr Real at_near = 1 / (2 * near2 * (near2 - far2));
+inline constexpr Real at_far = 1 / (2 * far2 * (far2 - near2));
+
+GRAPHDEPTH_ELEMENT void butterfly(Value even, Value odd, Real point, Value& plus, Value& minus) {
+  plus = even + point * odd;
+  minus = even - point * odd;
+}
+
+struct Input {
+  static constexpr int from = 6, to = 6;
+  GRAPHDEPTH_ELEMENT static void apply(const Value* d, Value* v) {
+    v[0] = d[4] + near2 * far2 * d[0] - (near2 + far2) * d[2];
+    butterfly(d[4] - far2 * d[2], d[3] - far2 * d[1], near, v[1], v[2]);
+    butterfly(d[4] - near2 * d[2], d[3] - near2 * d[1], far, v[3], v[4]);
+    v[5] = d[5] + near2 * far2 * d[1] - (near2 + far2) * d[3];
+  }
+};
+
+struct Filter {
+  static constexpr int from = 3, to = 6;
+  GRAPHDEPTH_ELEMENT static void apply(const Value* g, Value* u) {
+    u[0] = at_zero * g[0];
+    butterfly(at_near * (g[0] + near2 * g[2]), g[1], at_near * near, u[1], u[2]);
+    butterfly(at_far * (g[0] + far2 * g[2]), g[1], at_far * far, u[3], u[4]);
+    u[5] = g[2];
+  }
+};
+
+struct Output {
+  static constexpr int from = 6, to = 4;
+  GRAPHDEPTH_ELEMENT static void apply(const Value* m, Value* y) {
+    y[0] = m[0] + (m[1] + m[2]) + (m[3] + m[4]);
+    y[1] = near * (m[1] - m[2]) + far * (m[3] - m[4]);
+    y[2] = near2 * (m[1] + m[2]) + far2 * (m[3] + m[4]);
+    y[3] = m[5] + near2 * near * (m[1] - m[2]) + far2 * far * (m[3] - m[4]);
+  }
+};
+
+/// The transpose of Output.
+struct OutputGradient {
+  static constexpr int from = 4, to = 6;
+  GRAPHDEPTH_ELEMENT static void apply(const Value* y, Value* m) {
+    m[0] = y[0];
+    butterfly(y[0] + near2 * y[2], y[1] + near2 * y[3], near, m[1], m[2]);
+    butterfly(y[0] + far2 * y[2], y[1] + far2 * y[3], far, m[3], m[4]);
+    m[5] = y[3];
+  }
+};
+
+/// The transpose of Filter.
+struct FilterGradient {
+  static constexpr int from = 6, to = 3;
+  GRAPHDEPTH_ELEMENT static void apply(const Value* u, Value* g) {
+    g[0] = at_zero * u[0] + at_near * (u[1] + u[2]) + at_far * (u[3] + u[4]);
+    g[1] = at_near * near * (u[1] - u[2]) + at_far * far * (u[3] - u[4]);
+    g[2] = u[5] + at_near * near2 * (u[1] + u[2]) + at_far * far2 * (u[3] + u[4]);
+  }
+};
+
+/// Applies a transform down the columns of a square, then along its rows. Cells are numbered row by row.
+template <class Transform, class Read, class Write>
+GRAPHDEPTH_ELEMENT void transform_square(const Read& read, const Write& write) {
+  constexpr int from = Transform::from;
+  constexpr int to = Transform::to;
+  Value half_done[to][from];
+  for (int j = 0; j < from; ++j) {
+    Value column[from];
+    Value result[to];
+    GRAPHDEPTH_UNROLL
+    for (int i = 0; i < from; ++i) column[i] = read(i * from + j);
+    Transform::apply(column, result);
+    GRAPHDEPTH_UNROLL
+    for (int i = 0; i < to; ++i) half_done[i][j] = result[i];
+  }
+  for (int i = 0; i < to; ++i) {
+    Value result[to];
+    Transform::apply(half_done[i], result);
+    GRAPHDEPTH_UNROLL
+    for (int j = 0; j < to; ++j) write(i * to + j, result[j]);
+  }
+}
+
+/// A matrix for each of the 36 positions, in scratch memory.
+struct Planes {
+  Real* data;
+  Index row_stride, plane_stride;
+
+  Planes(Index rows, Index columns)
+      : data(nullptr), row_stride(columns), plane_stride(odd_lines(round_up(rows, tile_rows) * columns)) {}
+  Index size() const { return positions * plane_stride; }
+};
+
+inline Grid tiles_of(const Grid& outputs) {
+  return {outputs.images, ceil_div(outputs.height, 4), ceil_div(outputs.width, 4)};
+}
+
+/// Whether the saving outweighs the transforms and the parts of tiles that hang over the edge.
+inline bool suits(const Window& window, const Grid& outputs, Index inputs, Index columns) {
+  const auto plain = [](const Slide& slide) { return slide.size == 3 && slide.stride == 1 && slide.dilation == 1; };
+  return plain(window.rows) && plain(window.columns) && inputs % 16 == 0 && columns % 16 == 0 &&
+         (round_up(tiles_of(outputs).pixels(), tile_rows) + 6) * positions < outputs.pixels() * 7;
+}
+
+/// Transforms some channels of the squares of a map that start at `corner` plus four times each tile's position.
+template <class Transform>
+[[gnu::noinline]] void transform_map(const Patches<Real>& map, Tap corner, const Grid& all_tiles, Span tiles,
+                                     Span channels, const Planes& planes) {
+  constexpr int side = Transform::from;
+  const Index stride = planes.plane_stride;
+  Real* row = planes.data;
+  Pixel tile = all_tiles.pixel(tiles.begin);
+  for (Index i = tiles.begin; i < tiles.end; ++i, all_tiles.advance(tile), row += planes.row_stride) {
+    const Real* cells[side * side];
+    for (int y = 0; y < side; ++y) {
+      for (int x = 0; x < side; ++x) cells[y * side + x] = map.at({tile.image, 4 * tile.y + y, 4 * tile.x + x}, corner);
+    }
+    for (Index c = channels.begin; c < channels.end; c += lanes) {
+      Real* const to = row + c - channels.begin;
+      transform_square<Transform>([&](int cell) { return load(cells[cell] + c); },
+                                  [&](int position, Value v) { store(to + position * stride, v); });
+    }
+  }
+}
+
+}  // namespace winograd

@@ -1,0 +1,119 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <mutex>
+#include <numeric>
+#include <span>
+#include <vector>
+
+#include "graphdepth/nn/window.hpp"
+
+namespace graphdepth {
+
+/// `to` hears from `from`.
+struct Edge {
+  Index from, to;
+};
+
+/// Joins each pixel to the 4 or 8 around it.
+struct Grid {
+  int neighbours = 8;
+  bool operator==(const Grid&) const = default;
+};
+
+/// Joins each pixel to the k others of its image that are nearest by
+/// feature_weight * |difference of features| + position_weight * |difference of positions|.
+struct Knn {
+  Index k = 16;
+  double feature_weight = 0.7, position_weight = 0.3;
+  bool operator==(const Knn&) const = default;
+};
+
+/// A directed graph that never changes. Copies share it.
+class Graph {
+ public:
+  static constexpr Index max_size = std::numeric_limits<std::int32_t>::max() - 1;  ///< Of nodes, and of edges.
+
+  /// The pixels of one map, row by row. It stores no edges, and serves every image of a batch on any device.
+  static Graph grid(Index height, Index width, Grid kind = {}) {
+    require(kind.neighbours == 4 || kind.neighbours == 8, "a grid has 4 or 8 neighbours, not ", kind.neighbours);
+    require(height > 0 && width > 0, "a grid needs a positive size, not ", height, " by ", width);
+    return Graph({kind.neighbours == 4 ? Topology::grid4 : Topology::grid8, height, width});
+  }
+
+  /// The pixels of all images of `map` [batch, height, width, channels]. The search is exact and has no gradient.
+  static Graph nearest(const AnyTensor& map, const Knn& kind = {}) {
+    detail::check_map("k-NN graph", map);
+    require(kind.k > 0 && kind.k <= op::NearestNeighbours::max_k, "k-NN graph: k must be from 1 to ",
+            op::NearestNeighbours::max_k, ", not ", kind.k);
+    require(kind.feature_weight >= 0 && kind.position_weight >= 0, "k-NN graph: a weight is negative");
+    const Index nodes = map.view().rows();
+    const Index k = std::min(kind.k, map.dim(1) * map.dim(2) - 1);
+    if (k == 0 || nodes == 0) return grid(1, 1);
+    const op::Adjacency lists = empty_lists(map.device(), nodes, nodes * k);
+    detail::launch(op::NearestNeighbours{detail::packed(map.view()), lists.offsets, lists.neighbours, k,
+                                         kind.feature_weight, kind.position_weight});
+    return Graph(lists);
+  }
+
+  /// Any graph. Self-loops and repeated edges count as given.
+  static Graph from_edges(Index nodes, std::span<const Edge> edges, const Device& device = cpu_device()) {
+    const op::Adjacency lists = empty_lists(device, nodes, std::ssize(edges));
+    std::vector<std::int32_t> offsets(nodes + 1);
+    for (const Edge& edge : edges) {
+      require(edge.from >= 0 && edge.from < nodes && edge.to >= 0 && edge.to < nodes, "graph: edge ",
+              &edge - edges.data(), " runs from ", edge.from, " to ", edge.to, " but there are ", nodes, " nodes");
+      ++offsets[edge.to];
+    }
+    std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
+    std::vector<std::int32_t> sources(edges.size());
+    for (auto edge = edges.rbegin(); edge != edges.rend(); ++edge)
+      sources[--offsets[edge->to]] = std::int32_t(edge->from);
+    detail::upload(lists.offsets, offsets.data());
+    detail::upload(lists.neighbours, sources.data());
+    return Graph(lists);
+  }
+  static Graph from_edges(Index nodes, std::initializer_list<Edge> edges, const Device& device = cpu_device()) {
+    return from_edges(nodes, std::span<const Edge>(edges), device);
+  }
+
+  Index nodes() const { return incoming().nodes(); }
+
+  /// Whom each node hears from.
+  const op::Adjacency& incoming() const { return state_->incoming; }
+
+  /// Who hears from each node. Gradients gather along it; it is built when first needed.
+  const op::Adjacency& outgoing() const {
+    if (incoming().topology != Topology::lists) return incoming();
+    const std::lock_guard lock(state_->mutex);
+    if (!state_->outgoing.offsets) {
+      const op::Adjacency lists = empty_lists(incoming().offsets.device(), nodes(), incoming().neighbours.size());
+      detail::launch(op::ReverseEdges{incoming(), lists.offsets, lists.neighbours});
+      state_->outgoing = lists;
+    }
+    return state_->outgoing;
+  }
+
+ private:
+  struct State {
+    op::Adjacency incoming, outgoing;
+    std::mutex mutex;
+  };
+
+  [[gnu::noinline]] explicit Graph(const op::Adjacency& incoming) : state_(std::make_shared<State>()) {
+    state_->incoming = incoming;
+  }
+
+  [[gnu::noinline]] static op::Adjacency empty_lists(const Device& device, Index nodes, Index edges) {
+    require(nodes >= 0 && nodes <= max_size && edges <= max_size, "a graph has from 0 to ", max_size,
+            " nodes and edges, not ", nodes, " and ", edges);
+    return {.offsets = detail::output(device, DType::int32, {nodes + 1}),
+            .neighbours = detail::output(device, DType::int32, {edges})};
+  }
+
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace graphdepth

@@ -1,0 +1,13 @@
+#pragma once
+
+// The tensor library, the layers, the models and their files. The data sets and the trainer are in data/ and train/.
+
+#include "graphdepth/graph/sage.hpp"
+#include "graphdepth/io/image.hpp"
+#include "graphdepth/io/weights_writer.hpp"
+#include "graphdepth/models/loss.hpp"
+#include "graphdepth/nn/softmax.hpp"
+#include "graphdepth/optim/adam.hpp"
+#include "graphdepth/predictor.hpp"
+#include "graphdepth/tensor/matmul.hpp"
+#include "graphdepth/tensor/print.hpp"

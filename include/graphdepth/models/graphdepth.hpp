@@ -1,0 +1,146 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "graphdepth/graph/sage.hpp"
+#include "graphdepth/models/config.hpp"
+#include "graphdepth/nn/channel_attention.hpp"
+#include "graphdepth/nn/resize.hpp"
+
+namespace graphdepth {
+
+/// Two [batch, height, width, 1] maps, never 16-bit. exp(log_scale) is the expected absolute error of `depth`.
+template <TensorLike X>
+struct DepthPrediction {
+  X depth, log_scale;
+};
+
+/// One scale of the decoder: joins the coarser map to the encoder's, mixes them, and passes messages between pixels.
+class DecoderStage {
+ public:
+  /// Scale 0 is the coarsest, which has only the encoder's map.
+  DecoderStage(const Scope& scope, const GraphDepthConfig& config, Index scale, Index inputs, Index outputs)
+      : attention_(config.attention && scale > 0 ? std::optional(ChannelAttention(scope / "attention", inputs))
+                                                 : std::nullopt),
+        fuse_(scope / "fuse.conv", scope / "fuse.bn", inputs, outputs, 3),
+        graph_(config.graph) {
+    if (scale < config.sage_scales) sage_.emplace(scope / "sage", outputs, outputs);
+  }
+
+  AnyTensor operator()(const AnyTensor& coarse, const AnyTensor& skip) const {
+    AnyTensor x = coarse.defined() ? resize_and_concat(coarse, skip) : skip;
+    if (attention_) x = (*attention_)(x);
+    x = fuse_(x);
+    return sage_ ? (*sage_)(x, graph_over(x), Activation::relu) : x;
+  }
+
+ private:
+  Graph graph_over(const AnyTensor& map) const {
+    if (const Knn* knn = std::get_if<Knn>(&graph_)) return Graph::nearest(map, *knn);
+    return Graph::grid(map.dim(1), map.dim(2), std::get<Grid>(graph_));
+  }
+
+  std::optional<ChannelAttention> attention_;
+  ConvNorm fuse_;
+  std::optional<Sage> sage_;
+  GraphKind graph_;
+};
+
+/// The depth head and the uncertainty head, run side by side as one pair of convolutions.
+class DepthHeads {
+ public:
+  DepthHeads(const Scope& scope, Index inputs, Index hidden)
+      : depth_(scope / "depth_head", inputs, hidden), uncertainty_(scope / "uncertainty_head", inputs, hidden) {}
+
+  /// [batch, height, width, 2], wide, since 16 bits resolve metres too coarsely.
+  AnyTensor operator()(const AnyTensor& x) const {
+    const auto both = [](const AnyTensor& first, const AnyTensor& second) { return concat({first, second}, 0); };
+    const AnyTensor hidden =
+        conv2d(x, both(depth_.conv.weight, uncertainty_.conv.weight), both(depth_.conv.bias, uncertainty_.conv.bias),
+               {.padding = 1, .activation = Activation::relu});
+    const AnyTensor none = full_like(depth_.out.weight, 0);
+    const AnyTensor apart = both(concat({depth_.out.weight, none}, 3), concat({none, uncertainty_.out.weight}, 3));
+    return conv2d(cast(hidden, apart.dtype()), apart, both(depth_.out.bias, uncertainty_.out.bias));
+  }
+
+ private:
+  struct Head {
+    Conv2d conv, out;
+
+    Head(const Scope& scope, Index inputs, Index hidden)
+        : conv(scope / "conv", inputs, hidden, {.size = 3, .padding = 1}), out(scope.widened() / "out", hidden, 1) {}
+  };
+
+  Head depth_, uncertainty_;
+};
+
+/// GraphDepth (Narayan, arXiv:2605.10251), with its precision chosen at run time.
+class AnyGraphDepth : public Module {
+ public:
+  explicit AnyGraphDepth(const GraphDepthConfig& config, const ModuleOptions& options = {})
+      : Module(options),
+        config_(checked(config)),
+        encoder_(scope("encoder"), layout().resnet),
+        decoder_(make_decoder()),
+        heads_(scope(), layout().decoder.back(), layout().head) {}
+
+  const GraphDepthConfig& config() const { return config_; }
+  const ResNet& encoder() const { return encoder_; }
+
+  /// `image` is [batch, height, width, 3], of any size and floating type, scaled by `imagenet_colours`.
+  DepthPrediction<AnyTensor> operator()(const AnyTensor& image) const {
+    require(image.rank() == 4 && image.dim(3) == 3 && is_floating(image.dtype()),
+            "GraphDepth: wants a floating image [batch, height, width, 3] but got ", image.dtype(), " ", image.shape());
+    auto skips = encoder_(cast(image, dtype()));
+    AnyTensor x;
+    for (std::size_t scale = 0; scale < decoder_.size(); ++scale)
+      x = decoder_[scale](x, std::exchange(skips[3 - scale], {}));
+    x = heads_(x);
+    const AnyTensor depth = sigmoid(slice(x, 3, 0, 1), config_.min_depth, config_.max_depth);
+    const AnyTensor log_scale = clamp(slice(x, 3, 1, 2), -10, 10);
+    return {resize(depth, image.dim(1), image.dim(2)), resize(log_scale, image.dim(1), image.dim(2))};
+  }
+
+ private:
+  static const GraphDepthConfig& checked(const GraphDepthConfig& config) {
+    require(config.min_depth >= 0 && config.min_depth < config.max_depth && is_finite(config.max_depth),
+            "GraphDepth: the depth range must rise from zero or more, but is ", config.min_depth, " to ",
+            config.max_depth);
+    require(config.sage_scales >= 0 && config.sage_scales <= 4, "GraphDepth: sage_scales must be from 0 to 4, not ",
+            config.sage_scales);
+    return config;
+  }
+
+  const EncoderLayout& layout() const { return layout_of(config_.encoder); }
+
+  std::vector<DecoderStage> make_decoder() const {
+    std::vector<DecoderStage> stages;
+    for (Index scale = 0; scale < 4; ++scale) {
+      const Index inputs = layout().resnet.channels(3 - scale) + (scale > 0 ? layout().decoder[scale - 1] : 0);
+      stages.emplace_back(scale == 0 ? scope("bottleneck") : scope("decoder") / (scale - 1), config_, scale, inputs,
+                          layout().decoder[scale]);
+    }
+    return stages;
+  }
+
+  GraphDepthConfig config_;
+  ResNet encoder_;
+  std::vector<DecoderStage> decoder_;
+  DepthHeads heads_;
+};
+
+/// GraphDepth with activations of type `T`. A 16-bit model keeps float32 master weights.
+template <Floating T>
+class GraphDepth : public AnyGraphDepth {
+ public:
+  explicit GraphDepth(const GraphDepthConfig& config = {}, const Device& device = cpu_device(), std::uint64_t seed = 0)
+      : AnyGraphDepth(config, {device, dtype_of<T>, seed}) {}
+
+  DepthPrediction<Tensor<Wide<T>>> operator()(const AnyTensor& image) const {
+    const auto [depth, log_scale] = AnyGraphDepth::operator()(image);
+    return {Tensor<Wide<T>>(depth), Tensor<Wide<T>>(log_scale)};
+  }
+};
+
+}  // namespace graphdepth

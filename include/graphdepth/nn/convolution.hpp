@@ -1,0 +1,141 @@
+#pragma once
+
+#include "graphdepth/nn/module.hpp"
+#include "graphdepth/nn/window.hpp"
+#include "graphdepth/tensor/compute.hpp"
+
+namespace graphdepth {
+
+/// What a layer applies to its result in the same pass.
+enum class Activation : std::uint8_t { none, relu };
+
+struct ConvolutionOptions {
+  Pair stride = 1, padding = 0, dilation = 1;
+  Activation activation = Activation::none;
+};
+
+namespace detail {
+
+/// `call` sees the inputs as maps and a filter. The result and the gradients come back in the shapes that users know.
+[[gnu::noinline]] inline AnyTensor convolve(const op::Convolve& call, const Shape& result, const AnyTensor& x,
+                                            const AnyTensor& weight, const AnyTensor& bias) {
+  if (bias.defined()) {
+    require(bias.shape() == Shape{weight.dim(0)}, "a layer with ", weight.dim(0), " outputs got a bias of shape ",
+            bias.shape());
+  }
+  launch(call);
+  struct Shapes {
+    Shape x, weight, map, filter, y;
+  };
+  const Shapes shapes{x.shape(), weight.shape(), call.x.shape(), call.weight.shape(), call.y.shape()};
+  return record(
+      AnyTensor(call.y.reshaped(result)), {x, weight, bias},
+      [shapes, window = call.window, input = needs_gradient(weight) ? call.x : View(), filter = call.weight,
+       y = call.relu ? call.y : View()](const AnyTensor& gradient, Gradients& inputs) {
+        View dy = packed(gradient.view()).reshaped(shapes.y);
+        if (y) dy = map(Function::relu_gradient, dy, y);
+        if (inputs.wants(2)) inputs.add(2, sum_to(dy, {dy.dim(3)}));
+        if (inputs.wants(1)) {
+          const View dweight = dy.size() > 0 ? output_like(filter) : zeros_like(filter, shapes.filter);
+          if (dy.size() > 0) launch(op::ConvolveWeightGradient{input, dy, dweight, window});
+          inputs.add(1, dweight.reshaped(shapes.weight));
+        }
+        if (!inputs.wants(0)) return;
+        const View earlier = inputs.take(0);  // at a residual connection, this saves a pass to add the two gradients
+        const View dx = earlier ? earlier : output_like(dy, shapes.x);
+        launch(op::ConvolveInputGradient{dy, filter, dx.reshaped(shapes.map), window, static_cast<bool>(earlier)});
+        inputs.add(0, dx);
+      });
+}
+
+[[gnu::noinline]] inline AnyTensor conv2d(const AnyTensor& x, const AnyTensor& weight, const AnyTensor& bias,
+                                          const ConvolutionOptions& options) {
+  check_map("conv2d", x);
+  check_types("conv2d", x, weight);
+  check_types("conv2d", x, bias);
+  require(weight.rank() == 4 && weight.dim(3) == x.dim(3) && weight.size() > 0, "conv2d: a map of shape ", x.shape(),
+          " wants weights [outputs, rows, columns, ", x.dim(3), "] but got ", weight.shape());
+  const Window window{{weight.dim(1), options.stride.rows, options.padding.rows, options.dilation.rows},
+                      {weight.dim(2), options.stride.columns, options.padding.columns, options.dilation.columns}};
+  const Shape shape = slide_over("conv2d", x, window, weight.dim(0));
+  return convolve({packed(x.view()),
+                   packed(weight.view()),
+                   packed(bias.view()),
+                   {},
+                   output_like(x.view(), shape),
+                   window,
+                   options.activation == Activation::relu},
+                  shape, x, weight, bias);
+}
+
+[[gnu::noinline]] inline AnyTensor linear(const AnyTensor& x, const AnyTensor& weight, const AnyTensor& bias,
+                                          Activation activation) {
+  check_types("linear", x, weight);
+  check_types("linear", x, bias);
+  require(x.rank() > 0 && weight.rank() == 2 && weight.dim(1) == x.dim(-1) && weight.size() > 0,
+          "linear: wants x [..., inputs] and weights [outputs, inputs] but got ", x.shape(), " and ", weight.shape());
+  const Shape rows{1, 1, x.view().rows(), x.dim(-1)};
+  return convolve({packed(x.view()).reshaped(rows),
+                   packed(weight.view()).reshaped({weight.dim(0), 1, 1, weight.dim(1)}),
+                   packed(bias.view()),
+                   {},
+                   output_like(x.view(), rows.with(3, weight.dim(0))),
+                   {},
+                   activation == Activation::relu},
+                  x.shape().with(-1, weight.dim(0)), x, weight, bias);
+}
+
+}  // namespace detail
+
+/// `x` is [batch, height, width, inputs], `weight` [outputs, rows, columns, inputs], and `bias` [outputs] or undefined.
+template <TensorLike X>
+X conv2d(const X& x, const AnyTensor& weight, const AnyTensor& bias = {}, const ConvolutionOptions& options = {}) {
+  return X(detail::conv2d(x, weight, bias, options));
+}
+
+/// `x` is [..., inputs], `weight` [outputs, inputs], and `bias` [outputs] or undefined.
+template <TensorLike X>
+X linear(const X& x, const AnyTensor& weight, const AnyTensor& bias = {}, Activation activation = Activation::none) {
+  return X(detail::linear(x, weight, bias, activation));
+}
+
+struct Conv2dOptions {
+  Pair size = 1, stride = 1, padding = 0, dilation = 1;
+  bool bias = true;
+};
+
+struct Conv2d {
+  Conv2dOptions options;
+  AnyTensor weight, bias;
+
+  [[gnu::noinline]] Conv2d(const Scope& scope, Index inputs, Index outputs, const Conv2dOptions& layout = {})
+      : options(layout) {
+    const Shape shape{outputs, options.size.rows, options.size.columns, inputs};
+    weight = scope.random("weight", shape, shape.elements(1), true);
+    if (options.bias) bias = scope.random("bias", {outputs}, shape.elements(1));
+  }
+
+  template <TensorLike X>
+  X operator()(const X& x, Activation activation = Activation::none) const {
+    return conv2d(x, weight, bias, {options.stride, options.padding, options.dilation, activation});
+  }
+};
+
+struct LinearOptions {
+  bool bias = true;
+};
+
+struct Linear {
+  AnyTensor weight, bias;
+
+  [[gnu::noinline]] Linear(const Scope& scope, Index inputs, Index outputs, const LinearOptions& options = {})
+      : weight(scope.random("weight", {outputs, inputs}, inputs)),
+        bias(options.bias ? scope.random("bias", {outputs}, inputs) : AnyTensor()) {}
+
+  template <TensorLike X>
+  X operator()(const X& x, Activation activation = Activation::none) const {
+    return linear(x, weight, bias, activation);
+  }
+};
+
+}  // namespace graphdepth

@@ -1,0 +1,143 @@
+#pragma once
+
+#include <cmath>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "graphdepth/tensor/autograd.hpp"
+
+namespace graphdepth {
+
+/// A named tensor of a module: a weight to train, or a statistic such as a running mean.
+struct Parameter {
+  std::string name;
+  AnyTensor value;         ///< What the layer computes with. A weight tracks its gradient.
+  AnyTensor master{};      ///< Beside a 16-bit value: the float32 weights that it is rounded from.
+  bool is_filter = false;  ///< [outputs, rows, columns, inputs] here, and in PyTorch's order in files.
+
+  /// The values at full precision.
+  AnyTensor exact() const { return master.defined() ? master : value.detach(); }
+
+  [[gnu::noinline]] void assign(const AnyTensor& values) const {
+    require(values.shape() == value.shape(), name, " has shape ", value.shape(), " but got ", values.shape());
+    exact().copy_from(values.detach());
+    if (master.defined()) value.copy_from(master);
+  }
+};
+
+struct ModuleOptions {
+  Device device = cpu_device();
+  DType type = DType::float32;  ///< Of activations and most weights. Norms and masters stay wide.
+  std::uint64_t seed = 0;
+  bool random_weights = true;  ///< Turn it off to save time when every weight is about to be loaded.
+};
+
+namespace detail {
+
+struct ModuleState {
+  ModuleOptions options;
+  std::vector<Parameter> tensors{};
+  bool training = false;
+};
+
+}  // namespace detail
+
+/// A place in a module's tree of names. A layer takes one, and makes its tensors and its sublayers' scopes from it.
+class Scope {
+ public:
+  Scope(std::shared_ptr<detail::ModuleState> module, std::string prefix, DType type)
+      : module_(std::move(module)), prefix_(std::move(prefix)), type_(type) {}
+  [[gnu::noinline]] Scope(const Scope&) = default;
+  Scope& operator=(const Scope&) = default;
+  [[gnu::noinline]] ~Scope() = default;
+
+  [[gnu::noinline]] Scope operator/(std::string_view name) const { return {module_, text(prefix_, name, "."), type_}; }
+  Scope operator/(Index number) const { return *this / text(number); }
+  /// The same place, for tensors that must not be 16-bit.
+  Scope widened() const { return {module_, prefix_, wide(type_)}; }
+
+  bool training() const { return module_->training; }
+
+  /// A weight that starts at `value`.
+  AnyTensor constant(std::string_view name, const Shape& shape, double value) const {
+    return add(name, detail::filled(device(), wide(type_), shape, value), false);
+  }
+
+  /// A weight that starts uniform within 1 / sqrt(fan_in) of zero, as PyTorch's layers do.
+  [[gnu::noinline]] AnyTensor random(std::string_view name, const Shape& shape, Index fan_in,
+                                     bool is_filter = false) const {
+    if (!module_->options.random_weights) return add(name, View::allocate(device(), wide(type_), shape), is_filter);
+    Random generator = Random(module_->options.seed).fork(module_->tensors.size());
+    const double bound = 1 / std::sqrt(double(fan_in));
+    const View values = Tensor<float>::uniform(shape, generator, -bound, bound, device()).view();
+    return add(name, type_ == DType::float64 ? detail::copied(values, type_) : values, is_filter);
+  }
+
+  /// A wide tensor that is saved with the weights but not trained.
+  [[gnu::noinline]] AnyTensor statistic(std::string_view name, const Shape& shape, double value) const {
+    return add({text(prefix_, name), AnyTensor::full(shape, value, device(), wide(type_))});
+  }
+
+ private:
+  const Device& device() const { return module_->options.device; }
+
+  [[gnu::noinline]] AnyTensor add(std::string_view name, const View& exact, bool is_filter) const {
+    const bool narrow = type_ != exact.dtype();
+    return add({text(prefix_, name), AnyTensor(narrow ? detail::copied(exact, type_) : exact).with_gradient(),
+                narrow ? AnyTensor(exact) : AnyTensor(), is_filter});
+  }
+
+  [[gnu::noinline]] AnyTensor add(Parameter parameter) const {
+    for (const Parameter& other : module_->tensors) {
+      require(other.name != parameter.name, "a module has two tensors named ", other.name);
+    }
+    return module_->tensors.emplace_back(std::move(parameter)).value;
+  }
+
+  std::shared_ptr<detail::ModuleState> module_;
+  std::string prefix_;
+  DType type_;
+};
+
+/// The base of a network. It owns the tensors of the layers made from its scopes; copies share them.
+class Module {
+ public:
+  explicit Module(const ModuleOptions& options = {})
+      : module_(std::make_shared<detail::ModuleState>(detail::ModuleState{options})) {
+    require(is_floating(options.type), "a module needs a floating type, not ", options.type);
+  }
+
+  Scope scope() const { return {module_, "", dtype()}; }
+  Scope scope(std::string_view name) const { return scope() / name; }
+
+  const Device& device() const { return module_->options.device; }
+  DType dtype() const { return module_->options.type; }
+
+  /// In training, batch norm uses and tracks each batch's statistics. A new module is in evaluation mode.
+  void train(bool on = true) { module_->training = on; }
+  void eval() { train(false); }
+  bool training() const { return module_->training; }
+
+  /// Weights and statistics, in the order they were made.
+  const std::vector<Parameter>& state() const { return module_->tensors; }
+
+  /// The weights.
+  std::vector<Parameter> parameters() const {
+    std::vector<Parameter> weights = state();
+    std::erase_if(weights, [](const Parameter& tensor) { return !tensor.value.tracks_gradient(); });
+    return weights;
+  }
+
+  Index parameter_count() const {
+    Index count = 0;
+    for (const Parameter& weight : parameters()) count += weight.value.size();
+    return count;
+  }
+
+ private:
+  std::shared_ptr<detail::ModuleState> module_;
+};
+
+}  // namespace graphdepth

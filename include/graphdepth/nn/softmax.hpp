@@ -1,0 +1,20 @@
+#pragma once
+
+#include "graphdepth/tensor/layout.hpp"
+
+namespace graphdepth {
+
+template <TensorLike X>
+X softmax(const X& x, Index axis = -1) {
+  using namespace detail;
+  check_types("softmax", x);
+  if (x.shape().axis(axis) != x.rank() - 1) return transpose(softmax(transpose(x, axis, -1)), axis, -1);
+  const View y = output_like(x.view());
+  launch(op::Softmax{packed(x.view()), y});
+  return record(X(y), {x}, [y](const X& dy) {
+    const View expected = sum_to(map(Function::multiply, dy.view(), y), y.shape().with(-1, 1));
+    return map(Function::multiply, map(Function::subtract, dy.view(), expected), y);
+  });
+}
+
+}  // namespace graphdepth

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "graphdepth/tensor/tensor.hpp"
+
+namespace graphdepth {
+
+/// A size or a step, down and across. One number stands for both.
+struct Pair {
+  Index rows, columns;
+
+  constexpr Pair(Index both) : rows(both), columns(both) {}
+  constexpr Pair(Index down, Index across) : rows(down), columns(across) {}
+};
+
+namespace detail {
+
+[[gnu::noinline]] inline void check_map(const char* name, const AnyTensor& x) {
+  check_types(name, x);
+  require(x.rank() == 4 && x.shape().elements(1) > 0, name, ": wants [batch, height, width, channels] but got ",
+          x.shape());
+}
+
+/// The shape of the map that `window` makes of `x`.
+[[gnu::noinline]] inline Shape slide_over(const char* name, const AnyTensor& x, const Window& window, Index channels) {
+  check_map(name, x);
+  Shape shape = x.shape().with(3, channels);
+  for (const auto& [axis, slide] : {std::pair{1, window.rows}, std::pair{2, window.columns}}) {
+    require(slide.size > 0 && slide.stride > 0 && slide.dilation > 0 && slide.padding >= 0, name,
+            ": size, stride and dilation must be positive, and padding not negative");
+    require(x.dim(axis) + 2 * slide.padding >= slide.span(), name, ": a window that spans ", slide.span(),
+            " does not fit axis ", axis, " of ", x.shape(), " with padding ", slide.padding);
+    shape[axis] = slide.outputs(x.dim(axis));
+  }
+  return shape;
+}
+
+}  // namespace detail
+}  // namespace graphdepth

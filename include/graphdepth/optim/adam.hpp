@@ -1,0 +1,139 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "graphdepth/nn/module.hpp"
+#include "graphdepth/optim/schedule.hpp"
+#include "graphdepth/tensor/layout.hpp"
+
+namespace graphdepth {
+
+struct AdamOptions {
+  Schedule learning_rate = 1e-3;
+  double beta1 = 0.9, beta2 = 0.999, epsilon = 1e-8;
+  std::optional<double> weight_decay{};  ///< Unless given, 0 for Adam and 0.01 for AdamW.
+  double max_gradient_norm = 0;          ///< Clips the norm of all gradients together; 0 does not clip.
+};
+
+/// Adam, with clipping, a schedule and, for float16 weights, dynamic loss scaling. A step whose gradient is not finite
+/// changes no weight, and does not advance the schedule. `backward` and `step` never wait for the device.
+class Adam {
+ public:
+  explicit Adam(std::vector<Parameter> parameters, const AdamOptions& options = {})
+      : Adam(std::move(parameters), options, false) {}
+
+  /// Multiplies the rate of the parameters whose names start with `prefix` by `factor`.
+  void scale_rate(std::string_view prefix, double factor) {
+    bool found = false;
+    for (Entry& entry : entries_) {
+      if (!entry.parameter.name.starts_with(prefix)) continue;
+      entry.rate_scale *= factor;
+      found = true;
+    }
+    require(found, "optimizer: no parameter's name starts with '", prefix, "'");
+  }
+
+  /// `loss.backward()`, scaled so that small float16 gradients survive. Calls add up until the next step.
+  void backward(const AnyTensor& loss) {
+    scaled_ = true;
+    if (!loss_scale_.defined()) return loss.backward();
+    require(loss.size() == 1, "backward: wants one value but got shape ", loss.shape());
+    loss.backward(reshape(cast(loss_scale_, loss.dtype()), loss.shape()));
+  }
+
+  /// Clips, updates and clears the gradients. Parameters that have none stay as they are.
+  void step() {
+    require(!loss_scale_.defined() || std::exchange(scaled_, false),
+            "optimizer: float16 weights need optimizer.backward(loss), which scales the loss, before each step");
+    op::AdamStep call{{}, settings_, counts_.view(), loss_scale_.view(), gradient_norm_.view()};
+    for (const auto& [parameter, first, second, rate_scale] : entries_) {
+      const AnyTensor gradient = parameter.value.gradient();
+      if (!gradient.defined()) continue;
+      call.slots.push_back(
+          {parameter.value.view(), gradient.view(), parameter.master.view(), first.view(), second.view(), rate_scale});
+      parameter.value.view().storage()->changed_at = next_moment();
+    }
+    require(!call.slots.empty(), "optimizer: no parameter has a gradient; call backward before step");
+    run_on(counts_.device(), call);
+    clear_gradients();
+  }
+
+  void clear_gradients() const {
+    for (const Entry& entry : entries_) entry.parameter.value.clear_gradient();
+  }
+
+  /// How many steps were applied and skipped. It waits for the device, as `gradient_norm` does.
+  AdamCounts counts() const {
+    AdamCounts counts;
+    detail::download(&counts, counts_.view());
+    return counts;
+  }
+  /// Of the last step, before clipping.
+  float gradient_norm() const { return gradient_norm_.item(); }
+
+  /// Everything that changes as it trains, to save and to load as a module's state is.
+  std::vector<Parameter> state() const {
+    std::vector<Parameter> tensors{{"counts", counts_}};
+    if (loss_scale_.defined()) tensors.push_back({"loss_scale", loss_scale_});
+    for (const Entry& entry : entries_) {
+      tensors.push_back({"first_moment." + entry.parameter.name, entry.first, {}, entry.parameter.is_filter});
+      tensors.push_back({"second_moment." + entry.parameter.name, entry.second, {}, entry.parameter.is_filter});
+    }
+    return tensors;
+  }
+
+ protected:
+  Adam(std::vector<Parameter> parameters, const AdamOptions& options, bool decoupled)
+      : settings_{options.learning_rate,
+                  options.beta1,
+                  options.beta2,
+                  options.epsilon,
+                  options.weight_decay.value_or(decoupled ? 0.01 : 0),
+                  decoupled,
+                  options.max_gradient_norm} {
+    require(!parameters.empty(), "optimizer: got no parameters");
+    require(settings_.learning_rate.peak >= 0 && settings_.epsilon > 0 && settings_.weight_decay >= 0 &&
+                settings_.max_gradient_norm >= 0 && std::min(options.beta1, options.beta2) >= 0 &&
+                std::max(options.beta1, options.beta2) < 1,
+            "optimizer: the betas must be in [0, 1), epsilon positive, and the rate, decay and norm not negative");
+    const Device device = parameters[0].value.device();
+    counts_ = AnyTensor::full({3}, 0, device, DType::int64);
+    gradient_norm_ = Tensor<float>::zeros({}, device);
+    for (Parameter& parameter : parameters) {
+      const AnyTensor value = parameter.value;
+      require(value.tracks_gradient() && value.view().is_contiguous() && value.device() == device,
+              "optimizer: ", parameter.name, " must be contiguous, on ", device,
+              " and made by a module or by with_gradient()");
+      const DType type = wide(value.dtype());
+      if (type != value.dtype() && !parameter.master.defined()) parameter.master = cast(value.detach(), type);
+      if (value.dtype() == DType::float16) loss_scale_ = AnyTensor::full({}, 65536, device, DType::float32);
+      entries_.push_back({std::move(parameter), AnyTensor::full(value.shape(), 0, device, type),
+                          AnyTensor::full(value.shape(), 0, device, type)});
+    }
+  }
+
+ private:
+  struct Entry {
+    Parameter parameter;
+    AnyTensor first, second;
+    double rate_scale = 1;
+  };
+
+  AdamSettings settings_;
+  std::vector<Entry> entries_;
+  AnyTensor counts_, loss_scale_;
+  Tensor<float> gradient_norm_;
+  bool scaled_ = false;
+};
+
+/// Adam whose weight decay shrinks the weights directly (Loshchilov and Hutter, 2019).
+class AdamW : public Adam {
+ public:
+  explicit AdamW(std::vector<Parameter> parameters, const AdamOptions& options = {})
+      : Adam(std::move(parameters), options, true) {}
+};
+
+}  // namespace graphdepth

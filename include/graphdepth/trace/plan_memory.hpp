@@ -1,0 +1,62 @@
+#pragma once
+
+#include <algorithm>
+#include <limits>
+#include <vector>
+
+#include "graphdepth/core/free_list.hpp"
+#include "graphdepth/trace/trace.hpp"
+
+namespace graphdepth::detail {
+
+/// Gives every intermediate tensor a place in one block of memory, which those whose lives do not overlap share.
+/// Returns the block's size in bytes.
+[[gnu::noinline]] inline Index plan_memory(const Trace& trace, const Device& device) {
+  struct Place {
+    Storage* storage;
+    Index offset, bytes;
+    std::size_t last;  ///< The call after which it is free again.
+  };
+  constexpr std::size_t handed_on = std::numeric_limits<std::size_t>::max();
+  const Trace::Lives lives = trace.lives();
+  FreeList gaps(std::numeric_limits<Index>::max());
+  std::vector<Place> places;
+  Index size = 0;
+  const auto place_of = [&](const View& view) {
+    return std::find_if(places.begin(), places.end(),
+                        [&](const Place& place) { return place.storage == view.storage().get(); });
+  };
+
+  for (std::size_t i = 0; i < trace.calls.size(); ++i) {
+    const op::Operands operands = operands_of(trace.calls[i]);
+    for (const View* output : operands.outputs) {
+      if (output == nullptr || !*output || output->storage()->memory || place_of(*output) != places.end()) continue;
+      Storage* const storage = output->storage().get();
+      Place place{storage, 0, round_up(std::max<Index>(storage->bytes, 1), Memory::alignment), lives.at(storage).last};
+      // Writing over a residual that nothing else needs touches memory that the convolution has in its cache anyway.
+      const auto* const conv = std::get_if<op::Convolve>(&trace.calls[i]);
+      const bool adds = conv != nullptr && conv->residual && is_whole(conv->residual) &&
+                        conv->residual.storage() != conv->x.storage() &&
+                        conv->residual.storage() != conv->weight.storage();
+      if (const auto residual = adds ? place_of(conv->residual) : places.end();
+          residual != places.end() && residual->last == i) {
+        place.offset = residual->offset;
+        residual->last = handed_on;
+      } else {
+        place.offset = gaps.take(place.bytes);
+      }
+      size = std::max(size, place.offset + place.bytes);
+      places.push_back(place);
+    }
+    for (const Place& place : places) {
+      if (place.last == i) gaps.give_back(place.offset, place.bytes);
+    }
+  }
+
+  const std::shared_ptr<void> arena = device.memory().allocate(size);
+  for (const Place& place : places)
+    place.storage->memory = {arena, static_cast<std::byte*>(arena.get()) + place.offset};
+  return size;
+}
+
+}  // namespace graphdepth::detail
