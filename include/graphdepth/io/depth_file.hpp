@@ -1,0 +1,85 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "graphdepth/io/image.hpp"
+#include "graphdepth/io/npy.hpp"
+#include "graphdepth/io/pfm.hpp"
+
+namespace graphdepth {
+namespace detail {
+
+template <class Sample>
+Plane decode_grey_png(std::string_view file, const ImageHeader& header) {
+  const int channels = header.grey ? 1 : 3;
+  const auto decoded = decode_samples(file, channels, sizeof(Sample));
+  const auto* samples = static_cast<const Sample*>(decoded.get());
+  const Index pixels = header.height * header.width;
+  if (header.grey) return {header.height, header.width, {samples, samples + pixels}};
+  Plane plane{header.height, header.width, std::vector<float>(pixels)};
+  for (float& value : plane.values) {
+    require(samples[0] == samples[1] && samples[0] == samples[2],
+            "it is a colour picture; depth must be a grey PNG, NPY or PFM file of the values themselves");
+    value = samples[0];
+    samples += 3;
+  }
+  return plane;
+}
+
+inline StoredDepth decode_depth_png(std::string_view file) {
+  const ImageHeader header = png_header(file);
+  const bool wide = header.bits == 16;
+  return {wide ? decode_grey_png<std::uint16_t>(file, header) : decode_grey_png<std::uint8_t>(file, header),
+          {NumberFormat::Kind::unsigned_integer, wide ? 2 : 1},
+          parse_number<double>(header.units_per_metre)};
+}
+
+inline double choose_units_per_metre(const StoredDepth& stored, std::optional<double> declared) {
+  const auto largest = [&] { return *std::max_element(stored.values.values.begin(), stored.values.values.end()); };
+  const bool is_floating = stored.format.kind == NumberFormat::Kind::floating;
+  const double units = declared.value_or(stored.units_per_metre.value_or(is_floating ? 1 : 1000));
+  require(is_finite(units) && units > 0, "its depth scale must be a positive number of units per metre, not ", units);
+  require(units == stored.units_per_metre.value_or(units), "it records ", stored.units_per_metre.value_or(0),
+          " units per metre, not ", units, "; leave the depth scale (--depth-scale) out");
+  if (stored.format.bytes == 1 && units == 1000) {
+    fail("it is 8-bit, with values from 0 to ", largest(), ", which cannot be millimetres; set the depth scale ",
+         "(--depth-scale) to its units per metre, such as 25.5 if 255 means 10 m");
+  }
+  return units;
+}
+
+}  // namespace detail
+
+/// The numbers in a PNG, NPY or PFM file, whatever its name.
+inline StoredDepth read_stored_depth(const std::filesystem::path& path) {
+  const std::string file = read_file(path);
+  try {
+    if (file.starts_with(detail::png_signature)) return detail::decode_depth_png(file);
+    if (file.starts_with(detail::npy_signature)) return detail::decode_npy(file);
+    if (file.starts_with("Pf") || file.starts_with("PF")) return detail::decode_pfm(file);
+    fail("it is ", file.starts_with("\xff\xd8") ? "a JPEG picture" : detail::foreign_format(file),
+         "; depth must be a PNG, NPY or PFM file");
+  } catch (const Error& error) {
+    fail("cannot read ", path, ": ", error.what());
+  }
+}
+
+/// Metres, with zero where depth is missing. Unless the caller or the file gives a scale, integers are millimetres and
+/// floats are metres.
+inline Plane read_depth(const std::filesystem::path& path, std::optional<double> units_per_metre = {}) {
+  StoredDepth stored = read_stored_depth(path);
+  try {
+    const auto units = float(detail::choose_units_per_metre(stored, units_per_metre));
+    for (float& value : stored.values.values) value = is_valid_depth(value) ? value / units : 0;
+  } catch (const Error& error) {
+    fail("cannot read ", path, ": ", error.what());
+  }
+  return std::move(stored.values);
+}
+
+}  // namespace graphdepth

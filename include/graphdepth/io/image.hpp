@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "graphdepth/core/image.hpp"
+
+namespace graphdepth {
+
+/// A JPEG or PNG of any colour type as upright RGB, with its EXIF focal length.
+GRAPHDEPTH_COMPILED Image read_image(const std::filesystem::path& path);
+
+/// The same from a file's bytes. Errors call them `name`.
+GRAPHDEPTH_COMPILED Image decode_image(std::span<const std::byte> file, const std::string& name = "the image");
+
+namespace detail {
+
+/// The samples as stored, [height, width, channels], of one or two bytes each. Check `image_header` first.
+GRAPHDEPTH_COMPILED std::shared_ptr<const void> decode_samples(std::string_view file, int channels, int bytes);
+
+}  // namespace detail
+}  // namespace graphdepth
+
+#ifndef GRAPHDEPTH_SEPARATE_COMPILATION
+#include "graphdepth/io/image.ipp"
+#endif

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string_view>
+
+#include "graphdepth/io/file.hpp"
+#include "graphdepth/io/stored_depth.hpp"
+#include "graphdepth/io/words.hpp"
+
+namespace graphdepth {
+namespace detail {
+
+inline StoredDepth decode_pfm(std::string_view file) {
+  require(take_word(file) == "Pf", "it is not a PFM file of one channel; save the depth alone, as `Pf`");
+  const Index width = parse_number<Index>(take_word(file)).value_or(0);
+  const Index height = parse_number<Index>(take_word(file)).value_or(0);
+  // Only the sign counts: Middlebury's files have a scale that is not to be applied.
+  const double scale = parse_number<double>(take_word(file)).value_or(0);
+  require(scale != 0, "its PFM header is damaged; download or save it again");
+  const NumberFormat format{.order = scale < 0 ? std::endian::little : std::endian::big};
+  return decode_array(slice(file, file.starts_with("\r\n") ? 2 : 1), height, width, format,
+                      [&](Index y, Index x) { return (height - 1 - y) * width + x; });
+}
+
+}  // namespace detail
+
+/// A little-endian portable float map, whose rows run from the bottom up.
+inline void write_pfm(const std::filesystem::path& path, const Plane& plane) {
+  AtomicFile file(path);
+  file.write(text("Pf\n", plane.width, " ", plane.height, "\n-1.0\n"));
+  for (Index y = plane.height - 1; y >= 0; --y) {
+    file.write(as_chars(std::as_bytes(std::span(plane.values).subspan(y * plane.width, plane.width))));
+  }
+  file.commit();
+}
+
+}  // namespace graphdepth

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+#include <span>
+#include <string>
+
+#include "graphdepth/io/file.hpp"
+#include "graphdepth/io/stored_depth.hpp"
+
+namespace graphdepth {
+
+/// A binary point cloud in metres, with one coloured point for each pixel that has depth. The camera is at the origin
+/// and looks along -z with y up, as viewers expect. `focal` is in pixels, about the picture's centre.
+inline void write_ply(const std::filesystem::path& path, const ImageView& image, const Plane& depth, double focal) {
+  require(image.height == depth.height && image.width == depth.width, "cannot write ", path, ": the picture is ",
+          image.width, "x", image.height, " but its depth is ", depth.width, "x", depth.height);
+  require(is_finite(focal) && focal > 0, "cannot write ", path, " with a focal length of ", focal, " pixels");
+  AtomicFile file(path);
+  file.write(text("ply\nformat binary_little_endian 1.0\ncomment metres; x right, y up, the camera looks along -z\n",
+                  "element vertex ", std::count_if(depth.values.begin(), depth.values.end(), is_valid_depth),
+                  "\nproperty float x\nproperty float y\nproperty float z\n",
+                  "property uchar red\nproperty uchar green\nproperty uchar blue\nend_header\n"));
+  for (Index y = 0; y < depth.height; ++y) {
+    std::string row;
+    for (Index x = 0; x < depth.width; ++x) {
+      if (!is_valid_depth(depth(y, x))) continue;
+      const double half_pixel = depth(y, x) / (2 * focal);
+      const std::array point{float(double(2 * x + 1 - depth.width) * half_pixel),
+                             float(double(depth.height - 2 * y - 1) * half_pixel), -depth(y, x)};
+      row += as_chars(std::as_bytes(std::span(point)));
+      const std::uint8_t* pixel = image.pixels + y * image.bytes_per_row() + x * bytes_per_pixel(image.format);
+      for (Index channel = 0; channel < 3; ++channel) row += char(pixel[channel_offset(image.format, channel)]);
+    }
+    file.write(row);
+  }
+  file.commit();
+}
+
+}  // namespace graphdepth

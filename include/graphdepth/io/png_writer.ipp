@@ -1,0 +1,80 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "graphdepth/io/file.hpp"
+#include "graphdepth/io/png_writer.hpp"
+#include "graphdepth/io/stb_encoder.hpp"
+#include "graphdepth/io/stored_depth.hpp"
+
+namespace graphdepth {
+namespace detail {
+
+inline std::string encode_png(const std::vector<std::uint8_t>& samples, Index height, Index width, int channels) {
+  require(
+      height > 0 && width > 0 && height <= max_image_pixels / width && std::ssize(samples) == height * width * channels,
+      "cannot make a PNG of ", width, "x", height, " pixels from ", samples.size(), " bytes");
+  std::string png;
+  const auto append = [](void* to, void* bytes, int size) {
+    static_cast<std::string*>(to)->append(static_cast<const char*>(bytes), size);
+  };
+  if (stb::stbi_write_png_to_func(append, &png, int(width), int(height), channels, samples.data(), 0) == 0) {
+    throw OutOfMemory(text("there is not enough memory for a PNG of ", width, "x", height, " pixels"));
+  }
+  return png;
+}
+
+inline std::string png_chunk(std::string_view type, std::string_view data) {
+  const std::string body = text(type, data);
+  std::uint32_t crc = ~0U;
+  for (const char byte : body) {
+    crc ^= static_cast<unsigned char>(byte);
+    for (int bit = 0; bit < 8; ++bit) crc = crc >> 1 ^ ((crc & 1) != 0 ? 0xedb88320 : 0);
+  }
+  return encode_unsigned(data.size(), 4, std::endian::big) + body + encode_unsigned(~crc, 4, std::endian::big);
+}
+
+inline double units_per_metre_that_hold(const Plane& metres) {
+  float farthest = 0;
+  for (const float value : metres.values) farthest = std::max(farthest, is_valid_depth(value) ? value : 0);
+  double units = 1000;
+  while (std::round(farthest * units) > 0xffff) units = units == 1000 ? 256 : units / 2;
+  return units;
+}
+
+}  // namespace detail
+
+GRAPHDEPTH_COMPILED void write_png(const std::filesystem::path& path, const Image& image) {
+  write_file(path, detail::encode_png(image.pixels, image.height, image.width, 3));
+}
+
+GRAPHDEPTH_COMPILED double write_depth_png(const std::filesystem::path& path, const Plane& metres) {
+  const double units = detail::units_per_metre_that_hold(metres);
+  std::vector<std::uint8_t> samples;
+  samples.reserve(2 * metres.values.size());
+  for (const float value : metres.values) {
+    const auto stored = is_valid_depth(value) ? std::max(1L, std::lround(value * units)) : 0;
+    samples.push_back(static_cast<std::uint8_t>(stored >> 8));
+    samples.push_back(static_cast<std::uint8_t>(stored & 0xff));
+  }
+  // stb writes only 8 bits. Grey with alpha also has two bytes a pixel, so the two differ in the header alone.
+  std::string png = detail::encode_png(samples, metres.height, metres.width, 2);
+  constexpr std::size_t header_at = 8, header_size = 13, chunk_overhead = 12;
+  std::string header = png.substr(header_at + 8, header_size);
+  header[8] = 16;
+  header[9] = 0;
+  std::array<char, 32> digits{};
+  const std::string scale(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), units).ptr);
+  png.replace(header_at, header_size + chunk_overhead,
+              detail::png_chunk("IHDR", header) + detail::png_chunk("tEXt", text(detail::png_scale_key, scale)));
+  write_file(path, png);
+  return units;
+}
+
+}  // namespace graphdepth

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "graphdepth/core/image.hpp"
+#include "graphdepth/core/scalar.hpp"
+#include "graphdepth/io/bytes.hpp"
+#include "graphdepth/io/image_header.hpp"
+
+namespace graphdepth {
+
+/// Zero, negative and non-finite values all mark missing depth.
+inline bool is_valid_depth(float depth) { return is_finite(depth) && depth > 0; }
+
+/// How a file spells one number.
+struct NumberFormat {
+  enum class Kind : char { floating = 'f', signed_integer = 'i', unsigned_integer = 'u' };
+
+  Kind kind = Kind::floating;
+  int bytes = 4;
+  std::endian order = std::endian::little;
+
+  float decode(std::string_view number) const {
+    const std::uint64_t bits = detail::decode_unsigned(number, order);
+    const int unused_bits = 64 - 8 * bytes;
+    if (kind == Kind::unsigned_integer) return float(bits);
+    if (kind == Kind::signed_integer) return float(static_cast<std::int64_t>(bits << unused_bits) >> unused_bits);
+    if (bytes == 2) return from_bits<Half>(static_cast<std::uint16_t>(bits));
+    return bytes == 4 ? from_bits<float>(static_cast<std::uint32_t>(bits)) : float(from_bits<double>(bits));
+  }
+};
+
+/// A depth file's numbers, before they are given a unit.
+struct StoredDepth {
+  Plane values;
+  NumberFormat format;
+  std::optional<double> units_per_metre{};  ///< If the file recorded it.
+};
+
+namespace detail {
+
+/// An array whose pixel (y, x) is number `position(y, x)` of `data`.
+template <class Position>
+StoredDepth decode_array(std::string_view data, Index height, Index width, NumberFormat format, Position position) {
+  require_pixel_limit(height, width);
+  require_whole(height * width * format.bytes <= std::ssize(data));
+  Plane plane{height, width, std::vector<float>(height * width)};
+  for (Index y = 0; y < height; ++y) {
+    for (Index x = 0; x < width; ++x)
+      plane(y, x) = format.decode(data.substr(position(y, x) * format.bytes, format.bytes));
+  }
+  return {std::move(plane), format};
+}
+
+}  // namespace detail
+}  // namespace graphdepth

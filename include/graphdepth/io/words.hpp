@@ -1,0 +1,57 @@
+#pragma once
+
+#include <algorithm>
+#include <charconv>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "graphdepth/core/scalar.hpp"
+
+namespace graphdepth::detail {
+
+inline constexpr std::string_view white_space = " \t\r\n";
+
+inline std::string_view trimmed(std::string_view words) {
+  words.remove_prefix(std::min(words.find_first_not_of(white_space), words.size()));
+  return words.substr(0, words.find_last_not_of(white_space) + 1);
+}
+
+/// Changes ASCII letters only, whatever the host's locale.
+inline std::string lower_case(std::string words) {
+  for (char& letter : words) {
+    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+  }
+  return words;
+}
+
+/// Removes the next run of anything but `separators` from the front of `rest`, and returns it.
+inline std::string_view take_word(std::string_view& rest, std::string_view separators = white_space) {
+  rest.remove_prefix(std::min(rest.find_first_not_of(separators), rest.size()));
+  const std::string_view word = rest.substr(0, rest.find_first_of(separators));
+  rest.remove_prefix(word.size());
+  return word;
+}
+
+inline std::vector<std::string_view> split_words(std::string_view rest, std::string_view separators) {
+  std::vector<std::string_view> words;
+  for (auto word = take_word(rest, separators); !word.empty(); word = take_word(rest, separators))
+    words.push_back(word);
+  return words;
+}
+
+inline bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices) {
+  return std::find(choices.begin(), choices.end(), word) != choices.end();
+}
+
+/// The finite number that the whole word spells, whatever the host's locale.
+template <class Number>
+std::optional<Number> parse_number(std::string_view word) {
+  Number value{};
+  const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value);
+  const bool parsed = error == std::errc{} && end == word.data() + word.size() && is_finite(double(value));
+  return parsed ? std::optional(value) : std::nullopt;
+}
+
+}  // namespace graphdepth::detail
