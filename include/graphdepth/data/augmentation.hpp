@@ -1,0 +1,44 @@
+#pragma once
+
+#include <array>
+#include <numbers>
+
+#include "graphdepth/core/error.hpp"
+#include "graphdepth/core/random.hpp"
+
+namespace graphdepth {
+
+/// One way to see a sample. The default changes nothing.
+struct Variation {
+  double zoom = 1;
+  double down = 0.5, across = 0.5;  ///< Where the view lies in the room that the zoom leaves, from 0 to 1.
+  double radians = 0;
+  bool mirrored = false;
+  double gamma = 1;
+  std::array<double, 3> gain{1, 1, 1};  ///< Of red, green and blue.
+};
+
+/// The limits of the random changes to training samples.
+struct Augmentation {
+  double max_zoom = 1.3;
+  double max_degrees = 3;
+  bool mirror = true;
+  double gamma = 0.1, brightness = 0.25, colour = 0.1;  ///< Each factor lies within this much of 1.
+
+  static constexpr Augmentation none() { return {1, 0, false, 0, 0, 0}; }
+
+  Variation draw(Random random) const {
+    require(max_zoom >= 1, "the largest zoom must be at least 1, not ", max_zoom);
+    const auto factor = [&](double spread) { return random.uniform(1 - spread, 1 + spread); };
+    Variation variation{.zoom = random.uniform(1, max_zoom), .down = random.uniform(), .across = random.uniform()};
+    // Turning softens a picture, so half of them stay as sharp as the ones that a predictor sees.
+    if (random.below(2) == 1) variation.radians = random.uniform(-max_degrees, max_degrees) * std::numbers::pi / 180;
+    variation.mirrored = random.below(2) == 1 && mirror;
+    variation.gamma = factor(gamma);
+    const double exposure = factor(brightness);
+    for (double& gain : variation.gain) gain = exposure * factor(colour);
+    return variation;
+  }
+};
+
+}  // namespace graphdepth

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <deque>
+#include <future>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "graphdepth/data/dataset.hpp"
+#include "graphdepth/data/framing.hpp"
+
+namespace graphdepth {
+
+struct Batch {
+  std::vector<Index> samples;  ///< Positions in the data set.
+  std::vector<float> image;    ///< [samples, height, width, 3]
+  std::vector<float> target;   ///< [samples, height, width]; zero where there is none.
+  Index valid_pixels = 0;
+
+  Index size() const { return std::ssize(samples); }
+};
+
+struct LoaderOptions {
+  Index batch_size = 8;  ///< An epoch's last batch may be smaller.
+  std::uint64_t seed = 0;
+  Augmentation augmentation{};
+  int threads = 1;  ///< How many batches are in the making at once. It changes no result.
+};
+
+/// Shuffled and augmented batches without end, made in the background. A batch depends only on the seed and its
+/// number, so a loader that starts at any number continues a run exactly.
+class Loader {
+ public:
+  Loader(Dataset data, const Framing& framing, const LoaderOptions& options, Index first_batch = 0)
+      : data_(std::move(data)), framing_(framing), options_(options), next_to_start_(first_batch) {
+    require(data_.size() > 0, data_.name(), " has no samples to train on");
+    require(options.batch_size > 0 && options.threads > 0 && first_batch >= 0, "a loader cannot start at batch ",
+            first_batch, " with batches of ", options.batch_size, " and ", options.threads, " threads");
+    for (int i = 0; i < options.threads; ++i) start_batch();
+  }
+  Loader(const Loader&) = delete;
+  Loader& operator=(const Loader&) = delete;
+  ~Loader() = default;
+
+  Index batches_per_epoch() const { return ceil_div(data_.size(), options_.batch_size); }
+
+  /// Throws the error of any file in this batch that cannot be read.
+  Batch next() {
+    std::future<Batch> oldest = std::move(pending_.front());
+    pending_.pop_front();
+    oldest.wait();
+    start_batch();
+    return oldest.get();
+  }
+
+ private:
+  void start_batch() {
+    const Random epoch = Random(options_.seed).fork(next_to_start_ / batches_per_epoch());
+    const Index first = next_to_start_++ % batches_per_epoch() * options_.batch_size;
+    if (first == 0 || order_.empty()) shuffle(epoch);
+    std::vector<Index> samples(order_.begin() + first,
+                               order_.begin() + std::min(first + options_.batch_size, data_.size()));
+    pending_.push_back(std::async(std::launch::async, &Loader::make_batch, this, std::move(samples), epoch));
+  }
+
+  // std::shuffle differs between standard libraries.
+  void shuffle(Random random) {
+    order_.resize(data_.size());
+    std::iota(order_.begin(), order_.end(), 0);
+    for (Index i = data_.size() - 1; i > 0; --i) std::swap(order_[i], order_[random.below(i + 1)]);
+  }
+
+  Batch make_batch(std::vector<Index> samples, Random epoch) const {
+    const Index pixels = framing_.lens.input.height * framing_.lens.input.width;
+    const Index count = std::ssize(samples);
+    Batch batch{std::move(samples), std::vector<float>(count * pixels * 3), std::vector<float>(count * pixels)};
+    for (Index i = 0; i < count; ++i) {
+      const Sample sample = data_.load(batch.samples[i]);
+      const FramedSample framed(sample, framing_, options_.augmentation.draw(epoch.fork(batch.samples[i])));
+      framed.write_image(&batch.image[i * pixels * 3]);
+      batch.valid_pixels += framed.write_target(&batch.target[i * pixels]);
+    }
+    return batch;
+  }
+
+  Dataset data_;
+  Framing framing_;
+  LoaderOptions options_;
+  Index next_to_start_;
+  std::vector<Index> order_;
+  std::deque<std::future<Batch>> pending_;  // last, so that its threads end before what they read does
+};
+
+}  // namespace graphdepth

@@ -1,0 +1,123 @@
+#include "graphdepth/data/framing.hpp"
+
+#include <set>
+
+#include "graphdepth/data/dataset.hpp"
+#include "support/real_data.hpp"
+
+using namespace graphdepth;
+using doctest::Approx;
+
+namespace {
+
+/// Red is twice the column and green twice the row, plus 20. Depth is 2 m.
+Sample ruled_sample(Index height = 72, Index width = 96) {
+  Sample sample{{height, width}, {height, width, std::vector<float>(height * width, 2)}};
+  for (Index i = 0; i < height * width; ++i) {
+    sample.image.pixels.insert(sample.image.pixels.end(),
+                               {std::uint8_t(20 + i % width * 2), std::uint8_t(20 + i / width * 2), 102});
+  }
+  return sample;
+}
+
+struct Framed {
+  std::vector<float> image, target;
+  Index valid;
+
+  Framed(const Sample& sample, const Variation& variation, const Lens& lens = {.input = {24, 32}})
+      : image(std::size_t(lens.input.area() * 3)), target(std::size_t(lens.input.area())) {
+    const FramedSample framed(sample, {lens, 10, {}}, variation);
+    framed.write_image(image.data());
+    valid = framed.write_target(target.data());
+  }
+};
+
+}  // namespace
+
+TEST_CASE("with no variation a frame is what a predictor sees") {
+  const Sample sample = ruled_sample();
+  std::vector<float> expected(std::size_t{24} * 32 * 3);
+  cpu::Resampler(sample.image, {0, 0, 72, 96}, 24, 32).write_rows(0, 24, expected.data());
+  const Framed framed(sample, Augmentation::none().draw(Random(1)));
+  for (std::size_t i = 0; i < expected.size(); ++i) CHECK(framed.image[i] == Approx(expected[i]));
+  CHECK(framed.target == std::vector<float>(768, 2));
+}
+
+TEST_CASE("targets are divided by the ratio of focal lengths") {
+  Sample sample = ruled_sample();
+  CHECK(Framed(sample, {.zoom = 1.25}).target[0] == Approx(1.6));
+  CHECK(Framed(sample, {.zoom = 1.25}, {LensRule::plain, {32, 32}}).target[0] == Approx(1.6));
+  sample.focal = 180;  // 60 in the network's pixels
+  CHECK(Framed(sample, {}, {LensRule::aware, {24, 32}, 30}).target[0] == Approx(1));
+  CHECK(Framed(sample, {.zoom = 1.25}, {LensRule::aware, {24, 32}, 60}).target[0] == Approx(1.6));
+  CHECK_MESSAGE(Framed(sample, {}, {LensRule::aware, {24, 32}, 600}).valid == 0, "20 m is beyond the range");
+
+  Sample portrait = ruled_sample(96, 72);
+  portrait.focal = 180;  // its width fills the input, so 80 in the network's pixels
+  CHECK(Framed(portrait, {}, {LensRule::aware, {24, 32}, 60}).target[0] == Approx(1.5));
+}
+
+TEST_CASE("colour and depth stay aligned under any geometry") {
+  Sample sample = ruled_sample();
+  for (Index trial = 0; trial < 40; ++trial) {
+    const Index channel = trial % 2;
+    for (Index i = 0; i < std::ssize(sample.depth.values); ++i)
+      sample.depth.values[i] = float(sample.image.pixels[i * 3 + channel]) / 50;
+    const Variation variation =
+        Augmentation{.max_degrees = 10, .gamma = 0, .brightness = 0, .colour = 0}.draw(Random(trial));
+    const Framed framed(sample, variation);
+    CHECK(framed.valid > 650);
+    double worst = 0;
+    for (std::size_t i = 0; i < framed.target.size(); ++i) {
+      if (framed.target[i] > 0)
+        worst = std::max(worst, std::abs(framed.target[i] * variation.zoom * 50 - framed.image[i * 3 + channel]));
+    }
+    CHECK(worst < (variation.radians == 0 ? 1.7 : 4.7));  // a turn repeats the edge for up to half an output pixel
+  }
+  CHECK(Framed(sample, {.mirrored = true}).image[0] == Approx(Framed(sample, {}).image[93]));
+}
+
+TEST_CASE("coarse depth with holes is never blended") {
+  Sample sample = ruled_sample();
+  sample.depth = {9, 12};
+  Random random(6);
+  for (int i = 0; i < 9 * 12; ++i) sample.depth.values.push_back(std::array<float, 3>{0, 2, 6}[random.below(3)]);
+  const Framed framed(sample, {.zoom = 2, .radians = 0.05});
+  CHECK(std::set(framed.target.begin(), framed.target.end()) == std::set<float>{0, 1, 3});
+  CHECK(framed.valid == 768 - std::count(framed.target.begin(), framed.target.end(), 0.0F));
+}
+
+TEST_CASE("gamma and gain act on light from 0 to 1") {
+  const Framed framed(ruled_sample(), {.gamma = 2, .gain = {1000, 1, 1.5}});
+  CHECK(framed.image[0] == Approx(255));
+  CHECK(framed.image[2] == Approx(0.4 * 0.4 * 1.5 * 255).epsilon(1e-4));
+}
+
+TEST_CASE("a white frame is cropped away, and a white sky is not") {
+  Sample sample{{240, 320, std::vector<std::uint8_t>(std::size_t{240} * 320 * 3, 255)},
+                {3, 4, std::vector<float>(12, 2)}};
+  const auto paint = [&](Index top, Index bottom, Index left, Index right) {
+    for (Index y = top; y < bottom; ++y)
+      std::fill_n(&sample.image.pixels[(y * 320 + left) * 3], (right - left) * 3, 100);
+  };
+  paint(4, 237, 5, 316);
+  for (Index trial = 0; trial < 10; ++trial) {
+    const Variation variation =
+        Augmentation{.max_zoom = 1.05, .gamma = 0, .brightness = 0, .colour = 0}.draw(Random(trial));
+    const Framed framed(sample, variation, {.input = {120, 160}});
+    CHECK(*std::max_element(framed.image.begin(), framed.image.end()) == Approx(100));
+  }
+  paint(200, 240, 0, 320);
+  CHECK(inside_border(sample.image).height == 240);
+}
+
+TEST_CASE("real NYU frames lose their border and little else") {
+  const auto list = testing::real_data("nyu/train.txt");
+  if (!list) return;
+  const Dataset data = Dataset::open(*list);
+  for (Index i = 0; i < data.size(); i += 80) {
+    const cpu::Region inside = inside_border(data.load(i).image);
+    CHECK(std::min({inside.top, inside.left, 480 - inside.top - inside.height, 640 - inside.left - inside.width}) >= 6);
+    CHECK(inside.height * inside.width > 0.9 * 480 * 640);
+  }
+}
