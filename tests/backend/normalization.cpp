@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "backend/trial.hpp"
 
 namespace graphdepth::testing {
@@ -22,9 +24,17 @@ struct Groups {
     for (Index i = 0; i < x.size(); ++i) result[of(i)] += x[i];
     return result;
   }
+  /// A device may sum the values as they are, or as differences from one of them.
   Array means(const Array& x) const {
     Array result = sums(x);
-    for (Rounded& sum : result.values) sum = sum * static_cast<double>(count) / static_cast<double>(x.size());
+    const double members = static_cast<double>(x.size()) / static_cast<double>(count);
+    Array shifted = x;
+    for (Index i = 0; i < x.size(); ++i) shifted[i] = x[i] - x[by_channel ? of(i) : of(i) * channels];
+    const Array shifted_sums = sums(shifted);
+    for (Index i = 0; i < count; ++i) {
+      result[i].variance = std::max(result[i].variance, shifted_sums[i].variance);
+      result[i] = result[i] / members;
+    }
     return result;
   }
   Array variances(Array x) const {
