@@ -2,6 +2,8 @@
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_UNITY_BUILD ${GRAPHDEPTH_UNITY})
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 # Plain -O2 with no -march, as a user would compile: the kernels choose their instruction set at run time.
 if(NOT CMAKE_BUILD_TYPE)

@@ -41,3 +41,7 @@ need_python() {
   "$PYTHON" -m pip install --quiet --group "$1" >&2
   touch "$environment/ready"
 }
+
+has_cuda() {
+  command -v nvcc >/dev/null
+}

@@ -13,12 +13,13 @@ add_library(test_main OBJECT support/main.cpp)
 target_link_libraries(test_main PUBLIC test_support)
 
 # graphdepth_add_tests(<name> SOURCES <file>... [LIBRARIES <target>...] [LABELS <label>...])
-# Builds the doctest program <name>_tests and registers it with CTest as <name>.
+# Builds the doctest program <name>_tests and registers it with CTest as <name>. Sanitizers skip the suite "slow".
 function(graphdepth_add_tests name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES;LABELS")
   add_executable(${name}_tests ${arg_SOURCES})
   target_link_libraries(${name}_tests PRIVATE test_main ${arg_LIBRARIES})
-  add_test(NAME ${name} COMMAND ${name}_tests)
+  add_test(NAME ${name} COMMAND ${name}_tests $<$<BOOL:${GRAPHDEPTH_SANITIZE}>:--test-suite-exclude=slow>
+           COMMAND_EXPAND_LISTS)
   set_tests_properties(${name} PROPERTIES LABELS "${arg_LABELS}")
 endfunction()
 
@@ -38,6 +39,8 @@ foreach(folder IN LISTS folders)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   graphdepth_add_tests(${folder} SOURCES ${sources})
 endforeach()
+# Each of these plays a host's file with its own copy of stb.
+set_source_files_properties(io/host_stb_after.cpp io/host_stb_before.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(TARGET cli_tests)
   add_dependencies(cli_tests graphdepth_program)
 endif()

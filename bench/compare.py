@@ -1,0 +1,136 @@
+"""Times GraphDepth in this library and in its peers, in float32, with the same weights, input and thread count."""
+
+# Each contender is a process. It loads a folder's weights and inputs, does the work once, saves the results there and
+# prints "ready". Then for each line that it reads, it does the work again and prints the seconds.
+
+from __future__ import annotations
+
+import argparse
+import re
+import signal
+import statistics
+import subprocess
+import sys
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors.numpy import load_file
+from safetensors.torch import save_file
+
+from bench.peers import PEERS, TRAINERS
+from oracle.graphdepth_torch import WIDTHS, GraphDepth
+from oracle.seeded import channels_last, seed_weights, uniform
+
+DEFAULT_SIZES = {"inference": (1, 384, 768), "training": (4, 240, 320)}
+WARM_UP_ROUNDS = 2
+
+
+class Contender:
+    """Stopped whenever it is not its turn, since idle thread pools spin."""
+
+    def __init__(self, name: str, command: list[str], folder: Path, cleanup: ExitStack) -> None:
+        self.name = name
+        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1)
+        cleanup.enter_context(self.process)
+        cleanup.callback(self.process.kill)
+        while self.answer() != "ready":
+            self.process.send_signal(signal.SIGCONT)
+        self.results = {key: x.flatten() for key, x in load_file(folder / "results.safetensors").items()}
+        (folder / "results.safetensors").unlink()
+
+    def answer(self) -> str:
+        assert self.process.stdout
+        line: str = self.process.stdout.readline()
+        if not line:
+            sys.exit(f"{self.name} failed")
+        self.process.send_signal(signal.SIGSTOP)
+        return line.strip()
+
+    def milliseconds(self) -> float:
+        self.process.send_signal(signal.SIGCONT)
+        print(file=self.process.stdin)
+        return 1000 * float(self.answer())
+
+    def peak_megabytes(self) -> float:
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024 / 1e6
+
+    def distance_from(self, other: Contender) -> float:
+        """The largest relative error of a result. A map is nearly flat, so its error is against its variation."""
+        errors = [
+            np.linalg.norm(self.results[name] - x) / np.linalg.norm(x - x.mean() if x.size > 1 else x)
+            for name, x in other.results.items()
+        ]
+        return float(np.max(errors))
+
+
+def write_problem(folder: Path, options: argparse.Namespace, size: tuple[int, ...], with_onnx: bool) -> None:
+    batch, height, width = size
+    model = GraphDepth(options.encoder, options.graph).eval()
+    seed_weights(model)
+    save_file(model.state_dict(), folder / "weights.safetensors", {"encoder": options.encoder, "graph": options.graph})
+    inputs = {
+        "image": uniform("image", (batch, 3, height, width), -2, 2),
+        "target": uniform("target", (batch, 1, height, width), -1, 10),
+    }
+    save_file({name: channels_last(x).contiguous() for name, x in inputs.items()}, folder / "inputs.safetensors")
+    if with_onnx:
+        torch.onnx.export(model, (inputs["image"],), folder / "model.onnx", input_names=["image"], verbose=False)
+
+
+def report(times: dict[Contender, list[float]], limit: float) -> bool:
+    ours = next(iter(times))
+    print(f"{'':<12}{'median ms':>10}{'least ms':>10}{'over ours':>11}{'peak MB':>9}{'differs by':>12}")
+    for contender, rounds in times.items():
+        median = statistics.median(rounds)
+        print(
+            f"{contender.name:<12}{median:10.1f}{min(rounds):10.1f}{median / statistics.median(times[ours]):11.2f}"
+            f"{contender.peak_megabytes():9.0f}{contender.distance_from(ours):12.1e}"
+        )
+    differing = [contender.name for contender in times if not contender.distance_from(ours) <= limit]
+    if differing:
+        print(f"FAIL: the results of {', '.join(differing)} differ from ours by more than {limit}")
+    return not differing
+
+
+def compare(task: str, options: argparse.Namespace) -> bool:
+    size = options.size or DEFAULT_SIZES[task]
+    peers = [peer for peer in options.peers if task == "inference" or peer in TRAINERS]
+    commands = {"graphdepth": [options.worker]} | {peer: [sys.executable, "-m", "bench.peers", peer] for peer in peers}
+    with ExitStack() as cleanup:
+        folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
+        write_problem(folder, options, size, any(peer not in TRAINERS for peer in peers))
+        times: dict[Contender, list[float]] = {
+            Contender(name, [*command, str(folder), task, str(options.threads)], folder, cleanup): []
+            for name, command in commands.items()
+        }
+        for turn in range(-WARM_UP_ROUNDS, options.rounds):
+            for contender, rounds in times.items():
+                milliseconds = contender.milliseconds()
+                if turn >= 0:
+                    rounds.append(milliseconds)
+        print(f"\n{task}: {options.encoder}, {options.graph}, {'x'.join(map(str, size))}, {options.threads} threads")
+        # Batch statistics of random weights magnify rounding, and so does a neighbour that it swaps.
+        return report(times, 1e-4 if task == "inference" and options.graph != "knn" else 5e-2)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="bench/run.sh", description=__doc__)
+    parser.add_argument("--worker", required=True, help=argparse.SUPPRESS)
+    parser.add_argument("--tasks", nargs="+", choices=DEFAULT_SIZES, default=list(DEFAULT_SIZES))
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
+    parser.add_argument("--encoder", choices=WIDTHS, default="resnet101")
+    parser.add_argument("--graph", choices=("grid8", "grid4", "knn"), default="grid8")
+    parser.add_argument("--size", nargs=3, type=int, metavar=("BATCH", "HEIGHT", "WIDTH"), help=f"{DEFAULT_SIZES}")
+    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--rounds", type=int, default=11)
+    options = parser.parse_args()
+    agreed = [compare(task, options) for task in options.tasks]
+    sys.exit(0 if all(agreed) else 1)
+
+
+if __name__ == "__main__":
+    main()

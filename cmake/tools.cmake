@@ -1,0 +1,9 @@
+# The library's side of the Python checks and benchmarks.
+function(graphdepth_add_tool name source)
+  add_executable(${name} EXCLUDE_FROM_ALL ${source})
+  target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}")
+  target_link_libraries(${name} PRIVATE graphdepth_compiled)
+endfunction()
+
+graphdepth_add_tool(interop oracle/interop.cpp)
+graphdepth_add_tool(bench_worker bench/worker.cpp)

@@ -1,0 +1,48 @@
+#!/usr/bin/env bash
+# CI, and the checks that are too slow or too large for it. Arguments choose among the checks at the end of this file.
+set -euo pipefail
+source "$(dirname "$0")/setup.sh"
+
+check_ci() {
+  .ci/run
+}
+
+check_compile_time() {
+  scripts/check-footprint.sh --time
+}
+
+check_interop() {
+  local encoder files=()
+  for encoder in resnet18 resnet34 resnet50; do files+=("$(scripts/fetch-encoder.sh "$encoder")"); done
+  configure build
+  build build interop
+  need_python oracle
+  "$PYTHON" -m oracle.check_interop build/interop "${files[@]}"
+}
+
+# run_emulated FOLDER EMULATOR...: the tests that reach the kernels.
+run_emulated() {
+  local program
+  build "$1" backend_tests oracle_tests
+  for program in backend_tests oracle_tests; do "${@:2}" "$1/tests/$program" --test-suite-exclude=slow; done
+}
+
+check_arm() {
+  install_packages g++-aarch64-linux-gnu qemu-user
+  configure build/aarch64 -DGRAPHDEPTH_WERROR=ON -DGRAPHDEPTH_UNITY=ON -DCMAKE_SYSTEM_NAME=Linux \
+    -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++
+  run_emulated build/aarch64 qemu-aarch64 -L /usr/aarch64-linux-gnu
+}
+
+check_no_avx() {
+  install_packages qemu-user
+  configure build
+  run_emulated build qemu-x86_64 -cpu Nehalem
+}
+
+(($#)) || set -- ci compile_time interop arm no_avx
+for check in "$@"; do
+  echo "== $check"
+  "check_$check"
+done
+echo "== all passed"
