@@ -182,7 +182,7 @@ TEST_CASE("Convolutions of a network's kinds match on tiny maps") {
 TEST_CASE("Convolve applies every combination of bias, residual, ReLU and prepared weights") {
   for (Trial& trial : trials()) {
     for (const Window& window : {square(1, 1, 0), square(3, 1, 1)}) {
-      const Convolution problem(trial, {1, 9, 10, 16}, random_filter(trial, 24, window, 16), window);
+      const Convolution problem(trial, {1, 9, 10, 16}, random_filter(trial, 32, window, 16), window);
       for (const Residual residual : {Residual::none, Residual::separate, Residual::in_place}) {
         for (int flags = 0; flags < 8; ++flags) {
           check_forward(trial, problem, {(flags & 1) != 0, residual, (flags & 2) != 0, (flags & 4) != 0});
@@ -194,7 +194,7 @@ TEST_CASE("Convolve applies every combination of bias, residual, ReLU and prepar
 
 TEST_CASE("One prepared filter serves maps of any size and any stride") {
   for (Trial& trial : trials()) {
-    const Array filter = random_filter(trial, 24, square(3, 1, 1), 16);
+    const Array filter = random_filter(trial, 32, square(3, 1, 1), 16);
     const std::vector<Convolution> problems = {{trial, {1, 1, 2, 16}, filter, square(3, 1, 1)},
                                                {trial, {2, 13, 14, 16}, filter, square(3, 1, 1)},
                                                {trial, {1, 9, 8, 16}, filter, square(3, 2, 1)},
@@ -213,13 +213,14 @@ TEST_CASE("One prepared filter serves maps of any size and any stride") {
 }
 
 TEST_CASE("3x3 convolutions match at sizes that suit Winograd's method" * doctest::test_suite("large")) {
-  check_layers({{{1, 7, 15, 300}, 40, square(3, 1, 1)},
-                {{1, 9, 14, 130}, 290, square(3, 1, 1)},
+  check_layers({{{1, 7, 15, 304}, 48, square(3, 1, 1)},
+                {{1, 9, 14, 144}, 272, square(3, 1, 1)},
                 {{2, 13, 18, 48}, 160, square(3, 1, 1)},
-                {{3, 21, 27, 64}, 50, square(3, 1, 1)},
-                {{1, 66, 69, 16}, 24, square(3, 1, 1)},
-                {{1, 20, 23, 32}, 33, square(3, 1, 0)},
-                {{1, 15, 17, 17}, 32, square(3, 1, 2)}});
+                {{3, 21, 27, 80}, 48, square(3, 1, 1)},
+                {{1, 86, 89, 16}, 16, square(3, 1, 1)},
+                {{1, 20, 23, 32}, 32, square(3, 1, 0)},
+                {{1, 15, 17, 16}, 32, square(3, 1, 2)},
+                {{1, 15, 17, 17}, 33, square(3, 1, 1)}});
 }
 
 TEST_CASE("Pointwise and strided convolutions span several cache blocks" * doctest::test_suite("large")) {

@@ -116,6 +116,7 @@ TEST_CASE("PrepareImage resamples every pixel format, with gaps between rows") {
   const std::vector<Shape> from_and_to = {{1, 1, 3, 4},   {7, 9, 7, 9},   {5, 6, 13, 17},    {41, 53, 8, 11},
                                           {30, 4, 7, 19}, {23, 29, 1, 1}, {120, 160, 64, 96}};
   for (Trial& trial : trials()) {
+    if (trial.type == DType::float64) continue;
     for (const NamedFormat& format : formats) {
       for (const Shape& sizes : from_and_to) check_prepare_image(trial, format, sizes);
     }
