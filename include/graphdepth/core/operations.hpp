@@ -55,7 +55,8 @@ struct PreparedFilter {
   virtual ~PreparedFilter() = default;
 };
 
-/// y = relu?(x * weight + bias? + residual?), a cross-correlation. `residual` may be y itself.
+/// y = relu?(x * weight + bias? + residual?), a cross-correlation. `residual` may be y itself. On a GPU this ReLU
+/// may turn NaN into zero.
 struct Convolve {
   View x;
   View weight;  ///< [outputs, window rows, window columns, inputs]; only a shape when `prepared` is set.

@@ -34,8 +34,9 @@ namespace graphdepth::detail {
       Storage* const storage = output->storage().get();
       Place place{storage, 0, round_up(std::max<Index>(storage->bytes, 1), Memory::alignment), lives.at(storage).last};
       // Writing over a residual that nothing else needs touches memory that the convolution has in its cache anyway.
+      // cuDNN cannot work in place, so a GPU would pay for a copy.
       const auto* const conv = std::get_if<op::Convolve>(&trace.calls[i]);
-      const bool adds = conv != nullptr && conv->residual && is_whole(conv->residual) &&
+      const bool adds = device.memory().is_host() && conv != nullptr && conv->residual && is_whole(conv->residual) &&
                         conv->residual.storage() != conv->x.storage() &&
                         conv->residual.storage() != conv->weight.storage();
       if (const auto residual = adds ? place_of(conv->residual) : places.end();

@@ -133,11 +133,6 @@ struct Packed : op::PreparedFilter {
   Index panel_size = 0;
 };
 
-[[gnu::noinline]] inline kernels::Neighbours neighbours_of(const op::Adjacency& graph) {
-  return {graph.topology, graph.height, graph.width, graph.offsets.data<std::int32_t>(),
-          graph.neighbours.data<std::int32_t>()};
-}
-
 /// How each output of a bilinear resize blends its inputs, along one axis.
 template <class Real>
 [[gnu::noinline]] Buffer<kernels::Blend<Real>> blends(Index inputs, Index outputs) {

@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <numeric>
 
-#include "graphdepth/backend/cpu/geometry.hpp"
+#include "graphdepth/backend/kernels/neighbours.hpp"
 #include "graphdepth/core/training_operations.hpp"
 
 namespace graphdepth::cpu {
 
 /// A counting sort of the edges by their source.
 inline void reverse_edges(const op::ReverseEdges& call) {
-  const kernels::Neighbours graph = neighbours_of(call.graph);
+  const kernels::Neighbours graph = kernels::neighbours_of(call.graph);
   const Index nodes = call.graph.nodes();
   auto* const offsets = call.offsets.data<std::int32_t>();
   auto* const readers = call.neighbours.data<std::int32_t>();

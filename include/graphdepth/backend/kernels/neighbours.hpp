@@ -2,8 +2,7 @@
 
 #include <cstdint>
 
-#include "graphdepth/core/config.hpp"
-#include "graphdepth/core/function.hpp"
+#include "graphdepth/core/operations.hpp"
 
 namespace graphdepth::kernels {
 
@@ -39,5 +38,10 @@ struct Neighbours {
     }
   }
 };
+
+[[gnu::noinline]] inline Neighbours neighbours_of(const op::Adjacency& graph) {
+  return {graph.topology, graph.height, graph.width, graph.offsets.data<std::int32_t>(),
+          graph.neighbours.data<std::int32_t>()};
+}
 
 }  // namespace graphdepth::kernels

@@ -1,7 +1,7 @@
 // Means over a node's neighbours, and their gradient. Both gather, so no tensor grows with the edges.
 
 inline void compute(Target /*tag*/, const op::NeighbourMean& call) {
-  const kernels::Neighbours graph = neighbours_of(call.graph);
+  const kernels::Neighbours graph = kernels::neighbours_of(call.graph);
   const Index nodes = call.graph.nodes();
   const Index channels = call.x.dim(-1);
   const Index stride = call.y.dim(-1);
@@ -21,8 +21,8 @@ inline void compute(Target /*tag*/, const op::NeighbourMean& call) {
 }
 
 inline void compute(Target /*tag*/, const op::NeighbourMeanGradient& call) {
-  const kernels::Neighbours graph = neighbours_of(call.graph);
-  const kernels::Neighbours reversed = neighbours_of(call.reversed);
+  const kernels::Neighbours graph = kernels::neighbours_of(call.graph);
+  const kernels::Neighbours reversed = kernels::neighbours_of(call.reversed);
   const Index nodes = call.graph.nodes();
   const Index channels = call.dx.dim(-1);
   const Index stride = call.dy.dim(-1);
