@@ -3,9 +3,11 @@
 // Every call to the operating system is in this file.
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 #include <memory>
@@ -43,6 +45,9 @@ inline void flush_folder(const char* folder) {
   fsync(descriptor);
   close(descriptor);
 }
+
+/// Claims an open file until it is closed or the process ends. False only if somebody else has claimed it.
+inline bool try_lock(std::FILE* file) { return flock(fileno(file), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK; }
 
 inline bool is_terminal(std::FILE* stream) { return isatty(fileno(stream)) != 0; }
 

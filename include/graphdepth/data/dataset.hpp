@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "graphdepth/core/random.hpp"
 #include "graphdepth/data/list.hpp"
 #include "graphdepth/data/paired_folder.hpp"
 #include "graphdepth/io/depth_file.hpp"
@@ -56,6 +57,16 @@ class Dataset {
     Catalogue chosen;
     for (const Index index : indices) chosen.samples.push_back(files(index));
     return {name_, std::move(chosen), options_};
+  }
+
+  /// Differs if the samples, their order or their units do, but not if the data set is moved.
+  std::string fingerprint() const {
+    Random hash(from_bits<std::uint64_t>(options_.units_per_metre.value_or(0)));
+    for (const auto& [image, depth, focal] : catalogue_.samples) {
+      hash = hash.fork(from_bits<std::uint64_t>(focal.value_or(0)));
+      for (const unsigned char letter : text(image.filename(), depth.filename())) hash = hash.fork(letter);
+    }
+    return text("of ", size(), " samples (checksum ", hash.bits() >> 32, ")");
   }
 
  private:

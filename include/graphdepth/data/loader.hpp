@@ -8,19 +8,11 @@
 #include <utility>
 #include <vector>
 
+#include "graphdepth/data/batch.hpp"
 #include "graphdepth/data/dataset.hpp"
 #include "graphdepth/data/framing.hpp"
 
 namespace graphdepth {
-
-struct Batch {
-  std::vector<Index> samples;  ///< Positions in the data set.
-  std::vector<float> image;    ///< [samples, height, width, 3]
-  std::vector<float> target;   ///< [samples, height, width]; zero where there is none.
-  Index valid_pixels = 0;
-
-  Index size() const { return std::ssize(samples); }
-};
 
 struct LoaderOptions {
   Index batch_size = 8;  ///< An epoch's last batch may be smaller.

@@ -27,12 +27,17 @@ class Exif {
     return stored >= 1 && stored <= 8 ? static_cast<int>(stored) : 1;
   }
 
+  /// The pixels that give a picture the diagonal field of view that `millimetres` give 35 mm film.
+  static double focal_of_equivalent(double millimetres, Index height, Index width) {
+    return millimetres * std::hypot(double(height), double(width)) / std::hypot(36.0, 24.0);
+  }
+
   /// In pixels of a picture of this size, which may have been resized since the camera wrote its tags.
   std::optional<double> focal(Index height, Index width) const {
     const auto camera = static_cast<std::size_t>(value(number_at(4, 4), camera_directory_tag));
     const double diagonal = std::hypot(double(height), double(width));
     // The equivalent comes first: it allows for digital zoom, and survives editors that rewrite the recorded size.
-    double pixels = value(camera, focal_35mm_tag) * diagonal / std::hypot(36.0, 24.0);
+    double pixels = focal_of_equivalent(value(camera, focal_35mm_tag), height, width);
     if (pixels == 0) {
       const double unit = value(camera, sensor_unit_tag);
       const double millimetres_per_unit = unit == 3 ? 10 : unit == 4 ? 1 : 25.4;

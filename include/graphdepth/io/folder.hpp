@@ -26,6 +26,13 @@ inline bool has_array_extension(const std::filesystem::path& path) {
   return detail::is_one_of(lower_case_extension(path), {".npy", ".pfm"});
 }
 
+/// With any folders above it that are missing.
+inline void make_folder(const std::filesystem::path& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  require(!error, "cannot make the folder ", folder, ": ", error.message());
+}
+
 /// Every file in a folder and below it, sorted, without hidden files and what archivers and file managers leave.
 inline std::vector<std::filesystem::path> files_under(const std::filesystem::path& folder) {
   namespace fs = std::filesystem;

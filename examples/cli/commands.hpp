@@ -1,0 +1,73 @@
+#pragma once
+
+#include <filesystem>
+#include <graphdepth/data/dataset.hpp>
+#include <graphdepth/train/recipe.hpp>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace graphdepth::cli {
+
+using Json = nlohmann::ordered_json;
+
+template <class T>
+Json value_or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+/// What a command has to say at its end, for programs and for people.
+struct Report {
+  Json json;
+  std::string words{};
+  int exit_status = 0;
+};
+
+/// Where a command computes.
+struct Compute {
+  Device device;
+  DType precision;
+};
+
+inline constexpr const char* default_weights = "weights/indoor.safetensors";
+
+struct PredictArguments {
+  std::vector<std::filesystem::path> inputs;
+  std::filesystem::path weights = default_weights, out = "out";
+  std::vector<std::string> formats = {"preview"};
+  std::optional<double> focal;
+};
+
+struct TrainArguments {
+  std::filesystem::path data, validation_data, out;
+  DataOptions data_options;
+  double validation_share = 0.05;
+  Recipe recipe;
+  bool resume = false;
+  std::optional<Index> stop_after;
+  double checkpoint_minutes = 5;
+};
+
+struct EvalArguments {
+  std::filesystem::path data, weights = default_weights;
+  DataOptions data_options;
+  std::string protocol = "full";
+  std::optional<double> max_depth;
+};
+
+struct BenchArguments {
+  GraphDepthConfig model;
+  std::filesystem::path weights;
+  std::optional<Size> input;
+  std::optional<Index> batch;
+  Index repeats = 10;
+  bool train = false;
+};
+
+Report predict(const PredictArguments& arguments, const Compute& compute);
+Report train(const TrainArguments& arguments, const Compute& compute);
+Report eval(const EvalArguments& arguments, const Compute& compute);
+Report bench(const BenchArguments& arguments, const Compute& compute);
+
+}  // namespace graphdepth::cli

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <graphdepth/backend/cpu/device.hpp>
+#include <string>
+
+#include "commands.hpp"
+#include "console.hpp"
+
+#ifdef GRAPHDEPTH_WITH_CUDA
+#include <graphdepth/backend/cuda/device.hpp>
+#endif
+
+namespace graphdepth::cli {
+
+struct ComputeArguments {
+  std::string device = "auto", precision;
+  int threads = 0;
+};
+
+inline Device device_named(const std::string& name) {
+#ifdef GRAPHDEPTH_WITH_CUDA
+  if (name == "cuda" || (name == "auto" && cuda_available())) return cuda_device();
+#endif
+  require(name != "cuda",
+          "this program was built without CUDA; build it with -DGRAPHDEPTH_CUDA=ON, or use --device cpu");
+  if (name == "cpu:baseline") return cpu_device(InstructionSet::baseline);
+  if (name == "cpu:avx2") return cpu_device(InstructionSet::avx2);
+  return name == "cpu:avx512" ? cpu_device(InstructionSet::avx512) : cpu_device();
+}
+
+inline DType precision_on(const Device& device, const std::string& name, bool trains) {
+  const bool on_cpu = device.memory().is_host();
+  // Gradients need bfloat16's range, and metres need float16's digits.
+  if (name.empty()) return on_cpu ? DType::float32 : trains ? DType::bfloat16 : DType::float16;
+  if (name == "float32") return DType::float32;
+  require(name != "int8", device, " does not compute in int8; use --precision float32");
+  return name == "float16" ? DType::float16 : DType::bfloat16;
+}
+
+/// Sets the thread count, and says what was chosen.
+inline Compute choose_compute(const ComputeArguments& arguments, bool trains) {
+  set_cpu_threads(arguments.threads);
+  const Device device = device_named(arguments.device);
+  const DType precision = precision_on(device, arguments.precision, trains);
+  note("Device: ", device, ", ", precision, ", ", counted(cpu_threads(), "thread"));
+  return {device, precision};
+}
+
+}  // namespace graphdepth::cli

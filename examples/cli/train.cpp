@@ -1,0 +1,104 @@
+#include <graphdepth/train/trainer.hpp>
+
+#include "inputs.hpp"
+#include "interrupt.hpp"
+#include "scores.hpp"
+
+namespace graphdepth::cli {
+namespace {
+
+Split open_split(const TrainArguments& arguments) {
+  const Dataset data = open_data(arguments.data, arguments.data_options);
+  if (arguments.validation_data.empty()) return split_off_validation(data, arguments.validation_share);
+  return {data, open_data(arguments.validation_data, arguments.data_options)};
+}
+
+void note_data(const Split& data, const Survey& survey) {
+  note("Data: ", counted(data.training.size(), "sample"), " to train on and ", data.validation.size(),
+       " to validate on; ", survey.typical_size().width, "x", survey.typical_size().height, "; depth from ",
+       decimal(survey.depth_at(0), 2), " to ", decimal(survey.depth_at(1), 2), " m, median ",
+       decimal(survey.depth_at(0.5), 2), " m, on ", decimal(100 * survey.valid_share(), 0), "% of pixels");
+}
+
+void note_start(const Trainer& trainer, const Recipe& recipe) {
+  const Lens& lens = trainer.lens();
+  note("Model: ", recipe.model.encoder, ", ", to_string(recipe.model.graph), ", ",
+       decimal(double(trainer.model().parameter_count()) / 1e6, 1), " M parameters, input ", lens.input.width, "x",
+       lens.input.height, ", up to ", recipe.model.max_depth, " m");
+  if (lens.rule == LensRule::aware && !lens.focal) {
+    note("No focal length is known (--focal), so the model's metres will hold only for this camera's field of view");
+  }
+  const Progress& progress = trainer.progress();
+  if (const auto planned = trainer.resumed_steps()) {
+    note("Resuming after step ", progress.step, " of ", progress.steps,
+         *planned == progress.steps ? ""
+                                    : text("; the run was to have ", *planned, ", so the rate follows a new schedule"));
+  } else if (recipe.encoder_weights.empty()) {
+    note("The encoder starts from RANDOM weights, and will need far more data. For ImageNet's, run ",
+         "`scripts/fetch-encoder.sh ", recipe.model.encoder, "` and give the file with --encoder-weights");
+  } else {
+    note("The encoder starts from ", recipe.encoder_weights);
+  }
+}
+
+std::string epoch_and_loss(const Progress& progress) {
+  return text("epoch ", ceil_div(progress.step, progress.steps_per_epoch), "/",
+              ceil_div(progress.steps, progress.steps_per_epoch),
+              progress.loss ? "  loss " + decimal(*progress.loss, 4) : "");
+}
+
+std::string validation_words(const std::optional<DepthMetrics>& scores) {
+  if (!scores) return "";
+  return text("  validation: delta1 ", decimal(scores->delta1, 3), ", abs_rel ", decimal(scores->abs_rel, 3), ", rmse ",
+              decimal(scores->rmse, 3), " m");
+}
+
+Report report_of(const Trainer& trainer, std::optional<double> first_loss) {
+  const Progress& end = trainer.progress();
+  Report report{{{"model", trainer.model_file().string()},
+                 {"finished", end.finished()},
+                 {"step", end.step},
+                 {"steps", end.steps},
+                 {"first_loss", value_or_null(first_loss)},
+                 {"loss", value_or_null(end.loss)},
+                 {"empty_batches", end.empty_batches},
+                 {"skipped_steps", end.skipped_steps},
+                 {"validation", end.validation ? scores_json(*end.validation) : Json()}}};
+  if (end.empty_batches > 0) report.words += text("Batches passed over for want of depth: ", end.empty_batches, "\n");
+  if (end.skipped_steps > 0)
+    report.words += text("Steps skipped for a gradient that was not finite: ", end.skipped_steps, "\n");
+  if (end.finished()) {
+    report.words += text("Wrote ", trainer.model_file(), "\n");
+  } else {
+    report.words += text("Stopped, with step ", end.saved_step, " of ", end.steps,
+                         " saved. To continue, give the same command with --resume\n");
+    report.exit_status = interrupted() ? interrupted_status() : 0;
+  }
+  return report;
+}
+
+}  // namespace
+
+Report train(const TrainArguments& arguments, const Compute& compute) {
+  const Split data = open_split(arguments);
+  Recipe recipe = arguments.recipe;
+  recipe.precision = compute.precision;
+  Trainer trainer(data, recipe, {arguments.out, arguments.resume, compute.device, 60 * arguments.checkpoint_minutes});
+  stop_cleanly_on_interrupt();
+  note_data(data, trainer.survey());
+  note_start(trainer, recipe);
+
+  const Index first_step = trainer.progress().step;
+  std::optional<double> first_loss;
+  ProgressBar bar(trainer.progress().steps);
+  trainer.run([&](const Progress& progress) {
+    if (!first_loss) first_loss = progress.loss;
+    if (progress.ends_epoch()) note(epoch_and_loss(progress), validation_words(progress.validation));
+    bar.show(progress.step, epoch_and_loss(progress));
+    if (interrupted()) note("Saving; Ctrl-C again gives that up");
+    return !interrupted() && progress.step - first_step != arguments.stop_after;
+  });
+  return report_of(trainer, first_loss);
+}
+
+}  // namespace graphdepth::cli

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "graphdepth/core/config.hpp"
+
+namespace graphdepth {
+
+/// One step's input, on the host.
+struct Batch {
+  std::vector<Index> samples;  ///< Positions in the data set.
+  std::vector<float> image;    ///< [samples, height, width, 3]
+  std::vector<float> target;   ///< [samples, height, width]; zero where there is none.
+  Index valid_pixels = 0;
+
+  Index size() const { return std::ssize(samples); }
+};
+
+}  // namespace graphdepth

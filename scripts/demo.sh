@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# Builds the program into build/ and predicts depth for a photo, or for the bundled one. The results go to out/.
+#   scripts/demo.sh [PHOTO] [WEIGHTS.safetensors]
+set -euo pipefail
+
+photo=assets/motorcycle.jpg
+weights=weights/indoor.safetensors
+# Paths are resolved here because setup.sh moves to the repository's root.
+for argument in "$@"; do
+  case $argument in
+    --weights) ;;
+    -*) echo "usage: scripts/demo.sh [PHOTO] [WEIGHTS.safetensors]" >&2 && exit 2 ;;
+    *.safetensors) weights=$(realpath -e -- "$argument") ;;
+    *) photo=$(realpath -e -- "$argument") ;;
+  esac
+done
+source "$(dirname "$0")/setup.sh"
+
+configure build
+build build graphdepth_program
+
+if [[ ! -f $weights ]]; then
+  cat >&2 <<END
+Built build/graphdepth, but there is no $weights to predict with. Train a model and give its path:
+  build/graphdepth train --data LIST --encoder resnet18 --encoder-weights "\$(scripts/fetch-encoder.sh resnet18)" --out runs/first
+  scripts/demo.sh [PHOTO] runs/first/model.safetensors
+END
+  exit 1
+fi
+build/graphdepth predict "$photo" --weights "$weights" --out "$PWD/out" --format preview,png16,npy,ply
