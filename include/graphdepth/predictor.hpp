@@ -35,7 +35,6 @@ class Predictor {
   explicit Predictor(const Safetensors& weights, const PredictorOptions& options = {})
       : state_(std::make_shared<State>(describe(weights), options)) {
     load_weights(state_->model, weights);
-    state_->free_masters();
   }
 
   /// A copy of a model as it is now, on its device and in its precision.
@@ -43,7 +42,6 @@ class Predictor {
       : state_(std::make_shared<State>(ModelDescription{model.config(), lens},
                                        PredictorOptions{model.device(), model.dtype()})) {
     for (std::size_t i = 0; i < model.state().size(); ++i) state_->model.state()[i].assign(model.state()[i].exact());
-    state_->free_masters();
   }
 
   const GraphDepthConfig& config() const { return state_->model.config(); }
@@ -121,14 +119,8 @@ class Predictor {
 
     State(const ModelDescription& description, const PredictorOptions& options)
         : lens(description.lens),
-          model(description.config, {.device = options.device, .type = options.precision, .random_weights = false}) {}
-
-    /// Only training needs the float32 copies of 16-bit weights.
-    void free_masters() const {
-      for (const Parameter& tensor : model.state()) {
-        if (tensor.master.defined()) tensor.master.view().storage()->memory = nullptr;
-      }
-    }
+          model(description.config,
+                {.device = options.device, .type = options.precision, .random_weights = false, .masters = false}) {}
 
     /// A program for the calling thread alone.
     Programs take_program(const Shape& input) {

@@ -32,6 +32,7 @@ struct ModuleOptions {
   DType type = DType::float32;  ///< Of activations and most weights. Norms and masters stay wide.
   std::uint64_t seed = 0;
   bool random_weights = true;  ///< Turn it off to save time when every weight is about to be loaded.
+  bool masters = true;  ///< Turn it off to save two thirds of the memory of a 16-bit module that will not be trained.
 };
 
 namespace detail {
@@ -86,7 +87,7 @@ class Scope {
   [[gnu::noinline]] AnyTensor add(std::string_view name, const View& exact, bool is_filter) const {
     const bool narrow = type_ != exact.dtype();
     return add({text(prefix_, name), AnyTensor(narrow ? detail::copied(exact, type_) : exact).with_gradient(),
-                narrow ? AnyTensor(exact) : AnyTensor(), is_filter});
+                narrow && module_->options.masters ? AnyTensor(exact) : AnyTensor(), is_filter});
   }
 
   [[gnu::noinline]] AnyTensor add(Parameter parameter) const {
