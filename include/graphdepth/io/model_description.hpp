@@ -2,6 +2,7 @@
 
 #include <array>
 #include <charconv>
+#include <span>
 #include <string>
 
 #include "graphdepth/io/safetensors.hpp"
@@ -58,7 +59,14 @@ class MetadataReader {
   const Safetensors& file_;
 };
 
-inline ModelDescription read_description(const MetadataReader& file) {
+inline const BlockKind* block_named(const std::string& name, std::span<const BlockKind> blocks) {
+  for (const BlockKind& block : blocks) {
+    if (name == block.name) return &block;
+  }
+  fail("it has a '", name, "' block in GraphSAGE's place, which this program lacks; pass its BlockKind to describe()");
+}
+
+inline ModelDescription read_description(const MetadataReader& file, std::span<const BlockKind> blocks) {
   constexpr double huge = 1e9;
   ModelDescription model;
   model.config = {.encoder = encoder_named(file.word("encoder")),
@@ -66,7 +74,8 @@ inline ModelDescription read_description(const MetadataReader& file) {
                   .sage_scales = file.number<Index>("sage_scales", 0, 4),
                   .attention = file.is("attention", "true", "false"),
                   .min_depth = file.number("min_depth", 0.0, huge),
-                  .max_depth = file.number("max_depth", 0.0, huge)};
+                  .max_depth = file.number("max_depth", 0.0, huge),
+                  .uncertainty = !file.has("uncertainty") || file.is("uncertainty", "true", "false")};
   if (Knn* knn = std::get_if<Knn>(&model.config.graph)) {
     *knn = {file.number<Index>("knn_k", 1, op::NearestNeighbours::max_k), file.number("knn_feature_weight", 0.0, huge),
             file.number("knn_position_weight", 0.0, huge)};
@@ -75,6 +84,10 @@ inline ModelDescription read_description(const MetadataReader& file) {
   model.lens.input = {file.number<Index>("input_height", 1, Lens::max_side),
                       file.number<Index>("input_width", 1, Lens::max_side)};
   if (file.has("focal")) model.lens.focal = file.number("focal", 1e-3, huge);
+  if (file.has("block")) {
+    model.config.block = block_named(file.word("block"), blocks);
+    model.config.block_input = model.lens.input;
+  }
   return model;
 }
 
@@ -93,6 +106,8 @@ inline Metadata to_metadata(const ModelDescription& model) {
                     {"lens", lens.rule == LensRule::aware ? "aware" : "plain"},
                     {"input_height", text(lens.input.height)},
                     {"input_width", text(lens.input.width)}};
+  if (!config.uncertainty) metadata["uncertainty"] = "false";
+  if (config.block != nullptr) metadata["block"] = config.block->name;
   if (lens.focal) metadata["focal"] = exact_text(*lens.focal);
   if (const Knn* knn = std::get_if<Knn>(&config.graph)) {
     metadata["knn_k"] = text(knn->k);
@@ -110,14 +125,16 @@ inline void check_format_version(const Safetensors& file) {
           ", newer than the ", weight_format_version, " that this release reads; upgrade graphdepth");
 }
 
-inline ModelDescription describe(const Safetensors& file) {
+inline bool describes_itself(const Safetensors& file) { return file.metadata().contains("graphdepth_format"); }
+
+/// `blocks` are those that the file may have in GraphSAGE's place.
+inline ModelDescription describe(const Safetensors& file, std::span<const BlockKind> blocks = {}) {
   const detail::MetadataReader reader(file);
-  require(reader.has("graphdepth_format"), file.name(),
-          " does not describe a GraphDepth model. An ImageNet encoder is ",
+  require(describes_itself(file), file.name(), " does not describe a GraphDepth model. An ImageNet encoder is ",
           "for training (--encoder-weights); a PyTorch state_dict needs the metadata in docs/file-formats.md");
   check_format_version(file);
   try {
-    return detail::read_description(reader);
+    return detail::read_description(reader, blocks);
   } catch (const Error& error) {
     fail(file.name(), ": ", error.what());
   }

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <variant>
 
 #include "graphdepth/graph/graph.hpp"
+#include "graphdepth/models/lens.hpp"
 #include "graphdepth/models/resnet.hpp"
 
 namespace graphdepth {
@@ -54,6 +56,20 @@ inline GraphKind graph_named(std::string_view name) {
   return Grid{name == "grid8" ? 8 : 4};
 }
 
+/// A layer of your own in GraphSAGE's place. It keeps the shape of a map [batch, height, width, channels].
+class Block {
+ public:
+  virtual ~Block() = default;
+  virtual AnyTensor operator()(const AnyTensor& map) const = 0;
+};
+
+/// How to make a `Block` for each scale. Weight files record the name.
+struct BlockKind {
+  const char* name;
+  /// `map` is the size that this scale has at the training input, for a block with weights per pixel.
+  std::shared_ptr<const Block> (*make)(const Scope& scope, Index channels, Size map);
+};
+
 /// The defaults are the paper's indoor model.
 struct GraphDepthConfig {
   Encoder encoder = Encoder::resnet101;
@@ -61,6 +77,9 @@ struct GraphDepthConfig {
   Index sage_scales = 3;  ///< How many scales have a GraphSAGE layer, from the coarsest: 0 to 4.
   bool attention = true;
   double min_depth = 0, max_depth = 10;  ///< The range of the network's answers, in metres.
+  bool uncertainty = true;               ///< Without that head, every predicted uncertainty is NaN.
+  const BlockKind* block = nullptr;      ///< Takes GraphSAGE's place. It must outlive the model.
+  Size block_input{};                    ///< The training input's size, for `block`.
 
   bool operator==(const GraphDepthConfig&) const = default;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <limits>
 #include <optional>
 #include <vector>
 
@@ -25,13 +26,21 @@ class DecoderStage {
                                                  : std::nullopt),
         fuse_(scope / "fuse.conv", scope / "fuse.bn", inputs, outputs, 3),
         graph_(config.graph) {
-    if (scale < config.sage_scales) sage_.emplace(scope / "sage", outputs, outputs);
+    if (scale >= config.sage_scales) return;
+    if (config.block == nullptr) {
+      sage_.emplace(scope / "sage", outputs, outputs);
+    } else {
+      const auto [height, width] = config.block_input;
+      block_ =
+          config.block->make(scope / "block", outputs, {ceil_div(height, 32 >> scale), ceil_div(width, 32 >> scale)});
+    }
   }
 
   AnyTensor operator()(const AnyTensor& coarse, const AnyTensor& skip) const {
     AnyTensor x = coarse.defined() ? resize_and_concat(coarse, skip) : skip;
     if (attention_) x = (*attention_)(x);
     x = fuse_(x);
+    if (block_) return (*block_)(x);
     return sage_ ? (*sage_)(x, graph_over(x), Activation::relu) : x;
   }
 
@@ -44,24 +53,28 @@ class DecoderStage {
   std::optional<ChannelAttention> attention_;
   ConvNorm fuse_;
   std::optional<Sage> sage_;
+  std::shared_ptr<const Block> block_;
   GraphKind graph_;
 };
 
 /// The depth head and the uncertainty head, run side by side as one pair of convolutions.
 class DepthHeads {
  public:
-  DepthHeads(const Scope& scope, Index inputs, Index hidden)
-      : depth_(scope / "depth_head", inputs, hidden), uncertainty_(scope / "uncertainty_head", inputs, hidden) {}
+  DepthHeads(const Scope& scope, Index inputs, Index hidden, bool uncertainty = true)
+      : depth_(scope / "depth_head", inputs, hidden) {
+    if (uncertainty) uncertainty_.emplace(scope / "uncertainty_head", inputs, hidden);
+  }
 
-  /// [batch, height, width, 2], wide, since 16 bits resolve metres too coarsely.
+  /// [batch, height, width, heads], wide, since 16 bits resolve metres too coarsely.
   AnyTensor operator()(const AnyTensor& x) const {
+    if (!uncertainty_) return depth_.out(cast(depth_.conv(x, Activation::relu), depth_.out.weight.dtype()));
     const auto both = [](const AnyTensor& first, const AnyTensor& second) { return concat({first, second}, 0); };
     const AnyTensor hidden =
-        conv2d(x, both(depth_.conv.weight, uncertainty_.conv.weight), both(depth_.conv.bias, uncertainty_.conv.bias),
+        conv2d(x, both(depth_.conv.weight, uncertainty_->conv.weight), both(depth_.conv.bias, uncertainty_->conv.bias),
                {.padding = 1, .activation = Activation::relu});
     const AnyTensor none = full_like(depth_.out.weight, 0);
-    const AnyTensor apart = both(concat({depth_.out.weight, none}, 3), concat({none, uncertainty_.out.weight}, 3));
-    return conv2d(cast(hidden, apart.dtype()), apart, both(depth_.out.bias, uncertainty_.out.bias));
+    const AnyTensor apart = both(concat({depth_.out.weight, none}, 3), concat({none, uncertainty_->out.weight}, 3));
+    return conv2d(cast(hidden, apart.dtype()), apart, both(depth_.out.bias, uncertainty_->out.bias));
   }
 
  private:
@@ -72,7 +85,8 @@ class DepthHeads {
         : conv(scope / "conv", inputs, hidden, {.size = 3, .padding = 1}), out(scope.widened() / "out", hidden, 1) {}
   };
 
-  Head depth_, uncertainty_;
+  Head depth_;
+  std::optional<Head> uncertainty_;
 };
 
 /// GraphDepth (Narayan, arXiv:2605.10251), with its precision chosen at run time.
@@ -83,7 +97,7 @@ class AnyGraphDepth : public Module {
         config_(checked(config)),
         encoder_(scope("encoder"), layout().resnet),
         decoder_(make_decoder()),
-        heads_(scope(), layout().decoder.back(), layout().head) {}
+        heads_(scope(), layout().decoder.back(), layout().head, config.uncertainty) {}
 
   const GraphDepthConfig& config() const { return config_; }
   const ResNet& encoder() const { return encoder_; }
@@ -92,13 +106,15 @@ class AnyGraphDepth : public Module {
   DepthPrediction<AnyTensor> operator()(const AnyTensor& image) const {
     require(image.rank() == 4 && image.dim(3) == 3 && is_floating(image.dtype()),
             "GraphDepth: wants a floating image [batch, height, width, 3] but got ", image.dtype(), " ", image.shape());
-    auto skips = encoder_(cast(image, dtype()));
+    auto skips = encode(cast(image, dtype()));
     AnyTensor x;
     for (std::size_t scale = 0; scale < decoder_.size(); ++scale)
       x = decoder_[scale](x, std::exchange(skips[3 - scale], {}));
     x = heads_(x);
     const AnyTensor depth = sigmoid(slice(x, 3, 0, 1), config_.min_depth, config_.max_depth);
-    const AnyTensor log_scale = clamp(slice(x, 3, 1, 2), -10, 10);
+    const AnyTensor log_scale = config_.uncertainty
+                                    ? clamp(slice(x, 3, 1, 2), -10, 10)
+                                    : affine(depth.detach(), 0, std::numeric_limits<double>::quiet_NaN());
     return {resize(depth, image.dim(1), image.dim(2)), resize(log_scale, image.dim(1), image.dim(2))};
   }
 
@@ -113,6 +129,12 @@ class AnyGraphDepth : public Module {
   }
 
   const EncoderLayout& layout() const { return layout_of(config_.encoder); }
+
+  std::array<AnyTensor, 4> encode(const AnyTensor& image) const {
+    std::optional<NoGradient> frozen;
+    if (scope("encoder").frozen()) frozen.emplace();
+    return encoder_(image);
+  }
 
   std::vector<DecoderStage> make_decoder() const {
     std::vector<DecoderStage> stages;

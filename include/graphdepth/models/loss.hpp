@@ -8,6 +8,11 @@ namespace graphdepth {
 
 using DepthLossWeights = op::DepthLossWeights;
 
+/// Without the uncertainty head the loss drops its third term.
+inline DepthLossWeights loss_weights_for(const GraphDepthConfig& config) {
+  return config.uncertainty ? DepthLossWeights{} : DepthLossWeights{.uncertainty = 0};
+}
+
 /// A loss before its division by the number of valid pixels, for steps that span several batches.
 template <TensorLike X>
 struct SummedLoss {
@@ -28,7 +33,8 @@ SummedLoss<X> summed_graphdepth_loss(const DepthPrediction<X>& prediction, const
   const DType type = prediction.depth.dtype();
   require(type == wide(type), "graphdepth_loss: wants a float32 or float64 prediction but got ", type);
   const View depth = packed(prediction.depth.view());
-  const View log_scale = packed(prediction.log_scale.view());
+  // A model with no uncertainty gives NaN, which a weight of zero would not cancel.
+  const View log_scale = weights.uncertainty == 0 ? zeros_like(depth, shape) : packed(prediction.log_scale.view());
   const View truth = packed(cast(target.detach(), type).view());
   const View total = output_like(depth, {});
   const View valid = output_like(depth, {});

@@ -40,7 +40,10 @@ namespace detail {
 struct ModuleState {
   ModuleOptions options;
   std::vector<Parameter> tensors{};
-  bool training = false;
+  bool training = false, norms_frozen = false;
+  std::string frozen{};  ///< How the names of the frozen tensors start; empty for none.
+
+  bool is_frozen(const std::string& name) const { return !frozen.empty() && name.starts_with(frozen); }
 };
 
 }  // namespace detail
@@ -59,7 +62,9 @@ class Scope {
   /// The same place, for tensors that must not be 16-bit.
   Scope widened() const { return {module_, prefix_, wide(type_)}; }
 
-  bool training() const { return module_->training; }
+  bool frozen() const { return module_->is_frozen(prefix_); }
+  /// Whether a norm here uses and tracks each batch's statistics.
+  bool training() const { return module_->training && !module_->norms_frozen && !frozen(); }
 
   /// A weight that starts at `value`.
   AnyTensor constant(std::string_view name, const Shape& shape, double value) const {
@@ -121,19 +126,33 @@ class Module {
   void eval() { train(false); }
   bool training() const { return module_->training; }
 
+  /// Batch norms keep to their running statistics in training too. Their scales and shifts still learn.
+  void freeze_norms(bool on = true) { module_->norms_frozen = on; }
+  /// Leaves one part, such as "encoder", out of `parameters()`, and keeps its statistics. It replaces any earlier one.
+  void freeze(std::string_view part) {
+    const std::string prefix = text(part, ".");
+    bool found = false;
+    for (const Parameter& tensor : state()) found = found || tensor.name.starts_with(prefix);
+    require(found, "freeze: the module has no part named '", part, "'");
+    module_->frozen = prefix;
+  }
+
   /// Weights and statistics, in the order they were made.
   const std::vector<Parameter>& state() const { return module_->tensors; }
 
-  /// The weights.
+  /// The weights to train.
   std::vector<Parameter> parameters() const {
     std::vector<Parameter> weights = state();
-    std::erase_if(weights, [](const Parameter& tensor) { return !tensor.value.tracks_gradient(); });
+    std::erase_if(weights, [&](const Parameter& tensor) {
+      return !tensor.value.tracks_gradient() || module_->is_frozen(tensor.name);
+    });
     return weights;
   }
 
+  /// Frozen weights count too.
   Index parameter_count() const {
     Index count = 0;
-    for (const Parameter& weight : parameters()) count += weight.value.size();
+    for (const Parameter& tensor : state()) count += tensor.value.tracks_gradient() ? tensor.value.size() : 0;
     return count;
   }
 
