@@ -2,6 +2,8 @@
 
 #include <cmath>
 #include <filesystem>
+#include <memory>
+#include <numeric>
 #include <optional>
 #include <string>
 #include <utility>
@@ -9,62 +11,79 @@
 
 #include "graphdepth/core/random.hpp"
 #include "graphdepth/data/list.hpp"
-#include "graphdepth/data/paired_folder.hpp"
+#include "graphdepth/data/published.hpp"
 #include "graphdepth/io/depth_file.hpp"
 #include "graphdepth/io/image.hpp"
 
 namespace graphdepth {
 
-struct DataOptions {
-  std::filesystem::path root{};             ///< Where a list's paths start; by default, the list's folder.
-  std::optional<double> units_per_metre{};  ///< Of the depth files; see `read_depth`.
-  std::optional<double> focal{};            ///< In pixels. It overrides the list's column, which overrides EXIF.
-};
-
-/// Pictures with their true depth, read from the disk as they are asked for. Several threads may load at once.
+/// Pictures with their true depth, read from the disk as they are asked for. Several threads may load at once. Copies
+/// and subsets share the file names.
 class Dataset {
  public:
   Dataset(std::string name, Catalogue catalogue, DataOptions options = {})
-      : name_(std::move(name)), catalogue_(std::move(catalogue)), options_(std::move(options)) {
+      : name_(std::move(name)),
+        catalogue_(std::make_shared<const Catalogue>(std::move(catalogue))),
+        chosen_(catalogue_->samples.size()),
+        options_(std::move(options)) {
     const double focal = options_.focal.value_or(1);
     require(is_finite(focal) && focal > 0, "a focal length must be a positive number of pixels, not ", focal);
+    std::iota(chosen_.begin(), chosen_.end(), 0);
   }
 
-  /// A list file, or a folder of pairs.
+  /// A list file, a folder of pairs, or a data set as it is published.
   static Dataset open(const std::filesystem::path& path, const DataOptions& options = {}) {
     std::error_code ignored;
-    const bool is_folder = std::filesystem::is_directory(path, ignored);
-    return {path.string(), is_folder ? read_paired_folder(path) : read_list(path, options.root), options};
+    if (!is_directory(path, ignored)) return {path, read_list(path, options.root, options.depth_root), options};
+    const std::filesystem::path part = part_of(path, options.purpose);
+    return {part, read_folder(part, options), options};
   }
 
   const std::string& name() const { return name_; }
-  Index size() const { return std::ssize(catalogue_.samples); }
-  const SampleFiles& files(Index index) const { return catalogue_.samples.at(index); }
-  const std::vector<std::filesystem::path>& unpaired() const { return catalogue_.unpaired; }
+  Index size() const { return std::ssize(chosen_); }
+  const SampleFiles& files(Index index) const { return catalogue_->samples[chosen_.at(index)]; }
+  const std::vector<std::filesystem::path>& unpaired() const { return catalogue_->unpaired; }
   const DataOptions& options() const { return options_; }
+  /// Null unless the sample is from a published set.
+  const layouts::Layout* layout(Index index) const { return published_layout(full_path(files(index).depth)); }
 
   Sample load(Index index) const {
     const SampleFiles& paths = files(index);
-    Sample sample{read_image(paths.image), read_depth(paths.depth, options_.units_per_metre)};
-    sample.focal = options_.focal ? options_.focal : paths.focal ? paths.focal : sample.image.exif_focal;
+    Sample sample{read_image(paths.image), {}};
+    sample.focal = sample.image.exif_focal;
+    if (const layouts::Layout* published = layout(index)) {
+      published->read(full_path(paths.image), full_path(paths.depth), options_, sample);
+    } else {
+      sample.depth = read_depth(paths.depth, options_.units_per_metre);
+    }
+    sample.focal = options_.focal ? options_.focal : paths.focal ? paths.focal : sample.focal;
+    require(!options_.focal_baseline || layout(index) == &layouts::whu_stereo, paths.depth,
+            " is not WHU's stereo disparity; leave --focal-baseline out");
     require(has_same_aspect(sample.image, sample.depth), paths.depth, " is ", sample.depth.width, "x",
             sample.depth.height, " but the upright picture ", paths.image, " is ", sample.image.width, "x",
             sample.image.height, "; depth may have another resolution, but must cover the same view");
     return sample;
   }
 
-  Dataset subset(const std::vector<Index>& indices) const {
-    Catalogue chosen;
-    for (const Index index : indices) chosen.samples.push_back(files(index));
-    return {name_, std::move(chosen), options_};
+  Dataset subset(std::vector<Index> indices) const {
+    for (Index& index : indices) index = chosen_.at(index);
+    Dataset part = *this;
+    part.chosen_ = std::move(indices);
+    return part;
   }
 
   /// Differs if the samples, their order or their units do, but not if the data set is moved.
   std::string fingerprint() const {
     Random hash(from_bits<std::uint64_t>(options_.units_per_metre.value_or(0)));
-    for (const auto& [image, depth, focal] : catalogue_.samples) {
+    if (options_.focal_baseline) {
+      for (const double value : {*options_.focal_baseline, options_.disparity_offset})
+        hash = hash.fork(from_bits<std::uint64_t>(value));
+    }
+    const auto last_part = [](const std::filesystem::path& path) { return path.filename(); };
+    for (const Index index : chosen_) {
+      const auto& [image, depth, focal] = catalogue_->samples[index];
       hash = hash.fork(from_bits<std::uint64_t>(focal.value_or(0)));
-      for (const unsigned char letter : text(image.filename(), depth.filename())) hash = hash.fork(letter);
+      for (const unsigned char letter : text(last_part(image), last_part(depth))) hash = hash.fork(letter);
     }
     return text("of ", size(), " samples (checksum ", hash.bits() >> 32, ")");
   }
@@ -77,7 +96,8 @@ class Dataset {
   }
 
   std::string name_;
-  Catalogue catalogue_;
+  std::shared_ptr<const Catalogue> catalogue_;
+  std::vector<Index> chosen_;
   DataOptions options_;
 };
 

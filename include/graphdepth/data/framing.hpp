@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <optional>
 #include <vector>
 
 #include "graphdepth/backend/cpu/resample.hpp"
@@ -65,6 +66,20 @@ class FramedSample {
     const double magnification = input_.area() / (window_.height * window_.width);
     const double zoom = std::sqrt(magnification * picture_.area() / lens.input_size_for(picture_).area());
     return zoom * (lens.takes_focal() && sample_->focal ? lens.metres_per_answer(picture_, *sample_->focal) : 1);
+  }
+
+  /// The camera of the view, if the sample's focal length is known. The turn counts as a roll of that camera.
+  std::optional<Intrinsics> intrinsics() const {
+    if (!sample_->focal) return std::nullopt;
+    const Point centre =
+        sample_->principal_point.value_or(Point{double(picture_.width) / 2, double(picture_.height) / 2});
+    const double rows = double(input_.height) / window_.height;
+    const double columns = double(input_.width) / window_.width;
+    const double y = (centre.y - window_.top) * rows - double(input_.height) / 2;
+    const double x = (centre.x - window_.left) * columns - double(input_.width) / 2;
+    return Intrinsics{*sample_->focal * columns, *sample_->focal * rows,
+                      double(input_.width) / 2 + (x * cosine_ + y * sine_) * (variation_.mirrored ? -1 : 1),
+                      double(input_.height) / 2 + y * cosine_ - x * sine_};
   }
 
   /// Fills [height, width, 3]. Corners that a turn takes out of the view repeat its edge.

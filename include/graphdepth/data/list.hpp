@@ -38,7 +38,8 @@ inline Row split_row(std::string_view line, char separator) {
 
 class ListReader {
  public:
-  explicit ListReader(std::filesystem::path root) : root_(std::move(root)) {}
+  ListReader(std::filesystem::path root, std::filesystem::path depth_root)
+      : root_(std::move(root)), depth_root_(std::move(depth_root)) {}
 
   void read_line(std::string_view line) {
     require(line.size() <= max_line_bytes, "the line has ", line.size(), " bytes, and the limit is ", max_line_bytes);
@@ -74,11 +75,13 @@ class ListReader {
       const std::string name = lower_case(row[column]);
       const auto has = [&](const char* part) { return name.find(part) != std::string::npos; };
       if (has_image_extension(name) || split_words(name, " \t;,").size() > 3) return false;
+      // M4Depth's lists for Mid-Air have `camera_l` and `disp`.
       if (has("focal") || is_one_of(name, {"f", "fx"})) {
         named.focal = column;
-      } else if (has("depth")) {
+      } else if (has("depth") || (name == "disp" && std::count(row.begin(), row.end(), "camera_l") == 1)) {
         named.depth = column;
-      } else if (has("image") || has("img") || has("rgb") || has("colo") || has("photo") || has("picture")) {
+      } else if (has("image") || has("img") || has("rgb") || has("colo") || has("photo") || has("picture") ||
+                 name == "camera_l") {
         named.image = column;
       }
     }
@@ -87,7 +90,9 @@ class ListReader {
     return true;
   }
 
-  bool read_sample(const Row& row) {
+  bool read_sample(Row row) {
+    // WHU's stereo lists have the right picture between the left one and the disparity.
+    if (row.size() == 3 && columns_.focal == 2 && row[2].find("/Disparity/") != absent) row.erase(row.begin() + 1);
     const std::string image = field(row, columns_.image);
     const std::string depth = field(row, columns_.depth);
     const bool has_depth = has_image_extension(depth) || has_array_extension(depth);
@@ -99,7 +104,7 @@ class ListReader {
             "; use decimal points, and name every column in a header row");
     if (has_depth) {
       const std::optional<double> focal = parse_focal(field(row, columns_.focal));
-      catalogue.samples.push_back({locate(image), locate(depth), focal});
+      catalogue.samples.push_back({locate(image, root_), locate(depth, depth_root_), focal});
     } else {
       catalogue.unpaired.emplace_back(image);
     }
@@ -115,32 +120,43 @@ class ListReader {
   }
 
   /// A leading slash may still mean the root, as it does in BTS's lists.
-  std::filesystem::path locate(std::string listed) const {
+  static std::string locate(std::string listed, const std::filesystem::path& root) {
     std::replace(listed.begin(), listed.end(), '\\', '/');
     const std::filesystem::path path = listed;
-    std::filesystem::path under_root = root_ / path.relative_path();
-    std::error_code ignored;
-    if (path.is_absolute() && std::filesystem::exists(path, ignored)) return path;
-    require(std::filesystem::exists(under_root, ignored), "there is no file ",
-            path.is_absolute() ? listed + " or " : "", under_root,
-            "; correct the line, or give the folder that the paths start from (--data-root)");
-    return under_root;
+    const auto is_there = [](const std::filesystem::path& place) {
+      std::error_code ignored;
+      return exists(place, ignored);
+    };
+    if (path.is_absolute() && is_there(path)) return path;
+    const std::filesystem::path under_root = root / path.relative_path();
+    if (is_there(under_root)) return under_root;
+    // DenseDepth's paths start above the list's folder, and BTS's for KITTI leave out `train` or `val`.
+    if (const auto from_above = root / ".." / path; listed.starts_with("data/nyu2_") && is_there(from_above))
+      return from_above;
+    for (const char* part : {"train", "val"}) {
+      if (listed.find("/proj_depth/") != absent && is_there(root / part / path)) return root / part / path;
+    }
+    fail("there is no file ", path.is_absolute() ? listed + " or " : "", under_root,
+         "; correct the line, or give the folder that the paths start from (--data-root, and --depth-root if the depth "
+         "is elsewhere)");
   }
 
-  std::filesystem::path root_;
+  std::filesystem::path root_, depth_root_;
   Columns columns_;
 };
 
 }  // namespace detail
 
 /// Reads lines of `picture depth [focal]`, and checks that each file exists. Paths start from `root`, or else from the
-/// list's folder.
-inline Catalogue read_list(const std::filesystem::path& list, const std::filesystem::path& root = {}) {
+/// list's folder, and those of depth from `depth_root` if it is given.
+inline Catalogue read_list(const std::filesystem::path& list, const std::filesystem::path& root = {},
+                           const std::filesystem::path& depth_root = {}) {
   const std::string contents = read_file(list);
   require(contents.find('\0') == std::string::npos, list, " is not UTF-8 text; save the list as UTF-8");
   std::string_view rest = contents;
   if (rest.starts_with("\xef\xbb\xbf")) rest.remove_prefix(3);
-  detail::ListReader reader(root.empty() ? list.parent_path() : root);
+  const std::filesystem::path start = root.empty() ? list.parent_path() : root;
+  detail::ListReader reader(start, depth_root.empty() ? start : depth_root);
   for (Index number = 1; !rest.empty(); ++number) {
     const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
     rest.remove_prefix(line.size());

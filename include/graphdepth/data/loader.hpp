@@ -18,7 +18,8 @@ struct LoaderOptions {
   Index batch_size = 8;  ///< An epoch's last batch may be smaller.
   std::uint64_t seed = 0;
   Augmentation augmentation{};
-  int threads = 1;  ///< How many batches are in the making at once. It changes no result.
+  int threads = 1;              ///< How many batches are in the making at once. It changes no result.
+  Index shard = 0, shards = 1;  ///< It makes only this share of each batch, which for a last batch may be nothing.
 };
 
 /// Shuffled and augmented batches without end, made in the background. A batch depends only on the seed and its
@@ -30,6 +31,8 @@ class Loader {
     require(data_.size() > 0, data_.name(), " has no samples to train on");
     require(options.batch_size > 0 && options.threads > 0 && first_batch >= 0, "a loader cannot start at batch ",
             first_batch, " with batches of ", options.batch_size, " and ", options.threads, " threads");
+    require(options.shard >= 0 && options.shard < options.shards, "there is no shard ", options.shard, " of ",
+            options.shards);
     for (int i = 0; i < options.threads; ++i) start_batch();
   }
   Loader(const Loader&) = delete;
@@ -47,24 +50,34 @@ class Loader {
     return oldest.get();
   }
 
+  /// The samples of any batch, over all shards.
+  std::vector<Index> samples_of(Index batch) const {
+    const std::vector<Index> order = shuffled(randomness_of(batch));
+    const Index first = batch % batches_per_epoch() * options_.batch_size;
+    return {order.begin() + first, order.begin() + std::min(first + options_.batch_size, data_.size())};
+  }
+
  private:
+  Random randomness_of(Index batch) const { return Random(options_.seed).fork(batch / batches_per_epoch()); }
+
   void start_batch() {
-    const Random epoch = Random(options_.seed).fork(next_to_start_ / batches_per_epoch());
-    const Index first = next_to_start_++ % batches_per_epoch() * options_.batch_size;
-    if (first == 0 || order_.empty()) shuffle(epoch);
-    std::vector<Index> samples(order_.begin() + first,
-                               order_.begin() + std::min(first + options_.batch_size, data_.size()));
-    pending_.push_back(std::async(std::launch::async, &Loader::make_batch, this, std::move(samples), epoch));
+    const Index number = next_to_start_++;
+    pending_.push_back(std::async(std::launch::async, &Loader::make_batch, this, number));
   }
 
   // std::shuffle differs between standard libraries.
-  void shuffle(Random random) {
-    order_.resize(data_.size());
-    std::iota(order_.begin(), order_.end(), 0);
-    for (Index i = data_.size() - 1; i > 0; --i) std::swap(order_[i], order_[random.below(i + 1)]);
+  std::vector<Index> shuffled(Random random) const {
+    std::vector<Index> order(data_.size());
+    std::iota(order.begin(), order.end(), 0);
+    for (Index i = data_.size() - 1; i > 0; --i) std::swap(order[i], order[random.below(i + 1)]);
+    return order;
   }
 
-  Batch make_batch(std::vector<Index> samples, Random epoch) const {
+  Batch make_batch(Index number) const {
+    const Random epoch = randomness_of(number);
+    const std::vector<Index> all = samples_of(number);
+    const auto start_of = [&](Index shard) { return all.begin() + ceil_div(std::ssize(all) * shard, options_.shards); };
+    std::vector<Index> samples(start_of(options_.shard), start_of(options_.shard + 1));
     const Index pixels = framing_.lens.input.height * framing_.lens.input.width;
     const Index count = std::ssize(samples);
     Batch batch{std::move(samples), std::vector<float>(count * pixels * 3), std::vector<float>(count * pixels)};
@@ -73,6 +86,7 @@ class Loader {
       const FramedSample framed(sample, framing_, options_.augmentation.draw(epoch.fork(batch.samples[i])));
       framed.write_image(&batch.image[i * pixels * 3]);
       batch.valid_pixels += framed.write_target(&batch.target[i * pixels]);
+      batch.cameras.push_back(framed.intrinsics());
     }
     return batch;
   }
@@ -81,7 +95,6 @@ class Loader {
   Framing framing_;
   LoaderOptions options_;
   Index next_to_start_;
-  std::vector<Index> order_;
   std::deque<std::future<Batch>> pending_;  // last, so that its threads end before what they read does
 };
 

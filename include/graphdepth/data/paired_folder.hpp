@@ -37,14 +37,14 @@ struct FrameName {
 /// Pairs the files under `folder` whose paths differ only in words such as `rgb` and `depth`, and in their extension.
 inline Catalogue read_paired_folder(const std::filesystem::path& folder) {
   struct Frame {
-    std::vector<std::filesystem::path> images, depths;
+    std::vector<std::string> images, depths;
   };
   std::map<std::string, Frame> frames;
-  for (const auto& file : files_under(folder)) {
-    if (!has_image_extension(file) && !has_array_extension(file)) continue;
+  for_each_file_under(folder, [&](const std::filesystem::path& file) {
+    if (!has_image_extension(file) && !has_array_extension(file)) return;
     const detail::FrameName name(file.lexically_relative(folder));
     (name.is_depth ? frames[name.frame].depths : frames[name.frame].images).push_back(file);
-  }
+  });
   Catalogue catalogue;
   for (auto& [name, frame] : frames) {
     auto& [images, depths] = frame;
@@ -53,16 +53,17 @@ inline Catalogue read_paired_folder(const std::filesystem::path& folder) {
       images.pop_back();
     }
     if (images.empty() || depths.empty()) {
-      for (const auto& file : images.empty() ? depths : images) catalogue.unpaired.push_back(file);
+      for (const auto& file : images.empty() ? depths : images) catalogue.unpaired.emplace_back(file);
       continue;
     }
     const auto& several = images.size() > 1 ? images : depths;
     require(several.size() == 1, several.front(), " and ", several.back(),
             " belong to the same frame; move one away, or give a list of `picture depth` lines");
-    catalogue.samples.push_back({images[0], depths[0]});
+    catalogue.samples.push_back({std::move(images[0]), std::move(depths[0])});
   }
-  require(!catalogue.samples.empty(), folder, " holds no picture with a depth file; name them like rgb/1.jpg and ",
-          "depth/1.png, or 1_rgb.jpg and 1_depth.png, or give a list of `picture depth` lines");
+  require(
+      !catalogue.samples.empty(), folder, " holds no picture with a depth file; name them like rgb/1.jpg and ",
+      "depth/1.png, or 1_rgb.jpg and 1_depth.png, or give a list of `picture depth` lines. Unpack any archives first");
   return catalogue;
 }
 

@@ -1,16 +1,18 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "graphdepth/core/image.hpp"
 
 namespace graphdepth {
 
-/// Where one picture and its true depth are kept.
+/// Where one picture and its true depth are kept. Strings take a fifth of the memory of paths.
 struct SampleFiles {
-  std::filesystem::path image, depth;
+  std::string image, depth;
   std::optional<double> focal{};  ///< In the picture's pixels.
 
   bool operator==(const SampleFiles&) const = default;
@@ -22,10 +24,42 @@ struct Catalogue {
   std::vector<std::filesystem::path> unpaired;  ///< Pictures with no depth, and depth with no picture.
 };
 
+/// Which half of a folder that holds both `train` and `test` (or `val`) is meant.
+enum class Purpose : std::uint8_t { training, testing };
+
+struct DataOptions {
+  std::filesystem::path root{};             ///< Where a list's paths start, or KITTI's raw pictures are.
+  std::filesystem::path depth_root{};       ///< Where a list's depth paths start, if not from `root`.
+  std::optional<double> units_per_metre{};  ///< Of the depth files; see `read_depth`.
+  std::optional<double> focal{};            ///< In pixels. It overrides a list's column, then a calibration, then EXIF.
+  std::optional<double> focal_baseline{};   ///< Pixels times metres, for disparity that comes with no calibration.
+  double disparity_offset = 0;              ///< In pixels, with `focal_baseline`.
+  Purpose purpose = Purpose::training;
+};
+
+/// In pixels, from the top left corner of a picture.
+struct Point {
+  double x = 0, y = 0;
+};
+
+/// A pinhole camera, in the pixels of one view.
+struct Intrinsics {
+  double fx = 0, fy = 0, cx = 0, cy = 0;
+};
+
+/// Of truth that came as disparity: depth = focal_baseline / (disparity + offset).
+struct Stereo {
+  double focal_baseline;
+  double offset = 0;
+  std::vector<bool> seen_twice{};  ///< For each pixel of the depth, whether both cameras see it; empty if unknown.
+};
+
 struct Sample {
   Image image;
-  Plane depth;                    ///< Metres, zero where missing. It covers the picture, at any resolution.
-  std::optional<double> focal{};  ///< In the picture's pixels.
+  Plane depth;                             ///< Metres, zero where missing. It covers the picture, at any resolution.
+  std::optional<double> focal{};           ///< In the picture's pixels.
+  std::optional<Point> principal_point{};  ///< Else the picture's centre.
+  std::optional<Stereo> stereo{};
 };
 
 }  // namespace graphdepth

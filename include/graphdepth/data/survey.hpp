@@ -17,6 +17,7 @@ class Survey {
 
   explicit Survey(const Dataset& data) : name_(data.name()) {
     require(data.size() > 0, name_, " has no samples");
+    unit_is_known_ = data.layout(0) != nullptr && !data.options().units_per_metre && !data.options().focal_baseline;
     const Index count = std::min(data.size(), max_samples);
     for (Index i = 0; i < count; ++i) add(data.load(i * data.size() / count));
     require(!depths_.empty(), "the ", count, " depth files of ", name_, " that were checked hold no depth above zero");
@@ -26,6 +27,15 @@ class Survey {
   /// The depth in metres that this share of the valid pixels is nearer than.
   double depth_at(double share) const { return depths_[std::llround(share * double(depths_.size() - 1))]; }
   double valid_share() const { return double(depths_.size()) / double(pixels_); }
+
+  /// The pictures' different sizes, in the order they were met.
+  std::vector<Size> sizes() const {
+    std::vector<Size> found;
+    for (const Camera& camera : cameras_) {
+      if (std::count(found.begin(), found.end(), camera.size) == 0) found.push_back(camera.size);
+    }
+    return found;
+  }
 
   /// The picture size of median aspect.
   Size typical_size() const {
@@ -49,10 +59,11 @@ class Survey {
     return lens;
   }
 
-  /// Refuses depth that is so far from a range of `max_depth` metres that its unit must be wrong.
+  /// Refuses depth that is so far from a range of `max_depth` metres that its unit must be wrong. A published set has
+  /// no such doubt, and may be mostly sky, so some depth in range is enough.
   void require_range(double max_depth) const {
-    const bool too_far = depth_at(2.0 / 3) > max_depth;
-    const bool too_near = depth_at(0.99) < max_depth / 10;
+    const bool too_far = depth_at(unit_is_known_ ? 0.05 : 2.0 / 3) > max_depth;
+    const bool too_near = !unit_is_known_ && depth_at(0.99) < max_depth / 10;
     require(!too_far && !too_near, "the depth in ", name_, " reads as ", depth_at(0), " to ", depth_at(1),
             " m with a median of ", depth_at(0.5), " m, which is too ", too_far ? "far" : "near", " for a range of ",
             max_depth, " m. If those are not the true metres, set the files' units per metre (--depth-scale: 1000 for ",
@@ -77,6 +88,23 @@ class Survey {
   std::vector<Camera> cameras_;
   std::vector<float> depths_;
   Index pixels_ = 0;
+  bool unit_is_known_ = false;
 };
+
+/// What a trainer found, in words.
+inline std::string describe_data(const Split& data, const Survey& survey) {
+  constexpr std::size_t most_sizes = 3;
+  const std::vector<Size> sizes = survey.sizes();
+  std::string pixels;
+  for (std::size_t i = 0; i < std::min(sizes.size(), most_sizes); ++i)
+    pixels += text(i > 0 ? ", " : "", sizes[i].width, "x", sizes[i].height);
+  const layouts::Layout* layout = data.training.layout(0);
+  return text(data.training.name(), layout != nullptr ? text(" (", layout->name, " layout)") : "", ": ",
+              counted(data.training.size(), "sample"), " to train on and ", data.validation.size(),
+              " to validate on. In ", std::min(data.training.size(), Survey::max_samples), " of them: size ", pixels,
+              sizes.size() > most_sizes ? " and others" : "", "; depth from ", decimal(survey.depth_at(0), 2), " to ",
+              decimal(survey.depth_at(1), 2), " m, median ", decimal(survey.depth_at(0.5), 2), " m, on ",
+              decimal(100 * survey.valid_share(), 0), "% of pixels");
+}
 
 }  // namespace graphdepth

@@ -70,6 +70,15 @@ struct ColourBar {
   /// Missing depth is black.
   Rgb colour_of(float metres) const { return is_valid_depth(metres) ? colour_at(position_of(metres)) : Rgb{}; }
 
+  Image paint(const Plane& metres, Rgb missing = {}) const {
+    Image image{metres.height, metres.width};
+    for (const float value : metres.values) {
+      const Rgb colour = is_valid_depth(value) ? colour_of(value) : missing;
+      image.pixels.insert(image.pixels.end(), colour.begin(), colour.end());
+    }
+    return image;
+  }
+
   /// Round values on the bar, in order, whose positions are at least `spacing` apart. Rounder ones are placed first.
   std::vector<double> ticks(double spacing) const {
     std::vector<double> placed;

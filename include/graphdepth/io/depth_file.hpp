@@ -71,8 +71,7 @@ inline StoredDepth read_stored_depth(const std::filesystem::path& path) {
 
 /// Metres, with zero where depth is missing. Unless the caller or the file gives a scale, integers are millimetres and
 /// floats are metres.
-inline Plane read_depth(const std::filesystem::path& path, std::optional<double> units_per_metre = {}) {
-  StoredDepth stored = read_stored_depth(path);
+inline Plane to_metres(StoredDepth stored, std::optional<double> units_per_metre, const std::filesystem::path& path) {
   try {
     const auto units = float(detail::choose_units_per_metre(stored, units_per_metre));
     for (float& value : stored.values.values) value = is_valid_depth(value) ? value / units : 0;
@@ -80,6 +79,10 @@ inline Plane read_depth(const std::filesystem::path& path, std::optional<double>
     fail("cannot read ", path, ": ", error.what());
   }
   return std::move(stored.values);
+}
+
+inline Plane read_depth(const std::filesystem::path& path, std::optional<double> units_per_metre = {}) {
+  return to_metres(read_stored_depth(path), units_per_metre, path);
 }
 
 }  // namespace graphdepth

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <string>
 #include <system_error>
+#include <utility>
 #include <vector>
 
 #include "graphdepth/core/error.hpp"
@@ -33,23 +34,30 @@ inline void make_folder(const std::filesystem::path& folder) {
   require(!error, "cannot make the folder ", folder, ": ", error.message());
 }
 
-/// Every file in a folder and below it, sorted, without hidden files and what archivers and file managers leave.
-inline std::vector<std::filesystem::path> files_under(const std::filesystem::path& folder) {
+/// Visits every file in a folder and below it, in order, but for hidden files and what archivers and file managers
+/// leave. It holds one folder's names at a time.
+template <class Visit>
+void for_each_file_under(const std::filesystem::path& folder, const Visit& visit) {
   namespace fs = std::filesystem;
-  std::vector<fs::path> files;
+  std::vector<std::pair<std::string, bool>> entries;
   std::error_code error;
-  fs::recursive_directory_iterator entry(folder, fs::directory_options::follow_directory_symlink, error);
-  for (; !error && entry != fs::recursive_directory_iterator(); entry.increment(error)) {
+  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
     const std::string name = entry->path().filename().string();
-    if (name.starts_with('.') || detail::is_one_of(name, {"__MACOSX", "@eaDir"})) {
-      entry.disable_recursion_pending();
-    } else if (!entry->is_directory(error)) {
-      files.push_back(entry->path());
-    }
+    if (name.starts_with('.') || detail::is_one_of(name, {"__MACOSX", "@eaDir"})) continue;
+    entries.emplace_back(name, entry->is_directory(error));
     if (error == std::errc::no_such_file_or_directory) error.clear();  // a broken link is refused when it is read
+    if (error) break;
   }
   require(!error, "cannot list ", folder, ": ", error.message());
-  std::sort(files.begin(), files.end());
+  std::sort(entries.begin(), entries.end());
+  for (const auto& [name, is_folder] : entries)
+    is_folder ? for_each_file_under(folder / name, visit) : visit(folder / name);
+}
+
+inline std::vector<std::filesystem::path> files_under(const std::filesystem::path& folder) {
+  std::vector<std::filesystem::path> files;
+  for_each_file_under(folder, [&](const std::filesystem::path& file) { files.push_back(file); });
   return files;
 }
 

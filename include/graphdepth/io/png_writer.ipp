@@ -16,15 +16,20 @@
 namespace graphdepth {
 namespace detail {
 
-inline std::string encode_png(const std::vector<std::uint8_t>& samples, Index height, Index width, int channels) {
+inline void append_bytes(void* to, void* bytes, int size) {
+  static_cast<std::string*>(to)->append(static_cast<const char*>(bytes), size);
+}
+
+inline void require_encodable(const std::vector<std::uint8_t>& samples, Index height, Index width, int channels) {
   require(
       height > 0 && width > 0 && height <= max_image_pixels / width && std::ssize(samples) == height * width * channels,
-      "cannot make a PNG of ", width, "x", height, " pixels from ", samples.size(), " bytes");
+      "cannot make a picture of ", width, "x", height, " pixels from ", samples.size(), " bytes");
+}
+
+inline std::string encode_png(const std::vector<std::uint8_t>& samples, Index height, Index width, int channels) {
+  require_encodable(samples, height, width, channels);
   std::string png;
-  const auto append = [](void* to, void* bytes, int size) {
-    static_cast<std::string*>(to)->append(static_cast<const char*>(bytes), size);
-  };
-  if (stb::stbi_write_png_to_func(append, &png, int(width), int(height), channels, samples.data(), 0) == 0) {
+  if (stb::stbi_write_png_to_func(append_bytes, &png, int(width), int(height), channels, samples.data(), 0) == 0) {
     throw OutOfMemory(text("there is not enough memory for a PNG of ", width, "x", height, " pixels"));
   }
   return png;
@@ -38,6 +43,25 @@ inline std::string png_chunk(std::string_view type, std::string_view data) {
     for (int bit = 0; bit < 8; ++bit) crc = crc >> 1 ^ ((crc & 1) != 0 ? 0xedb88320 : 0);
   }
   return encode_unsigned(data.size(), 4, std::endian::big) + body + encode_unsigned(~crc, 4, std::endian::big);
+}
+
+/// `stored` turns a value into its sample, and `chunks` follow the header.
+template <class Stored>
+std::string encode_png16(const Plane& plane, Stored stored, const std::string& chunks) {
+  std::vector<std::uint8_t> samples;
+  samples.reserve(2 * plane.values.size());
+  for (const float value : plane.values) {
+    const long sample = stored(value);
+    samples.push_back(static_cast<std::uint8_t>(sample >> 8));
+    samples.push_back(static_cast<std::uint8_t>(sample & 0xff));
+  }
+  // stb writes only 8 bits. Grey with alpha also has two bytes a pixel, so the two differ in the header alone.
+  std::string png = encode_png(samples, plane.height, plane.width, 2);
+  constexpr std::size_t header_at = 8, header_size = 13, chunk_overhead = 12;
+  std::string header = png.substr(header_at + 8, header_size);
+  header[8] = 16;
+  header[9] = 0;
+  return png.replace(header_at, header_size + chunk_overhead, png_chunk("IHDR", header) + chunks);
 }
 
 inline double units_per_metre_that_hold(const Plane& metres) {
@@ -54,26 +78,29 @@ GRAPHDEPTH_COMPILED void write_png(const std::filesystem::path& path, const Imag
   write_file(path, detail::encode_png(image.pixels, image.height, image.width, 3));
 }
 
+GRAPHDEPTH_COMPILED std::string encode_jpeg(const Image& image, int quality) {
+  detail::require_encodable(image.pixels, image.height, image.width, 3);
+  require(std::max(image.height, image.width) <= 0xffff, "a JPEG cannot be ", image.width, "x", image.height);
+  std::string jpeg;
+  stb::stbi_write_jpg_to_func(detail::append_bytes, &jpeg, int(image.width), int(image.height), 3, image.pixels.data(),
+                              quality);
+  return jpeg;
+}
+
+GRAPHDEPTH_COMPILED void write_png16(const std::filesystem::path& path, const Plane& values) {
+  const auto stored = [&](float value) {
+    require(is_finite(value) && value >= 0 && value <= 0xffff, "cannot write ", path, ": 16 bits do not hold ", value);
+    return std::lround(value);
+  };
+  write_file(path, detail::encode_png16(values, stored, ""));
+}
+
 GRAPHDEPTH_COMPILED double write_depth_png(const std::filesystem::path& path, const Plane& metres) {
   const double units = detail::units_per_metre_that_hold(metres);
-  std::vector<std::uint8_t> samples;
-  samples.reserve(2 * metres.values.size());
-  for (const float value : metres.values) {
-    const auto stored = is_valid_depth(value) ? std::max(1L, std::lround(value * units)) : 0;
-    samples.push_back(static_cast<std::uint8_t>(stored >> 8));
-    samples.push_back(static_cast<std::uint8_t>(stored & 0xff));
-  }
-  // stb writes only 8 bits. Grey with alpha also has two bytes a pixel, so the two differ in the header alone.
-  std::string png = detail::encode_png(samples, metres.height, metres.width, 2);
-  constexpr std::size_t header_at = 8, header_size = 13, chunk_overhead = 12;
-  std::string header = png.substr(header_at + 8, header_size);
-  header[8] = 16;
-  header[9] = 0;
+  const auto stored = [&](float value) { return is_valid_depth(value) ? std::max(1L, std::lround(value * units)) : 0; };
   std::array<char, 32> digits{};
   const std::string scale(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), units).ptr);
-  png.replace(header_at, header_size + chunk_overhead,
-              detail::png_chunk("IHDR", header) + detail::png_chunk("tEXt", text(detail::png_scale_key, scale)));
-  write_file(path, png);
+  write_file(path, detail::encode_png16(metres, stored, detail::png_chunk("tEXt", text(detail::png_scale_key, scale))));
   return units;
 }
 

@@ -7,10 +7,10 @@
 #include <utility>
 #include <vector>
 
-#include "graphdepth/backend/cpu/resample.hpp"
 #include "graphdepth/core/depth_map.hpp"
 #include "graphdepth/io/colour_bar.hpp"
 #include "graphdepth/io/lettering.hpp"
+#include "graphdepth/io/thumbnail.hpp"
 
 namespace graphdepth {
 namespace detail {
@@ -28,21 +28,10 @@ class PreviewSheet {
     canvas_.pixels.assign(canvas_.height * canvas_.width * 3, 22);
   }
 
-  void draw_photo(const ImageView& photo) {
-    std::vector<float> small(height_ * width_ * 3);
-    cpu::Resampler(photo, {0, 0, double(photo.height), double(photo.width)}, height_, width_)
-        .write_rows(0, height_, small.data());
-    fill(top_of(0), left_of(0), height_, width_, [&](Index y, Index x) {
-      const auto byte = [&](Index channel) { return std::uint8_t(std::lround(small[(y * width_ + x) * 3 + channel])); };
-      return Rgb{byte(0), byte(1), byte(2)};
-    });
-  }
+  void draw_photo(const ImageView& photo) { paste(0, thumbnail(photo, height_, width_)); }
 
   void draw_map(int panel, const Plane& metres, const ColourBar& bar, std::string_view title) {
-    fill(top_of(panel), left_of(panel), height_, width_, [&](Index y, Index x) {
-      return bar.colour_of(
-          metres((2 * y + 1) * metres.height / (2 * height_), (2 * x + 1) * metres.width / (2 * width_)));
-    });
+    paste(panel, bar.paint(thumbnail(metres, height_, width_)));
     draw_scale(top_of(panel) + height_, left_of(panel), bar, title);
   }
 
@@ -64,6 +53,13 @@ class PreviewSheet {
         std::copy(colour.begin(), colour.end(), &canvas_.pixels[((top + y) * canvas_.width + left + x) * 3]);
       }
     }
+  }
+
+  void paste(int panel, const Image& image) {
+    fill(top_of(panel), left_of(panel), height_, width_, [&](Index y, Index x) {
+      const std::uint8_t* pixel = &image.pixels[(y * width_ + x) * 3];
+      return Rgb{pixel[0], pixel[1], pixel[2]};
+    });
   }
 
   void draw_scale(Index top, Index left, const ColourBar& bar, std::string_view title) {

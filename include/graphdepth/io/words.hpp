@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <optional>
 #include <string>
@@ -54,4 +55,26 @@ std::optional<Number> parse_number(std::string_view word) {
   return parsed ? std::optional(value) : std::nullopt;
 }
 
+inline std::string formatted(double value, std::chars_format format, int precision) {
+  std::array<char, 400> digits{};
+  return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), value, format, precision).ptr};
+}
+
 }  // namespace graphdepth::detail
+
+namespace graphdepth {
+
+/// Numbers for people, whatever the host's locale.
+inline std::string decimal(double value, int places) {
+  return detail::formatted(value, std::chars_format::fixed, places);
+}
+inline std::string significant(double value, int digits) {
+  return detail::formatted(value, std::chars_format::general, digits);
+}
+
+/// "1 step" or "2 steps".
+inline std::string counted(Index count, const std::string& noun) {
+  return std::to_string(count) + " " + noun + (count == 1 ? "" : "s");
+}
+
+}  // namespace graphdepth
