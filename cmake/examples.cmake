@@ -1,15 +1,31 @@
 graphdepth_require(CLI11 2.1.2 CLIUtils/CLI11)
 
-file(GLOB program_sources CONFIGURE_DEPENDS examples/cli/*.cpp)
-if(program_sources)
-  add_executable(graphdepth_program ${program_sources})
-  set_target_properties(graphdepth_program PROPERTIES OUTPUT_NAME graphdepth)
-  target_link_libraries(graphdepth_program PRIVATE graphdepth_compiled CLI11::CLI11)
-  if(GRAPHDEPTH_CUDA)
-    target_link_libraries(graphdepth_program PRIVATE graphdepth::cuda)
-    target_compile_definitions(graphdepth_program PRIVATE GRAPHDEPTH_WITH_CUDA)
+# All of the program but main(), which graphdepth-mpi has another of.
+file(GLOB command_sources CONFIGURE_DEPENDS examples/cli/*.cpp)
+list(FILTER command_sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(graphdepth_commands STATIC ${command_sources})
+target_link_libraries(graphdepth_commands PUBLIC graphdepth_compiled PRIVATE CLI11::CLI11)
+if(GRAPHDEPTH_CUDA)
+  target_link_libraries(graphdepth_commands PUBLIC graphdepth::cuda)
+  target_compile_definitions(graphdepth_commands PRIVATE GRAPHDEPTH_WITH_CUDA)
+endif()
+
+add_executable(graphdepth_program examples/cli/main.cpp)
+set_target_properties(graphdepth_program PROPERTIES OUTPUT_NAME graphdepth)
+target_link_libraries(graphdepth_program PRIVATE graphdepth_commands)
+
+if(GRAPHDEPTH_MPI)
+  add_executable(graphdepth_mpi_program examples/cli/mpi/main.cpp)
+  set_target_properties(graphdepth_mpi_program PROPERTIES OUTPUT_NAME graphdepth-mpi)
+  target_link_libraries(graphdepth_mpi_program PRIVATE graphdepth_commands graphdepth::mpi)
+  if(TARGET graphdepth::nccl)
+    target_link_libraries(graphdepth_mpi_program PRIVATE graphdepth::nccl)
+    target_compile_definitions(graphdepth_mpi_program PRIVATE GRAPHDEPTH_WITH_NCCL)
   endif()
 endif()
+
+add_executable(aerial_scenes examples/aerial/main.cpp)
+target_link_libraries(aerial_scenes PRIVATE graphdepth_compiled)
 
 # These use the headers alone, as a host application does.
 file(GLOB example_sources CONFIGURE_DEPENDS examples/*.cpp)

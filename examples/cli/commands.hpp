@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <graphdepth/data/dataset.hpp>
+#include <graphdepth/train/communicator.hpp>
 #include <graphdepth/train/recipe.hpp>
 #include <nlohmann/json.hpp>
 #include <optional>
@@ -28,9 +29,12 @@ struct Report {
 struct Compute {
   Device device;
   DType precision;
+  Communicator* ranks = &one_process();
 };
 
 inline constexpr const char* default_weights = "weights/indoor.safetensors";
+/// Where the paper measures cost and speed.
+inline constexpr Size paper_input{384, 768};
 
 struct PredictArguments {
   std::vector<std::filesystem::path> inputs;
@@ -40,11 +44,11 @@ struct PredictArguments {
 };
 
 struct TrainArguments {
-  std::filesystem::path data, validation_data, out;
+  std::filesystem::path data, validation_data, validation_root, out;
   DataOptions data_options;
   double validation_share = 0.05;
   Recipe recipe;
-  bool resume = false;
+  bool augment = true, resume = false;
   std::optional<Index> stop_after;
   double checkpoint_minutes = 5;
 };
@@ -54,6 +58,7 @@ struct EvalArguments {
   DataOptions data_options;
   std::string protocol = "full";
   std::optional<double> max_depth;
+  std::optional<Size> input;
 };
 
 struct BenchArguments {
@@ -65,9 +70,18 @@ struct BenchArguments {
   bool train = false;
 };
 
+struct AblateArguments {
+  int table = 5;
+  TrainArguments train;  ///< With no data, the rows are only measured.
+  std::filesystem::path zero_shot_data;
+  std::string protocol = "full";
+  Index repeats = 10;
+};
+
 Report predict(const PredictArguments& arguments, const Compute& compute);
 Report train(const TrainArguments& arguments, const Compute& compute);
 Report eval(const EvalArguments& arguments, const Compute& compute);
 Report bench(const BenchArguments& arguments, const Compute& compute);
+Report ablate(const AblateArguments& arguments, const Compute& compute, const Compute& training);
 
 }  // namespace graphdepth::cli

@@ -5,6 +5,7 @@
 
 #include "commands.hpp"
 #include "console.hpp"
+#include "program.hpp"
 
 #ifdef GRAPHDEPTH_WITH_CUDA
 #include <graphdepth/backend/cuda/device.hpp>
@@ -17,9 +18,9 @@ struct ComputeArguments {
   int threads = 0;
 };
 
-inline Device device_named(const std::string& name) {
+inline Device device_named(const std::string& name, [[maybe_unused]] int gpu) {
 #ifdef GRAPHDEPTH_WITH_CUDA
-  if (name == "cuda" || (name == "auto" && cuda_available())) return cuda_device();
+  if (name == "cuda" || (name == "auto" && cuda_available())) return cuda_device({.ordinal = gpu});
 #endif
   require(name != "cuda",
           "this program was built without CUDA; build it with -DGRAPHDEPTH_CUDA=ON, or use --device cpu");
@@ -38,12 +39,17 @@ inline DType precision_on(const Device& device, const std::string& name, bool tr
 }
 
 /// Sets the thread count, and says what was chosen.
-inline Compute choose_compute(const ComputeArguments& arguments, bool trains) {
-  set_cpu_threads(arguments.threads);
-  const Device device = device_named(arguments.device);
+inline Compute choose_compute(const ComputeArguments& arguments, bool trains, const Placement& placement) {
+  set_cpu_threads(arguments.threads > 0 ? arguments.threads : placement.threads);
+  const Device device = device_named(arguments.device, placement.gpu);
   const DType precision = precision_on(device, arguments.precision, trains);
-  note("Device: ", device, ", ", precision, ", ", counted(cpu_threads(), "thread"));
-  return {device, precision};
+  const int ranks = placement.hosts->size();
+  note("Device: ", device, ", ", precision, ", ", counted(cpu_threads(), "thread"),
+       ranks > 1 ? text(", on each of ", ranks, " ranks") : "");
+  const bool on_cpu = device.memory().is_host();
+  const double ranks_on_cpu = placement.hosts->total(double(on_cpu));
+  require(ranks_on_cpu == (on_cpu ? ranks : 0), "only some ranks found a GPU; choose one kind with --device");
+  return {device, precision, on_cpu || ranks == 1 || !trains ? placement.hosts : placement.join_gpus(device)};
 }
 
 }  // namespace graphdepth::cli

@@ -1,6 +1,5 @@
 #include "console.hpp"
 
-#include <array>
 #include <cmath>
 #include <cstdio>
 #include <graphdepth/core/system.hpp>
@@ -18,20 +17,15 @@ std::string duration(double seconds) {
 
 }  // namespace
 
-std::string decimal(double value, int places) {
-  std::array<char, 64> digits{};
-  std::snprintf(digits.data(), digits.size(), "%.*f", places, value);
-  return digits.data();
-}
-
-std::string counted(Index count, const std::string& noun) { return text(count, " ", noun, count == 1 ? "" : "s"); }
-
 void print_note(const std::string& line) { std::fprintf(stderr, "%s%s\n", erase_line(), line.c_str()); }
 
-ProgressBar::~ProgressBar() { std::fputs(erase_line(), stderr); }
+ProgressBar::~ProgressBar() {
+  if (!quiet) std::fputs(erase_line(), stderr);
+}
 
 void ProgressBar::show(Index done, const std::string& detail) {
   using namespace std::chrono_literals;
+  if (quiet) return;
   const bool on_terminal = system::is_terminal(stderr);
   const Clock::time_point now = Clock::now();
   if (first_done_ == 0) {

@@ -5,20 +5,20 @@
 #include <chrono>
 #include <graphdepth/core/config.hpp>
 #include <graphdepth/core/error.hpp>
+#include <graphdepth/io/words.hpp>
 #include <string>
 
 namespace graphdepth::cli {
 
-std::string decimal(double value, int places);
-/// "1 step" or "2 steps".
-std::string counted(Index count, const std::string& noun);
+/// Of several ranks only the first speaks, unless one has an error to report.
+inline bool quiet = false;
 
 /// A line of its own, in the progress bar's place if there is one.
 void print_note(const std::string& line);
 
 template <class... Parts>
 void note(const Parts&... parts) {
-  print_note(text(parts...));
+  if (!quiet) print_note(text(parts...));
 }
 
 /// A bar with the time left on a terminal, and an occasional line in a log.

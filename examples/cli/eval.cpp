@@ -1,8 +1,8 @@
 #include <graphdepth/data/survey.hpp>
 #include <graphdepth/train/evaluate.hpp>
+#include <graphdepth/train/history.hpp>
 
 #include "inputs.hpp"
-#include "scores.hpp"
 
 namespace graphdepth::cli {
 namespace {
@@ -20,28 +20,32 @@ void note_focal(const Predictor& predictor, const Dataset& data, const Survey& s
 }  // namespace
 
 Report eval(const EvalArguments& arguments, const Compute& compute) {
-  const Predictor predictor = load_predictor(arguments.weights, compute);
-  Protocol protocol = arguments.protocol == "nyu" ? Protocol::nyu() : Protocol::full(predictor.config().max_depth);
+  const Predictor predictor = load_predictor(arguments.weights, compute, arguments.input);
+  Protocol protocol = Protocol::named(arguments.protocol, predictor.config().max_depth);
   protocol.max_depth = arguments.max_depth.value_or(protocol.max_depth);
-  const Dataset data = open_data(arguments.data, arguments.data_options);
+  const Dataset data = open_data(arguments.data, arguments.data_options, Purpose::testing);
   const Survey survey(data);
   survey.require_range(protocol.max_depth);
   note_focal(predictor, data, survey);
 
-  ProgressBar bar(data.size());
-  const DepthMetrics metrics = evaluate(predictor, data, protocol, [&](Index done) { bar.show(done); });
+  const Dataset share = share_of(data, *compute.ranks);
+  ProgressBar bar(share.size());
+  const DepthMetrics metrics =
+      merged_over(*compute.ranks, evaluate(predictor, share, protocol, [&](Index done) { bar.show(done); }));
   require(metrics.images > 0, "no image in ", arguments.data, " has depth that the ", protocol.name,
           " protocol scores");
   if (metrics.images < data.size())
     note("Left out for want of depth: ", counted(data.size() - metrics.images, "image"));
 
+  const Size input = predictor.lens().input;
   Report report{scores_json(metrics),
-                text(counted(metrics.images, "image"), ", ", protocol.name, " protocol, depth from ",
-                     protocol.min_depth, " to ", protocol.max_depth, " m\n")};
-  report.json["protocol"] = protocol.name;
-  report.json["max_depth"] = protocol.max_depth;
-  for (const auto& [name, value] : DepthMetrics::fields()) {
-    report.words += text(name, std::string(10 - std::string_view(name).size(), ' '), decimal(metrics.*value, 4), "\n");
+                text(counted(metrics.images, "image"), " of ", data.name(), ", at an input of ", input.width, "x",
+                     input.height, "\nProtocol ", protocol.name, ": ", protocol.description(), "\n")};
+  report.json.update({{"protocol", protocol.name},
+                      {"protocol_description", protocol.description()},
+                      {"max_depth", protocol.max_depth}});
+  for (const auto& [name, value] : metrics.scores()) {
+    report.words += text(name, std::string(12 - std::string_view(name).size(), ' '), decimal(value, 4), "\n");
   }
   return report;
 }

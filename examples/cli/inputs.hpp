@@ -3,24 +3,42 @@
 #include <filesystem>
 #include <graphdepth/predictor.hpp>
 
+#include "ablations.hpp"
 #include "commands.hpp"
 #include "console.hpp"
 
 namespace graphdepth::cli {
 
-inline Predictor load_predictor(const std::filesystem::path& weights, const Compute& compute) {
+/// `input` replaces the size that the model was trained at.
+inline Predictor load_predictor(const std::filesystem::path& weights, const Compute& compute,
+                                std::optional<Size> input = {}) {
   require(weights != default_weights || exists(weights), "there is no ", weights,
           " here; give a model with --weights, such as the model.safetensors that `graphdepth train` writes");
-  return Predictor::load(weights, {compute.device, compute.precision});
+  const Safetensors file = Safetensors::open(weights);
+  auto [config, lens] = describe(file, known_blocks);
+  if (config.block == nullptr && !input) return Predictor(file, {compute.device, compute.precision});
+  const AnyGraphDepth model(config, {.device = compute.device, .type = compute.precision, .random_weights = false});
+  load_weights(model, file);
+  lens.input = input.value_or(lens.input);
+  return {model, lens};
 }
 
-inline Dataset open_data(const std::filesystem::path& path, const DataOptions& options) {
+inline Dataset open_data(const std::filesystem::path& path, DataOptions options, Purpose purpose) {
+  options.purpose = purpose;
   Dataset data = Dataset::open(path, options);
   if (!data.unpaired().empty()) {
     note("Left out of ", path, " for want of a partner: ", counted(std::ssize(data.unpaired()), "file"), ", such as ",
          data.unpaired().front());
   }
   return data;
+}
+
+inline Split open_split(const TrainArguments& arguments) {
+  const Dataset data = open_data(arguments.data, arguments.data_options, Purpose::training);
+  if (arguments.validation_data.empty()) return split_off_validation(data, arguments.validation_share);
+  DataOptions options = arguments.data_options;
+  if (!arguments.validation_root.empty()) options.root = arguments.validation_root;
+  return {data, open_data(arguments.validation_data, options, Purpose::testing)};
 }
 
 }  // namespace graphdepth::cli

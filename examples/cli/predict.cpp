@@ -67,7 +67,8 @@ void add_result(Report& report, const Job& job, const DepthMap& map, const std::
                                    {"focal_source", to_string(map.focal_source)},
                                    {"files", files}});
   report.words += text(job.image, ": ", decimal(*nearest, 2), " to ", decimal(*farthest, 2), " m; at the centre ",
-                       decimal(centre, 2), " m, give or take ", decimal(error, 2), focal_words(map), "\n");
+                       decimal(centre, 2), " m", is_nan(error) ? "" : ", give or take " + decimal(error, 2),
+                       focal_words(map), "\n");
   for (const std::string& file : files) report.words += text("  ", file, "\n");
 }
 
@@ -86,16 +87,17 @@ std::optional<Image> read_or_report(const Path& path, Report& report) {
 }  // namespace
 
 Report predict(const PredictArguments& arguments, const Compute& compute) {
+  const Predictor predictor = load_predictor(arguments.weights, compute);
   std::vector<Output> outputs;
   std::vector<std::string> suffixes;
   for (const Output& output : all_outputs) {
     if (std::count(arguments.formats.begin(), arguments.formats.end(), output.format) == 0) continue;
+    if (!predictor.config().uncertainty && std::string_view(output.suffix).starts_with(".uncertainty")) continue;
     outputs.push_back(output);
     suffixes.emplace_back(output.suffix);
   }
   std::vector<Job> jobs = find_pictures(arguments.inputs, arguments.out);
   keep_apart(jobs, suffixes);
-  const Predictor predictor = load_predictor(arguments.weights, compute);
   stop_cleanly_on_interrupt();
 
   Report report{{{"images", Json::array()}, {"failures", Json::array()}}};

@@ -2,23 +2,9 @@
 
 #include "inputs.hpp"
 #include "interrupt.hpp"
-#include "scores.hpp"
 
 namespace graphdepth::cli {
 namespace {
-
-Split open_split(const TrainArguments& arguments) {
-  const Dataset data = open_data(arguments.data, arguments.data_options);
-  if (arguments.validation_data.empty()) return split_off_validation(data, arguments.validation_share);
-  return {data, open_data(arguments.validation_data, arguments.data_options)};
-}
-
-void note_data(const Split& data, const Survey& survey) {
-  note("Data: ", counted(data.training.size(), "sample"), " to train on and ", data.validation.size(),
-       " to validate on; ", survey.typical_size().width, "x", survey.typical_size().height, "; depth from ",
-       decimal(survey.depth_at(0), 2), " to ", decimal(survey.depth_at(1), 2), " m, median ",
-       decimal(survey.depth_at(0.5), 2), " m, on ", decimal(100 * survey.valid_share(), 0), "% of pixels");
-}
 
 void note_start(const Trainer& trainer, const Recipe& recipe) {
   const Lens& lens = trainer.lens();
@@ -29,10 +15,14 @@ void note_start(const Trainer& trainer, const Recipe& recipe) {
     note("No focal length is known (--focal), so the model's metres will hold only for this camera's field of view");
   }
   const Progress& progress = trainer.progress();
+  note("Run: ", counted(progress.steps, "step"), " of ", counted(progress.samples_per_step, "sample"),
+       "; the report is ", trainer.report_file());
   if (const auto planned = trainer.resumed_steps()) {
     note("Resuming after step ", progress.step, " of ", progress.steps,
          *planned == progress.steps ? ""
                                     : text("; the run was to have ", *planned, ", so the rate follows a new schedule"));
+  } else if (!recipe.starting_weights.empty()) {
+    note("Fine-tuning ", recipe.starting_weights, " at a rate of ", recipe.learning_rate);
   } else if (recipe.encoder_weights.empty()) {
     note("The encoder starts from RANDOM weights, and will need far more data. For ImageNet's, run ",
          "`scripts/fetch-encoder.sh ", recipe.model.encoder, "` and give the file with --encoder-weights");
@@ -42,25 +32,29 @@ void note_start(const Trainer& trainer, const Recipe& recipe) {
 }
 
 std::string epoch_and_loss(const Progress& progress) {
-  return text("epoch ", ceil_div(progress.step, progress.steps_per_epoch), "/",
-              ceil_div(progress.steps, progress.steps_per_epoch),
+  return text("epoch ", progress.epoch(), "/", progress.epochs(),
               progress.loss ? "  loss " + decimal(*progress.loss, 4) : "");
 }
 
 std::string validation_words(const std::optional<DepthMetrics>& scores) {
   if (!scores) return "";
   return text("  validation: delta1 ", decimal(scores->delta1, 3), ", abs_rel ", decimal(scores->abs_rel, 3), ", rmse ",
-              decimal(scores->rmse, 3), " m");
+              decimal(scores->rmse, 3), " m",
+              scores->stereo_images > 0
+                  ? text(", bad2 ", decimal(scores->bad2, 3), ", mae ", decimal(scores->mae, 3), " m")
+                  : "");
 }
 
 Report report_of(const Trainer& trainer, std::optional<double> first_loss) {
   const Progress& end = trainer.progress();
   Report report{{{"model", trainer.model_file().string()},
+                 {"report", trainer.report_file().string()},
                  {"finished", end.finished()},
                  {"step", end.step},
                  {"steps", end.steps},
                  {"first_loss", value_or_null(first_loss)},
                  {"loss", value_or_null(end.loss)},
+                 {"samples_per_second", value_or_null(end.samples_per_second)},
                  {"empty_batches", end.empty_batches},
                  {"skipped_steps", end.skipped_steps},
                  {"validation", end.validation ? scores_json(*end.validation) : Json()}}};
@@ -83,9 +77,11 @@ Report train(const TrainArguments& arguments, const Compute& compute) {
   const Split data = open_split(arguments);
   Recipe recipe = arguments.recipe;
   recipe.precision = compute.precision;
-  Trainer trainer(data, recipe, {arguments.out, arguments.resume, compute.device, 60 * arguments.checkpoint_minutes});
+  if (!arguments.augment) recipe.augmentation = Augmentation::none();
+  Trainer trainer(data, recipe,
+                  {arguments.out, arguments.resume, compute.device, 60 * arguments.checkpoint_minutes, compute.ranks});
   stop_cleanly_on_interrupt();
-  note_data(data, trainer.survey());
+  note("Data: ", describe_data(data, trainer.survey()));
   note_start(trainer, recipe);
 
   const Index first_step = trainer.progress().step;

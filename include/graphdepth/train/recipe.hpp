@@ -1,13 +1,16 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <filesystem>
 #include <optional>
 
 #include "graphdepth/data/augmentation.hpp"
+#include "graphdepth/data/survey.hpp"
 #include "graphdepth/io/model_description.hpp"
 #include "graphdepth/optim/adam.hpp"
+#include "graphdepth/train/progress.hpp"
 
 namespace graphdepth {
 
@@ -16,28 +19,83 @@ struct Recipe {
   static constexpr Size default_input{240, 320};
 
   GraphDepthConfig model{};
-  std::filesystem::path encoder_weights{};  ///< ImageNet weights; without them the encoder starts at random.
+  std::filesystem::path encoder_weights{};   ///< ImageNet weights; without them the encoder starts at random.
+  std::filesystem::path starting_weights{};  ///< A whole model to fine-tune, in their place.
   LensRule lens = LensRule::aware;
   std::optional<Size> input{};  ///< Unless given, the area of `default_input` in the aspect of the data.
   DType precision = DType::float32;
 
   Index epochs = 10;
   std::optional<Index> steps{};  ///< In place of `epochs`.
-  Index batch_size = 8;
-  double learning_rate = 1e-3, encoder_learning_rate = 3e-4;
+  Index batch_size = 8;          ///< Of one pass on one rank.
+  Index passes = 1;              ///< Whose gradients add up to one step's.
+  double learning_rate = 1e-3;
+  double encoder_rate_scale = 0.3;
   double warm_up_share = 0.05;
   double weight_decay = 0.01;
   double max_gradient_norm = 1;
+  bool freeze_encoder = false, freeze_norms = false;
+  double average_decay = 0;  ///< Above zero, the result is a moving average of the weights.
   Augmentation augmentation{};
   std::uint64_t seed = 0;
 
+  /// The defaults for going on from a model, whose lower rate keeps what it has learnt.
+  static Recipe fine_tuning(const std::filesystem::path& weights, std::span<const BlockKind> blocks = {}) {
+    Recipe recipe{.starting_weights = weights, .learning_rate = 1e-4};
+    const Safetensors file = Safetensors::open(weights);
+    if (!describes_itself(file)) return recipe;
+    const auto [config, camera] = describe(file, blocks);
+    recipe.model = config;
+    recipe.lens = camera.rule;
+    recipe.input = camera.input;
+    return recipe;
+  }
+
+  Progress plan(Index samples, Index ranks) const {
+    constexpr Index most = Index{1} << 31;
+    const Index length = steps.value_or(epochs);
+    require(std::min({batch_size, passes, length}) > 0 && length < most && double(batch_size) * double(passes) < most,
+            "cannot train with ", passes, " batches of ", batch_size, " a step for ", length,
+            steps ? " steps" : " epochs");
+    require(average_decay >= 0 && average_decay < 1, "the average's decay must be at least 0 and below 1, not ",
+            average_decay);
+    require(encoder_weights.empty() || starting_weights.empty(),
+            "start from a whole model (--weights) or from an encoder (--encoder-weights), not both");
+    const Index per_step = batch_size * passes * ranks;
+    const Index per_epoch = ceil_div(samples, per_step);
+    return {.steps = steps.value_or(epochs * per_epoch), .steps_per_epoch = per_epoch, .samples_per_step = per_step};
+  }
+
+  /// The model and the camera to train for. Fine-tuning keeps the trained focal length, and so the model's metres.
+  ModelDescription description_for(const Survey& survey) const {
+    const Size size = input.value_or(Lens{.input = default_input}.input_size_for(survey.typical_size()));
+    require(std::min(size.height, size.width) > 0 && std::max(size.height, size.width) <= Lens::max_side,
+            "each side of the input must be from 1 to ", Lens::max_side, " pixels, not ", size.width, "x", size.height);
+    ModelDescription description{model, survey.lens_for(size, lens)};
+    if (model.block != nullptr) description.config.block_input = size;
+    if (starting_weights.empty() || lens == LensRule::plain) return description;
+    const Safetensors file = Safetensors::open(starting_weights);
+    if (!describes_itself(file)) return description;
+    const ModelDescription start = describe(file, {model.block, model.block != nullptr ? 1U : 0U});
+    if (start.lens.takes_focal() && start.config.max_depth == model.max_depth) {
+      description.lens.focal = start.lens.focal.value_or(0) * std::sqrt(size.area() / start.lens.input.area());
+    }
+    return description;
+  }
+
+  Schedule schedule(Index total_steps) const {
+    require(warm_up_share >= 0 && warm_up_share <= 1, "the warm-up's share must be from 0 to 1, not ", warm_up_share);
+    return cosine(learning_rate, total_steps, std::llround(warm_up_share * double(total_steps)));
+  }
+
   AdamW optimizer_for(const Module& network, Index total_steps) const {
-    require(is_finite(learning_rate + encoder_learning_rate) && learning_rate > 0 && encoder_learning_rate >= 0,
-            "the learning rates must be positive, not ", learning_rate, " and ", encoder_learning_rate);
-    const Schedule schedule = cosine(learning_rate, total_steps, std::llround(warm_up_share * double(total_steps)));
-    AdamW optimizer(network.parameters(),
-                    {.learning_rate = schedule, .weight_decay = weight_decay, .max_gradient_norm = max_gradient_norm});
-    optimizer.scale_rate("encoder.", encoder_learning_rate / learning_rate);
+    require(is_finite(learning_rate + encoder_rate_scale) && learning_rate > 0 && encoder_rate_scale >= 0,
+            "the learning rate and the encoder's share of it must be positive, not ", learning_rate, " and ",
+            encoder_rate_scale);
+    AdamW optimizer(
+        network.parameters(),
+        {.learning_rate = schedule(total_steps), .weight_decay = weight_decay, .max_gradient_norm = max_gradient_norm});
+    if (!freeze_encoder) optimizer.scale_rate("encoder.", encoder_rate_scale);
     return optimizer;
   }
 
@@ -47,11 +105,15 @@ struct Recipe {
     return {{"precision", to_string(precision)},
             {"batch_size", text(batch_size)},
             {"learning_rate", detail::exact_text(learning_rate)},
-            {"encoder_learning_rate", detail::exact_text(encoder_learning_rate)},
+            {"encoder_rate_scale", detail::exact_text(encoder_rate_scale)},
             {"warm_up_share", detail::exact_text(warm_up_share)},
             {"weight_decay", detail::exact_text(weight_decay)},
             {"max_gradient_norm", detail::exact_text(max_gradient_norm)},
-            {"augmentation", text(zoom, " ", degrees, " ", int{mirror}, " ", gamma, " ", brightness, " ", colour)},
+            {"freeze_encoder", freeze_encoder ? "true" : "false"},
+            {"freeze_norms", freeze_norms ? "true" : "false"},
+            {"average_decay", detail::exact_text(average_decay)},
+            {"augmentation", text("zoom ", zoom, ", turn ", degrees, mirror ? ", mirror" : "", ", gamma ", gamma,
+                                  ", brightness ", brightness, ", colour ", colour)},
             {"seed", text(seed)}};
   }
 };

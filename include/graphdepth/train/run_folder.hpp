@@ -14,9 +14,10 @@ namespace graphdepth {
 /// The files of one training run. While it lives, no other run can use the folder.
 class RunFolder {
  public:
-  /// Refuses a folder that holds a run, unless that is to be resumed.
-  RunFolder(std::filesystem::path folder, bool resume) : folder_(std::move(folder)) {
+  /// Refuses a folder that holds a run, unless that is to be resumed. Of several ranks, one `writes`.
+  RunFolder(std::filesystem::path folder, bool resume, bool writes = true) : folder_(std::move(folder)) {
     require(!folder_.empty(), "training needs a folder for its results (--out)");
+    if (!writes) return;
     make_folder(folder_);
     lock_.reset(std::fopen((folder_ / ".lock").c_str(), "a"));
     detail::require_io(lock_ != nullptr, "write in", folder_);

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <map>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -9,35 +11,54 @@
 #include "graphdepth/models/lens.hpp"
 #include "graphdepth/models/loss.hpp"
 #include "graphdepth/optim/adam.hpp"
+#include "graphdepth/train/gradient_exchange.hpp"
 
 namespace graphdepth {
 
-/// The forward pass, the loss, the backward pass and the update as one function that a device can replay. It borrows
-/// the model and the optimizer.
+struct StepOptions {
+  std::optional<Index> pass_size{};  ///< A larger batch goes through the model in passes, whose gradients add up.
+  Communicator* ranks = &one_process();
+};
+
+/// The forward passes, the loss, the backward passes and the update as one function that a device can replay. It
+/// borrows the model and the optimizer.
 class TrainingStep {
  public:
   /// How many steps may run between two calls of `take_losses`.
   static constexpr Index max_unread = 16;
 
-  TrainingStep(const AnyGraphDepth& model, Adam& optimizer, Size input)
+  TrainingStep(const AnyGraphDepth& model, Adam& optimizer, Size input, const StepOptions& options = {})
       : model_(&model),
         optimizer_(&optimizer),
         input_(input),
+        options_(options),
+        pixels_(Tensor<float>::zeros({}, model.device())),
         loss_(Tensor<float>::zeros({1}, model.device())),
-        losses_(Tensor<float>::zeros({max_unread}, model.device())) {}
+        losses_(Tensor<float>::zeros({max_unread}, model.device())) {
+    require(options.pass_size.value_or(1) > 0, "a pass needs at least one sample");
+    if (options.ranks->size() > 1) exchange_.emplace(model, *options.ranks);
+  }
   TrainingStep(const TrainingStep&) = delete;
   TrainingStep& operator=(const TrainingStep&) = delete;
   ~TrainingStep() = default;
 
-  /// Does not wait for the device.
-  void run(const Batch& batch) {
+  /// `batch` is this rank's share. It does not wait for the device. If no rank has a valid pixel it does nothing, and
+  /// returns false.
+  bool run(const Batch& batch) {
     require(unread_ < max_unread, "a training step keeps ", max_unread, " losses; call take_losses before the next");
-    const Recorded& step = step_for(batch.size());
-    step.image.copy_from(batch.image);
-    step.target.copy_from(batch.target);
-    step.replay();
+    const Recorded* step = upload(batch);
+    if (step == nullptr) return false;
+    step->replay();
     slice(losses_, 0, unread_, unread_ + 1).copy_from(loss_);
     ++unread_;
+    return true;
+  }
+
+  /// The same without the update: it leaves the whole step's gradient in the parameters.
+  bool differentiate(const Batch& batch) {
+    const Recorded* step = upload(batch);
+    if (step != nullptr) add_gradients(step->image, step->target);
+    return step != nullptr;
   }
 
   /// Of the steps since the last call, in order. It waits for them.
@@ -49,24 +70,57 @@ class TrainingStep {
     std::function<void()> replay{};
   };
 
+  const Recorded* upload(const Batch& batch) {
+    const auto pixels = float(options_.ranks->total(double(batch.valid_pixels)));
+    if (pixels == 0) return nullptr;
+    const Recorded& step = step_for(batch.size());
+    pixels_.copy_from(std::span(&pixels, 1));
+    if (batch.size() == 0) return &step;
+    step.image.copy_from(batch.image);
+    step.target.copy_from(batch.target);
+    return &step;
+  }
+
   const Recorded& step_for(Index samples) {
     if (const auto found = steps_.find(samples); found != steps_.end()) return found->second;
     const Device& device = model_->device();
     Recorded step{Tensor<float>::empty({samples, input_.height, input_.width, 3}, device),
                   Tensor<float>::empty({samples, input_.height, input_.width, 1}, device)};
-    step.replay = device.backend().replayable([this, image = step.image, target = step.target] {
-      const AnyTensor loss = graphdepth_loss((*model_)(image), target);
-      loss_.copy_from(loss.detach());
-      optimizer_->backward(loss);
+    step.replay = [this, image = step.image, target = step.target] {
+      add_gradients(image, target);
       optimizer_->step();
-    });
+    };
+    // An exchange runs host code between the device's calls.
+    if (!exchange_) step.replay = device.backend().replayable(std::move(step.replay));
     return steps_[samples] = std::move(step);
+  }
+
+  /// Every pass divides by the valid pixels of the whole step, so the sum is the gradient of one large batch.
+  void add_gradients(const AnyTensor& image, const AnyTensor& target) {
+    const Index samples = image.dim(0);
+    const Index pass_size = options_.pass_size.value_or(samples);
+    const AnyTensor pixels = cast(pixels_, wide(model_->dtype()));
+    AnyTensor sum = full_like(pixels, 0);
+    for (Index begin = 0; begin < samples; begin += pass_size) {
+      const Index end = std::min(begin + pass_size, samples);
+      const AnyTensor loss = summed_graphdepth_loss((*model_)(slice(image, 0, begin, end)),
+                                                    slice(target, 0, begin, end), loss_weights_for(model_->config()))
+                                 .total /
+                             pixels;
+      sum = sum + loss.detach();
+      if (exchange_ && end == samples) exchange_->watch(loss);
+      optimizer_->backward(loss);
+    }
+    if (samples == 0) optimizer_->backward(sum.with_gradient());  // A float16 optimizer insists on a call.
+    loss_.copy_from(exchange_ ? exchange_->finish(sum) : sum);
   }
 
   const AnyGraphDepth* model_;
   Adam* optimizer_;
   Size input_;
-  Tensor<float> loss_, losses_;
+  StepOptions options_;
+  std::optional<GradientExchange> exchange_;
+  Tensor<float> pixels_, loss_, losses_;
   Index unread_ = 0;
   std::map<Index, Recorded> steps_;  ///< By batch size.
 };

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <chrono>
 #include <filesystem>
 #include <functional>
 #include <optional>
@@ -9,11 +8,11 @@
 #include <utility>
 
 #include "graphdepth/data/loader.hpp"
-#include "graphdepth/data/survey.hpp"
-#include "graphdepth/train/evaluate.hpp"
+#include "graphdepth/optim/average.hpp"
+#include "graphdepth/train/checkpoint.hpp"
 #include "graphdepth/train/loss_watch.hpp"
 #include "graphdepth/train/recipe.hpp"
-#include "graphdepth/train/run_folder.hpp"
+#include "graphdepth/train/run_log.hpp"
 #include "graphdepth/train/step.hpp"
 
 namespace graphdepth {
@@ -24,109 +23,119 @@ struct RunOptions {
   bool resume = false;  ///< Continues the run in `folder`, if there is one.
   Device device = cpu_device();
   double seconds_between_checkpoints = 300;  ///< There is also one when the run stops or ends.
+  Communicator* ranks = &one_process();      ///< Each makes the same trainer. Only the first writes in `folder`.
 };
 
-struct Progress {
-  Index step = 0, steps = 0, steps_per_epoch = 0;
-  Index saved_step = 0;                      ///< Of the newest checkpoint.
-  Index empty_batches = 0;                   ///< Passed over because no pixel had depth.
-  Index skipped_steps = 0;                   ///< Not applied because the gradient was not finite.
-  std::optional<double> loss{};              ///< The mean of the latest steps. A GPU reports it a few steps late.
-  std::optional<DepthMetrics> validation{};  ///< Only on a step that ends an epoch or the run.
-
-  bool finished() const { return step >= steps; }
-  bool ends_epoch() const { return step % steps_per_epoch == 0 || finished(); }
-};
-
-/// Trains GraphDepth, and keeps `model.safetensors` and checkpoints in a folder. With one device and thread count, a
-/// run that is stopped and resumed ends with the same bits as one that is not.
+/// Trains GraphDepth, and keeps `model.safetensors`, checkpoints and a report in a folder. With the same devices and
+/// thread count, a run that is stopped and resumed ends with the same bits as one that is not.
 class Trainer {
  public:
   /// A run stops after this many steps in a row with a loss or a gradient that is not finite.
   static constexpr Index max_failing_steps = 10;
 
-  /// Checks the data and the folder, and loads the encoder or the checkpoint.
+  /// Checks the data and the folder, and loads the starting weights or the checkpoint.
   Trainer(Split data, const Recipe& recipe, const RunOptions& options)
       : data_(std::move(data)),
         recipe_(recipe),
-        seconds_between_checkpoints_(options.seconds_between_checkpoints),
-        progress_(plan()),
-        survey_(data_.training),
-        lens_(choose_lens()),
-        folder_(options.folder, options.resume),
-        model_(recipe.model, {options.device, recipe.precision, recipe.seed}),
+        options_(options),
+        progress_(recipe.plan(data_.training.size(), options.ranks->size())),
+        survey_(checked_survey()),
+        description_(recipe.description_for(survey_)),
+        folder_(options.folder, options.resume, options.ranks->leads()),
+        model_(make_model()),
+        result_(recipe.average_decay > 0 ? make_model() : model_),
         optimizer_(recipe.optimizer_for(model_, progress_.steps)),
-        step_(model_, optimizer_, lens_.input) {
-    survey_.require_range(recipe.model.max_depth);
-    if (data_.validation.size() > 0) Survey(data_.validation).require_range(recipe.model.max_depth);
-    if (const auto checkpoint = folder_.open_checkpoint()) {
-      restore(*checkpoint);
+        step_(model_, optimizer_, lens().input, {recipe.batch_size, options.ranks}) {
+    if (const auto file = options.resume ? folder_.open_checkpoint() : std::nullopt) {
+      resumed_steps_ = checkpoint().restore(*file, progress_);
+      progress_.skipped_steps = optimizer_.counts().skipped;
+    } else if (!recipe.starting_weights.empty()) {
+      load_weights(model_, recipe.starting_weights);
     } else if (!recipe.encoder_weights.empty()) {
       load_encoder_weights(model_, recipe.encoder_weights);
     }
-    model_.train();
+    require(ranks().total(double(progress_.step)) == double(progress_.step * ranks().size()),
+            "the ranks found different checkpoints; every machine must see the same ", options.folder);
+    if (ranks().leads())
+      log_.emplace(options.folder, data_, survey_, checkpoint().settings, protocol(), progress_.step);
   }
 
   const Survey& survey() const { return survey_; }
-  const Lens& lens() const { return lens_; }
+  const Lens& lens() const { return description_.lens; }
   const AnyGraphDepth& model() const { return model_; }
+  /// What is validated and saved: the model, or its average.
+  const AnyGraphDepth& result() const { return result_; }
   const Progress& progress() const { return progress_; }
   std::filesystem::path model_file() const { return folder_.model(); }
+  std::filesystem::path report_file() const { return RunLog::report_in(options_.folder); }
   /// How long the checkpoint's run was to be. If that is not `progress().steps`, the rate follows the new length.
   std::optional<Index> resumed_steps() const { return resumed_steps_; }
 
-  /// Trains to the end, or until `on_step` returns false. It saves either way, and before it reports an unreadable
-  /// file.
+  /// Trains to the end, or until `on_step` returns false on any rank. It saves either way, and before it reports an
+  /// unreadable file.
   Progress run(const std::function<bool(const Progress&)>& on_step = {}) {
     const int threads = on_host() ? 1 + cpu_threads() / 8 : std::min(cpu_threads(), 16);
-    Loader loader(data_.training, {lens_, recipe_.model.max_depth},
-                  {recipe_.batch_size, recipe_.seed, recipe_.augmentation, threads}, progress_.step);
+    Loader loader(
+        data_.training, {lens(), recipe_.model.max_depth},
+        {progress_.samples_per_step, recipe_.seed, recipe_.augmentation, threads, ranks().rank(), ranks().size()},
+        progress_.step);
     // A kill may have come between the last checkpoint and its model file.
-    if (progress_.finished()) save_model(model_, lens_, folder_.model());
-    saved_at_ = Clock::now();
+    if (progress_.finished() && ranks().leads()) save_model(result_, lens(), folder_.model());
+    since_save_ = {};
     while (!progress_.finished()) {
-      train_on(saving_on_error([&] { return loader.next(); }));
-      if (on_host() || progress_.ends_epoch() || watch_.unread() == TrainingStep::max_unread) read_losses();
-      progress_.validation = progress_.ends_epoch() ? saving_on_error([&] { return validate(); }) : std::nullopt;
-      if (std::chrono::duration<double>(Clock::now() - saved_at_).count() >= seconds_between_checkpoints_) save();
-      if (on_step && !on_step(progress_)) break;
+      train_on_next(loader);
+      progress_.validation = progress_.ends_epoch() ? validate() : std::nullopt;
+      if (log_) log_->record(progress_, rate_at(recipe_.schedule(progress_.steps), progress_.step - 1));
+      if (since_save_.seconds() >= options_.seconds_between_checkpoints) save();
+      if (ranks().any(on_step && !on_step(progress_))) break;
+      saving_on_error([&] {
+        if (log_ && log_->report_is_due()) log_->write_report(progress_, result_, lens(), true);
+      });
     }
     save();
+    if (log_) log_->write_report(progress_, result_, lens(), false);
     return progress_;
   }
 
  private:
-  using Clock = std::chrono::steady_clock;
+  Communicator& ranks() const { return *options_.ranks; }
+  bool on_host() const { return options_.device.memory().is_host(); }
+  Protocol protocol() const { return Protocol::full(recipe_.model.max_depth); }
 
-  bool on_host() const { return model_.device().memory().is_host(); }
-
-  Progress plan() const {
-    const Index length = recipe_.steps.value_or(recipe_.epochs);
-    require(recipe_.batch_size > 0 && length > 0 && length < Index{1} << 31, "cannot train with batches of ",
-            recipe_.batch_size, " for ", length, recipe_.steps ? " steps" : " epochs");
-    const Index steps_per_epoch = ceil_div(data_.training.size(), recipe_.batch_size);
-    return {.steps = recipe_.steps.value_or(recipe_.epochs * steps_per_epoch), .steps_per_epoch = steps_per_epoch};
-  }
-
-  Lens choose_lens() const {
+  Survey checked_survey() const {
     require(recipe_.lens == LensRule::aware || !data_.training.options().focal,
             "a model with the plain lens rule uses no focal length; leave --focal out");
-    const Size input =
-        recipe_.input.value_or(Lens{.input = Recipe::default_input}.input_size_for(survey_.typical_size()));
-    require(std::min(input.height, input.width) > 0 && std::max(input.height, input.width) <= Lens::max_side,
-            "each side of the input must be from 1 to ", Lens::max_side, " pixels, not ", input.width, "x",
-            input.height);
-    return survey_.lens_for(input, recipe_.lens);
+    Survey survey(data_.training);
+    survey.require_range(recipe_.model.max_depth);
+    if (data_.validation.size() > 0) Survey(data_.validation).require_range(recipe_.model.max_depth);
+    return survey;
   }
 
-  void train_on(const Batch& batch) {
-    if (batch.valid_pixels > 0) {
-      step_.run(batch);
-      watch_.expect(batch.samples);
+  AnyGraphDepth make_model() const {
+    AnyGraphDepth model(description_.config, {options_.device, recipe_.precision, recipe_.seed});
+    model.train();
+    model.freeze_norms(recipe_.freeze_norms);
+    if (recipe_.freeze_encoder) model.freeze("encoder");
+    return model;
+  }
+
+  void train_on_next(Loader& loader) {
+    const Stopwatch watch;
+    const std::vector<Index> samples = loader.samples_of(progress_.step);
+    Batch batch;
+    saving_on_error([&] { batch = loader.next(); });
+    if (step_.run(batch)) {
+      watch_.expect(samples);
     } else {
       ++progress_.empty_batches;
     }
     ++progress_.step;
+    if (recipe_.average_decay > 0) update_average(result_, model_, recipe_.average_decay, progress_.step);
+    if (on_host() || progress_.ends_epoch() || watch_.unread() == TrainingStep::max_unread) read_losses();
+    if (!std::exchange(warmed_up_, true)) return;
+    timed_samples_ += double(samples.size());
+    timed_seconds_ += watch.seconds();
+    progress_.samples_per_second = timed_samples_ / timed_seconds_;
   }
 
   void read_losses() {
@@ -152,81 +161,66 @@ class Trainer {
          checkpoint ? text("The last good checkpoint is ", *checkpoint, ". ") : "", "The first such step had:", names);
   }
 
-  std::optional<DepthMetrics> validate() const {
+  std::optional<DepthMetrics> validate() {
     if (data_.validation.size() == 0) return std::nullopt;
-    return evaluate(Predictor(model_, lens_), data_.validation, Protocol::full(recipe_.model.max_depth));
+    DepthMetrics own;
+    saving_on_error(
+        [&] { own = evaluate(Predictor(result_, lens()), share_of(data_.validation, ranks()), protocol()); });
+    return merged_over(ranks(), own);
   }
 
+  /// A file that one rank cannot read stops them all, once the run is saved.
   template <class Read>
-  std::invoke_result_t<Read> saving_on_error(Read read) {
+  void saving_on_error(const Read& read) {
+    std::string problem;
     try {
-      return read();
+      read();
     } catch (const Error& error) {
-      save();
-      fail(error.what(),
-           progress_.saved_step > 0 ? "\nThe run is saved; once that is mended, continue with --resume" : "");
+      problem = error.what();
     }
+    if (!ranks().any(!problem.empty())) return;
+    save();
+    ranks().any(true);  // The first rank to fail may end the others.
+    fail(problem.empty() ? "another rank could not read a file" : problem,
+         progress_.saved_step > 0 ? "\nThe run is saved; once that is mended, continue with --resume" : "");
   }
 
   /// Weights whose latest step failed must not displace a good checkpoint.
   void save() {
     read_losses();
     if (!watch_.failing().empty() || progress_.step == progress_.saved_step) return;
-    TensorWriter tensors;
-    tensors.add(model_.state(), "model.");
-    tensors.add(optimizer_.state(), "optimizer.");
-    Metadata metadata = settings();
-    metadata.insert({{"step", text(progress_.step)},
-                     {"steps", text(progress_.steps)},
-                     {"empty_batches", text(progress_.empty_batches)}});
-    folder_.save_checkpoint(tensors, metadata);
+    if (ranks().leads()) checkpoint().save(folder_, progress_);
     progress_.saved_step = progress_.step;
-    save_model(model_, lens_, folder_.model());
-    saved_at_ = Clock::now();
+    if (ranks().leads()) save_model(result_, lens(), folder_.model());
+    since_save_ = {};
   }
 
-  void restore(const Safetensors& checkpoint) {
-    check_format_version(checkpoint);
-    const detail::MetadataReader saved(checkpoint);
-    try {
-      for (const auto& [key, value] : settings()) {
-        require(saved.word(key.c_str()) == value, "it was trained with ", key, " ", saved.word(key.c_str()), ", not ",
-                value, "; give the same data and options as before, or start a new run in another folder");
-      }
-      resumed_steps_ = saved.number<Index>("steps", 1, Shape::max_elements);
-      progress_.saved_step = progress_.step = saved.number<Index>("step", 0, Shape::max_elements);
-      progress_.empty_batches = saved.number<Index>("empty_batches", 0, progress_.step);
-      require(progress_.step <= progress_.steps, "it is at step ", progress_.step, ", past the ", progress_.steps,
-              " asked for; give the same --epochs or --steps as before");
-    } catch (const Error& error) {
-      fail("cannot resume from ", checkpoint.name(), ": ", error.what());
-    }
-    load_tensors(model_.state(), checkpoint, "model.");
-    load_tensors(optimizer_.state(), checkpoint, "optimizer.");
-    progress_.skipped_steps = optimizer_.counts().skipped;
-  }
-
-  Metadata settings() const {
-    Metadata all = to_metadata({recipe_.model, lens_});
-    all.try_emplace("focal", "none");
-    all.merge(recipe_.settings());
-    all["data"] = data_.training.fingerprint();
+  Checkpoint checkpoint() const {
+    Checkpoint all{to_metadata(description_), {{"model.", model_.state()}, {"optimizer.", optimizer_.state()}}};
+    if (recipe_.average_decay > 0) all.parts.emplace_back("average.", result_.state());
+    all.settings.merge(recipe_.settings());
+    all.settings.insert({{"focal", "none"},
+                         {"samples_per_step", text(progress_.samples_per_step)},
+                         {"data", data_.training.fingerprint()}});
     return all;
   }
 
   Split data_;
   Recipe recipe_;
-  double seconds_between_checkpoints_;
+  RunOptions options_;
   Progress progress_;
   Survey survey_;
-  Lens lens_;
+  ModelDescription description_;
   RunFolder folder_;
-  AnyGraphDepth model_;
+  AnyGraphDepth model_, result_;
   AdamW optimizer_;
   TrainingStep step_;
   LossWatch watch_;
+  std::optional<RunLog> log_;
   std::optional<Index> resumed_steps_;
-  Clock::time_point saved_at_;
+  Stopwatch since_save_;
+  bool warmed_up_ = false;
+  double timed_samples_ = 0, timed_seconds_ = 0;
 };
 
 }  // namespace graphdepth

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <variant>
+#include <vector>
+
+#include "graphdepth/models/graphdepth.hpp"
+
+namespace graphdepth {
+
+/// Twice the multiply-adds in the convolutions and matrix products that one picture's forward pass calls for. Nothing
+/// is computed. The model must be in evaluation mode.
+inline double count_flops(const AnyGraphDepth& model, Size input) {
+  std::vector<detail::TracedCall> calls;
+  const NoGradient inference;
+  const detail::Override tracing(detail::thread_state.trace, &calls);
+  const AnyTensor image(detail::output(model.device(), model.dtype(), {1, input.height, input.width, 3}));
+  image.view().storage()->varies = true;
+  model(image);
+  double flops = 0;
+  for (const detail::TracedCall& call : calls) {
+    if (const auto* conv = std::get_if<op::Convolve>(&call)) {
+      flops += 2 * double(conv->y.rows()) * double(conv->weight.size());
+    } else if (const auto* product = std::get_if<op::Matmul>(&call)) {
+      flops += 2 * double(product->y.size()) * double(product->a.dim(-1));
+    }
+  }
+  return flops;
+}
+
+}  // namespace graphdepth

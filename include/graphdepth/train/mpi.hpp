@@ -1,0 +1,66 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <array>
+#include <limits>
+#include <string_view>
+#include <vector>
+
+#include "graphdepth/train/communicator.hpp"
+
+namespace graphdepth {
+
+/// Ranks that sum host memory through MPI. The host starts and ends MPI, and only its calling thread uses it.
+class MpiCommunicator : public Communicator {
+ public:
+  explicit MpiCommunicator(MPI_Comm ranks = MPI_COMM_WORLD) : ranks_(ranks) {
+    check(MPI_Comm_rank(ranks, &rank_));
+    check(MPI_Comm_size(ranks, &size_));
+  }
+
+  int rank() const override { return rank_; }
+  int size() const override { return size_; }
+
+  void sum(std::span<double> values) override {
+    check(MPI_Allreduce(MPI_IN_PLACE, values.data(), count_of(std::ssize(values)), MPI_DOUBLE, MPI_SUM, ranks_));
+  }
+
+  void start_sum(const View& values) override {
+    require(values.device().memory().is_host(), "MPI sums host memory, not ", values.device(), "'s; use NCCL");
+    require_summable(values);
+    check(MPI_Iallreduce(MPI_IN_PLACE, values.data(), count_of(values.size()),
+                         values.dtype() == DType::float64 ? MPI_DOUBLE : MPI_FLOAT, MPI_SUM, ranks_,
+                         &requests_.emplace_back()));
+  }
+
+  void poll() override {
+    int done = 0;
+    check(MPI_Testall(int(requests_.size()), requests_.data(), &done, MPI_STATUSES_IGNORE));
+  }
+
+  void finish_sums() override {
+    check(MPI_Waitall(int(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE));
+    requests_.clear();
+  }
+
+ private:
+  static int count_of(Index count) {
+    require(count <= std::numeric_limits<int>::max(), "MPI cannot sum ", count, " values at once");
+    return int(count);
+  }
+
+  static void check(int status) {
+    if (status == MPI_SUCCESS) return;
+    std::array<char, MPI_MAX_ERROR_STRING> words{};
+    int length = 0;
+    MPI_Error_string(status, words.data(), &length);
+    fail("MPI failed: ", std::string_view(words.data(), length));
+  }
+
+  MPI_Comm ranks_;
+  int rank_ = 0, size_ = 1;
+  std::vector<MPI_Request> requests_;
+};
+
+}  // namespace graphdepth

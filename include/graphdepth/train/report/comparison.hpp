@@ -1,0 +1,62 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+
+#include "graphdepth/core/depth_map.hpp"
+#include "graphdepth/io/colour_bar.hpp"
+#include "graphdepth/io/thumbnail.hpp"
+#include "graphdepth/io/words.hpp"
+#include "graphdepth/train/metrics.hpp"
+#include "graphdepth/train/report/html.hpp"
+
+namespace graphdepth::report {
+
+inline std::string scale_of(const ColourBar& bar) {
+  std::string colours;
+  for (const auto& [red, green, blue] : bar.palette)
+    colours += text(",rgb(", int{red}, " ", int{green}, " ", int{blue}, ")");
+  std::string labels;
+  for (const double metres : bar.ticks(0.17)) {
+    labels += text("<span style='left:", decimal(100 * bar.position_of(metres), 1), "%'>", significant(metres, 4),
+                   " m</span>");
+  }
+  return text("<div class='scale' style='background:linear-gradient(90deg", colours, ")'>", labels, "</div>");
+}
+
+/// One sample's picture, truth, prediction, error and uncertainty in a row. Each pair shares a scale.
+inline std::string comparison(std::string_view name, const Sample& sample, const DepthMap& map,
+                              const Protocol& protocol) {
+  const double shrink = 400 / double(std::max(sample.image.height, sample.image.width));
+  const Index height = std::max<Index>(1, std::llround(double(sample.image.height) * shrink));
+  const Index width = std::max<Index>(1, std::llround(double(sample.image.width) * shrink));
+  Plane truth = thumbnail(sample.depth, height, width);
+  const Plane predicted = thumbnail(map.depth, height, width);
+  const Plane uncertainty = thumbnail(map.uncertainty, height, width);
+  Plane error = truth;
+  for (std::size_t i = 0; i < error.values.size(); ++i) {
+    if (truth.values[i] >= protocol.max_depth) truth.values[i] = 0;
+    error.values[i] = truth.values[i] > 0 ? std::max(std::abs(predicted.values[i] - truth.values[i]), 1e-6F) : 0;
+  }
+  const ColourBar depth_bar = ColourBar::spanning(truth, depth_palette);
+  ColourBar error_bar = ColourBar::spanning(error, uncertainty_palette);
+  error_bar.low = error_bar.high / 30;
+
+  const auto cell = [&](const char* title, const Image& image) {
+    return text("<figure><figcaption>", title, "</figcaption>", inline_image(image, title), "</figure>");
+  };
+  // No colour of either palette is grey.
+  const auto coloured = [](const Plane& metres, const ColourBar& bar) { return bar.paint(metres, {150, 150, 150}); };
+  const DepthMetrics scores = score_depth(map.depth, sample.depth, protocol);
+  return text("<h3>", escaped(name), " <span>",
+              scores.images > 0
+                  ? text("RMSE ", significant(scores.rmse, 3), " m, AbsRel ", significant(scores.abs_rel, 3))
+                  : "",
+              "</span></h3><div class='sample'>", cell("Image", thumbnail(sample.image, height, width)),
+              cell("Truth", coloured(truth, depth_bar)), cell("Prediction", coloured(predicted, depth_bar)),
+              cell("Error", coloured(error, error_bar)), cell("Uncertainty", coloured(uncertainty, error_bar)),
+              "<div></div>", scale_of(depth_bar), scale_of(error_bar), "</div>\n");
+}
+
+}  // namespace graphdepth::report

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "graphdepth/core/error.hpp"
+#include "graphdepth/io/png_writer.hpp"
+
+namespace graphdepth::report {
+
+/// Safe between tags and in a quoted attribute.
+inline std::string escaped(std::string_view words) {
+  std::string safe;
+  for (const char letter : words) {
+    const bool special = std::string_view("&<>\"'").find(letter) != std::string_view::npos;
+    safe += special ? text("&#", int{letter}, ";") : std::string(1, letter);
+  }
+  return safe;
+}
+
+inline std::string base64(std::string_view bytes) {
+  constexpr std::string_view digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::string encoded;
+  for (std::size_t at = 0; at < bytes.size(); at += 3) {
+    const std::size_t count = std::min<std::size_t>(3, bytes.size() - at);
+    std::uint32_t bits = 0;
+    for (std::size_t i = 0; i < 3; ++i) bits = bits << 8 | (i < count ? static_cast<std::uint8_t>(bytes[at + i]) : 0);
+    for (std::size_t i = 0; i < 4; ++i) encoded += i <= count ? digits[bits >> (18 - 6 * i) & 63] : '=';
+  }
+  return encoded;
+}
+
+inline std::string inline_image(const Image& image, std::string_view description) {
+  return text("<img alt='", escaped(description), "' src='data:image/jpeg;base64,", base64(encode_jpeg(image, 92)),
+              "'>");
+}
+
+}  // namespace graphdepth::report
