@@ -40,7 +40,11 @@ check_no_avx() {
   run_emulated build qemu-x86_64 -cpu Nehalem
 }
 
-(($#)) || set -- ci compile_time interop arm no_avx
+check_planted_faults() {
+  if has_cuda; then scripts/check-planted-faults.sh; else echo "skipped: there is no nvcc"; fi
+}
+
+(($#)) || set -- ci compile_time interop arm no_avx planted_faults
 for check in "$@"; do
   echo "== $check"
   "check_$check"

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <limits>
+#include <string>
+#include <utility>
+
+#include "graphdepth/backend/cuda/convolutions.hpp"
+#include "graphdepth/backend/cuda/nearest_neighbours.hpp"
+#include "graphdepth/backend/cuda/replay.hpp"
+
+namespace graphdepth::cuda {
+
+/// Hands each call to cuDNN, cuBLASLt or a kernel of ours.
+class GpuBackend final : public Backend, public TrainingBackend {
+ public:
+  GpuBackend(Gpu& gpu, std::string name, bool tf32)
+      : gpu_(gpu), name_(std::move(name)), products_(gpu, tf32), convolutions_(gpu, products_, tf32) {}
+
+  Device device() { return {name_.c_str(), gpu_, *this, this}; }
+
+  void run(const op::Copy& call) override { submit(call); }
+  void run(const op::Map& call) override { submit(call); }
+  void run(const op::Reduce& call) override { submit(call); }
+  void run(const op::Matmul& call) override { submit(call); }
+  void run(const op::Convolve& call) override { submit(call); }
+  void run(const op::Normalize& call) override { submit(call); }
+  void run(const op::LayerNorm& call) override { submit(call); }
+  void run(const op::Softmax& call) override { submit(call); }
+  void run(const op::Pool& call) override { submit(call); }
+  void run(const op::Resize& call) override { submit(call); }
+  void run(const op::NeighbourMean& call) override { submit(call); }
+  void run(const op::NearestNeighbours& call) override { submit(call); }
+  void run(const op::PrepareImage& call) override { submit(call); }
+
+  void run(const op::ConvolveInputGradient& call) override { submit(call); }
+  void run(const op::ConvolveWeightGradient& call) override { submit(call); }
+  void run(const op::BatchStatistics& call) override { submit(call); }
+  void run(const op::NormalizeGradient& call) override { submit(call); }
+  void run(const op::LayerNormGradient& call) override { submit(call); }
+  void run(const op::PoolGradient& call) override { submit(call); }
+  void run(const op::ResizeGradient& call) override { submit(call); }
+  void run(const op::ReverseEdges& call) override { submit(call); }
+  void run(const op::NeighbourMeanGradient& call) override { submit(call); }
+  void run(const op::DepthLoss& call) override { submit(call); }
+  void run(const op::DepthLossGradient& call) override { submit(call); }
+  void run(const op::AdamStep& call) override { submit(call); }
+
+  std::shared_ptr<const op::PreparedFilter> prepare(const View& weight) override {
+    check(&weight, false);
+    const Gpu::Turn turn(gpu_);
+    return convolutions_.prepare(weight);
+  }
+
+  std::function<void()> replayable(std::function<void()> work) override {
+    return [replay = std::make_shared<Replay>(gpu_, std::move(work))] { (*replay)(); };
+  }
+
+  void synchronize() override { gpu_.synchronize(); }
+
+ private:
+  template <class Call>
+  void submit(const Call& call) {
+    if constexpr (std::is_same_v<Call, op::AdamStep>) {
+      for (const op::AdamStep::Slot& slot : call.slots) check(&slot.value, false);
+    } else {
+      const op::Operands operands = call.operands();
+      for (const View* input : operands.inputs) check(input, std::is_same_v<Call, op::Copy>);
+      for (const View* output : operands.outputs) check(output, std::is_same_v<Call, op::Copy>);
+    }
+    const Gpu::Turn turn(gpu_);
+    if constexpr (std::is_same_v<Call, op::Matmul>) {
+      products_.multiply(call.a, call.b, call.y);
+    } else if constexpr (std::is_same_v<Call, op::NearestNeighbours>) {
+      find_nearest(gpu_, products_, call);
+    } else if constexpr (requires { convolutions_.run(call); }) {
+      convolutions_.run(call);
+    } else {
+      cuda::run(gpu_, call);
+    }
+  }
+
+  /// A float64 tensor can be copied, so that it can be cast.
+  void check(const View* operand, bool only_copied) const {
+    if (operand == nullptr || !*operand) return;
+    require(only_copied || operand->dtype() != DType::float64, name_,
+            " does not compute in float64; use float32, float16 or bfloat16, or the CPU");
+    require(operand->size() <= std::numeric_limits<int>::max(), name_,
+            " takes tensors of fewer than 2^31 elements, not ", operand->shape(), "; try a smaller batch");
+  }
+
+  Gpu& gpu_;
+  std::string name_;
+  Products products_;
+  Convolutions convolutions_;
+};
+
+}  // namespace graphdepth::cuda

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "graphdepth/backend/cuda/queue.hpp"
+#include "graphdepth/core/training_operations.hpp"
+
+/// The launchers of our own kernels, which kernels.cuh defines. No operand has 2^31 elements or more.
+namespace graphdepth::cuda {
+
+void run(Queue& queue, const op::Copy& call);
+void run(Queue& queue, const op::Map& call);
+void run(Queue& queue, const op::Reduce& call);
+void run(Queue& queue, const op::Normalize& call);
+void run(Queue& queue, const op::LayerNorm& call);
+void run(Queue& queue, const op::Softmax& call);
+void run(Queue& queue, const op::Pool& call);
+void run(Queue& queue, const op::Resize& call);
+void run(Queue& queue, const op::NeighbourMean& call);
+void run(Queue& queue, const op::PrepareImage& call);
+
+void run(Queue& queue, const op::BatchStatistics& call);
+void run(Queue& queue, const op::NormalizeGradient& call);
+void run(Queue& queue, const op::LayerNormGradient& call);
+void run(Queue& queue, const op::PoolGradient& call);
+void run(Queue& queue, const op::ResizeGradient& call);
+void run(Queue& queue, const op::ReverseEdges& call);
+void run(Queue& queue, const op::NeighbourMeanGradient& call);
+void run(Queue& queue, const op::DepthLoss& call);
+void run(Queue& queue, const op::DepthLossGradient& call);
+void run(Queue& queue, const op::AdamStep& call);
+
+/// A 1x1 convolution with stride 1 as one dot product for each output element.
+void convolve_by_dot_products(Queue& queue, const op::Convolve& call);
+
+/// The squared length of each row of x, as float32.
+void write_squared_lengths(Queue& queue, const View& x, const View& lengths);
+
+/// Some pixels of some images, the queries, against every pixel of their image.
+struct PixelPairs {
+  View products;  ///< float32 [images, queries, pixels]: the dot products of their features
+  View lengths;   ///< Squared, of every pixel of the batch.
+  Index first_image, first_query;
+  float doubt;  ///< How far |a|^2 + |b|^2 - 2 a.b can be off, as a share of |a|^2 + |b|^2.
+};
+
+/// Writes the queries' lists.
+void keep_nearest(Queue& queue, const op::NearestNeighbours& call, const PixelPairs& pairs);
+
+}  // namespace graphdepth::cuda

@@ -1,0 +1,147 @@
+#pragma once
+
+#include "graphdepth/backend/cuda/kernels/column_totals.cuh"
+#include "graphdepth/backend/cuda/kernels/element.cuh"
+#include "graphdepth/backend/cuda/kernels/search.cuh"
+
+namespace graphdepth::cuda {
+
+/// Some parameters, cut into chunks that a warp each takes. The table travels as a kernel's argument, which holds
+/// 4 KB, because a replayed step cannot upload.
+struct ParameterTable {
+  static constexpr int capacity = 64, chunk_size = 2048, lanes = 4;
+  struct Parameter {
+    void* value;
+    const void* gradient;
+    float *master, *first_moment, *second_moment;
+    int size;
+    float rate_scale;
+    DType type;
+    bool whole_packs;
+  };
+  Parameter parameters[capacity];
+  int first_chunks[capacity];
+  int count = 0, chunks = 0;
+
+  void add(const op::AdamStep::Slot& slot) {
+    const View& value = slot.value;
+    bool whole_packs = value.size() % lanes == 0;
+    for (const View* view : {&value, &slot.gradient, &slot.master, &slot.first_moment, &slot.second_moment}) {
+      whole_packs &= starts_on_pack(*view, lanes);
+    }
+    parameters[count] = {value.data(),
+                         slot.gradient.data(),
+                         (slot.master ? slot.master : value).data<float>(),
+                         slot.first_moment.data<float>(),
+                         slot.second_moment.data<float>(),
+                         int(value.size()),
+                         float(slot.rate_scale),
+                         value.dtype(),
+                         whole_packs};
+    first_chunks[count++] = chunks;
+    chunks += int(ceil_div(value.size(), chunk_size));
+  }
+
+  /// Calls `visit(parameter, format, at)` for this thread's packs of a chunk.
+  template <class Visitor>
+  __device__ void for_each_pack(int chunk, Visitor visit) const {
+    const int which = range_holding(chunk, first_chunks, count);
+    const Parameter parameter = parameters[which];
+    const int start = (chunk - first_chunks[which]) * chunk_size;
+    const int length = parameter.size - start < chunk_size ? parameter.size - start : chunk_size;
+    const auto walk = [&](auto format) {
+      for (const int at : warp_share(format, length)) visit(parameter, format, start + at);
+    };
+    parameter.whole_packs ? walk(Untyped<lanes>{parameter.type}) : walk(Untyped<1>{parameter.type});
+  }
+};
+
+struct SquareGradients {
+  ParameterTable table;
+  double* squares;  ///< For each chunk.
+
+  __device__ void operator()(SingleFloats /*format*/, int chunk) const {
+    double sum = 0;
+    table.for_each_pack(chunk, [&](const ParameterTable::Parameter& parameter, auto format, int at) {
+      for (const double value : format.load(parameter.gradient, at).lane) sum += value * value;
+    });
+    sum = warp_sum(sum);
+    if (warp_lane() == 0) squares[chunk] = sum;
+  }
+};
+
+struct DecideStep : Sums<double, 1> {
+  const double* squares;
+  AdamSettings settings;
+  AdamCounts* counts;
+  float *loss_scale, *gradient_norm;
+  kernels::AdamFactors<float>* factors;
+
+  __device__ void add(SingleFloats /*format*/, int /*column*/, Steps rows, Pack<Total, 1>& totals) const {
+    for (const int chunk : rows) totals[0][0] += squares[chunk];
+  }
+  __device__ void finish(int /*column*/, const Total& total) const {
+    *factors = kernels::begin_adam_step<float>(settings, total[0], *counts, loss_scale, *gradient_norm);
+  }
+};
+
+struct UpdateWeights {
+  ParameterTable table;
+  const kernels::AdamFactors<float>* decided;
+
+  __device__ void operator()(SingleFloats /*format*/, int chunk) const {
+    const kernels::AdamFactors<float> factors = *decided;
+    if (!factors.apply) return;
+    table.for_each_pack(chunk, [&](const ParameterTable::Parameter& parameter, auto format, int at) {
+      constexpr int lanes = decltype(format)::lanes;
+      auto weight = load_pack<lanes>(parameter.master + at);
+      auto first = load_pack<lanes>(parameter.first_moment + at);
+      auto second = load_pack<lanes>(parameter.second_moment + at);
+      const auto gradient = format.load(parameter.gradient, at);
+      for (int i = 0; i < lanes; ++i) {
+        element::adam_update(factors, parameter.rate_scale, gradient[i], weight[i], first[i], second[i]);
+      }
+      store_pack(parameter.master + at, weight);
+      store_pack(parameter.first_moment + at, first);
+      store_pack(parameter.second_moment + at, second);
+      if (parameter.value != parameter.master) format.store(parameter.value, at, weight);
+    });
+  }
+};
+
+template <class Visitor>
+void for_each_table(const op::AdamStep& call, const Visitor& visit) {
+  for (auto slot = call.slots.begin(); slot != call.slots.end();) {
+    ParameterTable table{};
+    while (slot != call.slots.end() && table.count < ParameterTable::capacity) table.add(*slot++);
+    visit(table);
+  }
+}
+
+void run(Queue& queue, const op::AdamStep& call) {
+  const Device& device = call.counts.device();
+  Index chunks = 0;
+  for_each_table(call, [&](const ParameterTable& table) { chunks += table.chunks; });
+  const View squares = View::allocate(device, DType::float64, {chunks});
+  const View decided = View::allocate(device, DType::uint8, {sizeof(kernels::AdamFactors<float>)});
+  auto* factors = decided.data<kernels::AdamFactors<float>>();
+
+  auto* next_squares = squares.data<double>();
+  for_each_table(call, [&](const ParameterTable& table) {
+    warp_each(queue, SingleFloats{}, table.chunks, SquareGradients{table, next_squares});
+    next_squares += table.chunks;
+  });
+  total_columns(queue, device, SingleFloats{}, {1, chunks, 1},
+                DecideStep{{},
+                           squares.data<double>(),
+                           call.settings,
+                           call.counts.data<AdamCounts>(),
+                           call.loss_scale.data<float>(),
+                           call.gradient_norm.data<float>(),
+                           factors});
+  for_each_table(call, [&](const ParameterTable& table) {
+    warp_each(queue, SingleFloats{}, table.chunks, UpdateWeights{table, factors});
+  });
+}
+
+}  // namespace graphdepth::cuda

@@ -1,0 +1,118 @@
+#pragma once
+
+#include "graphdepth/backend/cuda/kernels/launch.cuh"
+#include "graphdepth/backend/cuda/kernels/pixels.cuh"
+#include "graphdepth/backend/kernels/sampling.hpp"
+
+namespace graphdepth::cuda {
+
+using Blend = kernels::Blend<float>;
+
+struct Resize {
+  const void *x, *skip;
+  void* y;
+  Pixels inputs, outputs;
+
+  template <class Format>
+  __device__ void operator()(Format format, int channel, Steps rows) const {
+    const int of_skip = channel - inputs.channels;
+    for (const int row : rows) {
+      format.store(y, row * outputs.channels + channel,
+                   of_skip < 0 ? blended(format, outputs.pixel(row), channel)
+                               : format.load(skip, row * (outputs.channels - inputs.channels) + of_skip));
+    }
+  }
+
+  template <class Format>
+  __device__ typename Format::Floats blended(Format format, Pixel pixel, int channel) const {
+    const Blend down = Blend::of(pixel.y, inputs.height, outputs.height);
+    const Blend across = Blend::of(pixel.x, inputs.width, outputs.width);
+    const auto mix = [](typename Format::Floats low, const typename Format::Floats& high, float fraction) {
+      for (int i = 0; i < Format::lanes; ++i) low[i] = (1 - fraction) * low[i] + fraction * high[i];
+      return low;
+    };
+    const auto line = [&](Index at) {
+      return mix(format.load(x, inputs.offset(pixel.image, at, across.low, channel)),
+                 format.load(x, inputs.offset(pixel.image, at, across.high, channel)), across.fraction);
+    };
+    return mix(line(down.low), line(down.high), down.fraction);
+  }
+};
+
+void run(Queue& queue, const op::Resize& call) {
+  sweep(queue, Packing::of({call.x, call.skip, call.y}), call.y.rows(), call.y.dim(-1),
+        Resize{call.x.data(), call.skip.data(), call.y.data(), Pixels(call.x), Pixels(call.y)});
+}
+
+struct ResizeGradient {
+  const void* dy;
+  void* dx;
+  Pixels inputs, outputs;
+
+  template <class Format>
+  __device__ void operator()(Format format, int channel, Steps rows) const {
+    for (const int row : rows) {
+      const Pixel pixel = inputs.pixel(row);
+      const kernels::Span down = kernels::blended_into(pixel.y, inputs.height, outputs.height);
+      const kernels::Span across = kernels::blended_into(pixel.x, inputs.width, outputs.width);
+      typename Format::Floats sum{};
+      for (Index y = down.begin; y < down.end; ++y) {
+        const float line_weight = Blend::of(y, inputs.height, outputs.height).weight_of(pixel.y);
+        for (Index x = across.begin; x < across.end; ++x) {
+          const float weight = line_weight * Blend::of(x, inputs.width, outputs.width).weight_of(pixel.x);
+          if (weight == 0) continue;
+          const auto gradient = format.load(dy, outputs.offset(pixel.image, y, x, channel));
+          for (int i = 0; i < Format::lanes; ++i) sum[i] += weight * gradient[i];
+        }
+      }
+      format.store(dx, row * inputs.channels + channel, sum);
+    }
+  }
+};
+
+void run(Queue& queue, const op::ResizeGradient& call) {
+  sweep(queue, Packing::of({call.dy, call.dx}), call.dx.rows(), call.dx.dim(-1),
+        ResizeGradient{call.dy.data(), call.dx.data(), Pixels(call.dx), Pixels(call.dy)});
+}
+
+struct PrepareImage {
+  const std::uint8_t* bytes;
+  Index bytes_per_row;
+  PixelFormat format;
+  ColourScale colours;
+  void* y;
+  DType type;
+  Pixels inputs, outputs;
+
+  __device__ void operator()(int row) const {
+    const Pixel pixel = outputs.pixel(row);
+    const auto down = kernels::Tent::of(pixel.y, outputs.height, 0, inputs.height, inputs.height);
+    const auto across = kernels::Tent::of(pixel.x, outputs.width, 0, inputs.width, inputs.width);
+    float weights = 0;
+    float sums[3] = {};
+    for (Index line = down.inputs.begin; line < down.inputs.end; ++line) {
+      const float line_weight = down.weight_of(line);
+      float line_sums[3] = {};
+      float line_weights = 0;
+      for (Index x = across.inputs.begin; x < across.inputs.end; ++x) {
+        const float weight = across.weight_of(x);
+        const std::uint8_t* source = bytes + line * bytes_per_row + x * inputs.channels;
+        line_weights += weight;
+        for (int i = 0; i < 3; ++i) line_sums[i] += weight * float(source[channel_offset(format, i)]);
+      }
+      weights += line_weight * line_weights;
+      for (int i = 0; i < 3; ++i) sums[i] += line_weight * line_sums[i];
+    }
+    for (int i = 0; i < 3; ++i) {
+      Untyped<1>{type}.store(y, row * 3 + i, {{sums[i] / weights * colours.scale[i] + colours.shift[i]}});
+    }
+  }
+};
+
+void run(Queue& queue, const op::PrepareImage& call) {
+  thread_each(queue, call.y.rows(),
+              PrepareImage{call.pixels.data<std::uint8_t>(), call.pixels.strides()[0], call.format, call.colours,
+                           call.y.data(), call.y.dtype(), Pixels(call.pixels), Pixels(call.y)});
+}
+
+}  // namespace graphdepth::cuda

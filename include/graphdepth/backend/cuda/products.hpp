@@ -1,0 +1,123 @@
+#pragma once
+
+#include <array>
+#include <bit>
+
+#include "graphdepth/backend/cuda/gpu.hpp"
+#include "graphdepth/backend/cuda/plan_cache.hpp"
+
+namespace graphdepth::cuda {
+
+/// Matrix products through cuBLASLt. It reads memory by columns, and so sees our y = a b as yT = bT aT.
+class Products {
+ public:
+  Products(Gpu& gpu, bool tf32) : gpu_(gpu), tf32_(tf32) { api.cublasLtCreate(&handle_); }
+
+  bool uses_tf32(DType type) const { return tf32_ && type == DType::float32; }
+
+  /// An op::Matmul, except that y may be float32 beside 16-bit factors, and may be added to.
+  void multiply(const View& a, const View& b, const View& y, bool accumulate = false) {
+    const Problem problem{Matrix::of(b), Matrix::of(a), Matrix::of(y)};
+    const float alpha = 1;
+    const float beta = accumulate ? 1 : 0;
+    const Plan& plan = plans_.find_or_make(problem, [&] { return make_plan(problem); });
+    const auto& [left, right, result] = plan.layouts;
+    const auto workspace = gpu_.allocate(Index(plan.choice.workspaceSize));
+    api.cublasLtMatmul(handle_, plan.operation.get(), &alpha, b.data(), left.get(), a.data(), right.get(), &beta,
+                       y.data(), result.get(), y.data(), result.get(), &plan.choice.algo, workspace.get(),
+                       plan.choice.workspaceSize, gpu_.stream());
+  }
+
+ private:
+  using Operation = Owned<cublasLtMatmulDesc_t, &Api::cublasLtMatmulDescDestroy>;
+  using Layout = Owned<cublasLtMatrixLayout_t, &Api::cublasLtMatrixLayoutDestroy>;
+  using Preference = Owned<cublasLtMatmulPreference_t, &Api::cublasLtMatmulPreferenceDestroy>;
+
+  /// A batch of matrices as it is stored: `lines` runs of `length` elements each.
+  struct Matrix {
+    DType type;
+    Index batch, batch_stride, lines, length;
+    bool by_rows;
+    std::uint32_t alignment;
+
+    static Matrix of(const View& view) {
+      const Index rows = view.dim(1);
+      const Index columns = view.dim(2);
+      const bool by_rows = rows == 1 || columns == 1 || view.strides()[2] == 1;
+      const Index batch_stride = view.dim(0) > 1 ? view.strides()[0] : 0;
+      const auto starts = reinterpret_cast<std::uintptr_t>(view.data()) | batch_stride * size_of(view.dtype());
+      return {view.dtype(),
+              view.dim(0),
+              batch_stride,
+              by_rows ? rows : columns,
+              by_rows ? columns : rows,
+              by_rows,
+              1U << std::countr_zero(starts | 16)};
+    }
+    bool operator==(const Matrix&) const = default;
+  };
+  using Problem = std::array<Matrix, 3>;
+
+  struct Plan {
+    Operation operation;
+    std::array<Layout, 3> layouts;
+    cublasLtMatmulHeuristicResult_t choice{};
+  };
+
+  static void set(const auto& entry, const auto& owner, auto name, auto value) {
+    entry(owner.get(), name, &value, sizeof value);
+  }
+
+  static Layout describe(const Matrix& matrix) {
+    const cudaDataType type = matrix.type == DType::float32   ? CUDA_R_32F
+                              : matrix.type == DType::float16 ? CUDA_R_16F
+                                                              : CUDA_R_16BF;
+    auto layout = create<Layout>(api.cublasLtMatrixLayoutCreate, type, matrix.length, matrix.lines, matrix.length);
+    set(api.cublasLtMatrixLayoutSetAttribute, layout, CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, std::int32_t(matrix.batch));
+    set(api.cublasLtMatrixLayoutSetAttribute, layout, CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, matrix.batch_stride);
+    return layout;
+  }
+
+  static Preference preference_for(const Problem& problem) {
+    auto preference = create<Preference>(api.cublasLtMatmulPreferenceCreate);
+    const auto prefer = [&](auto name, auto value) {
+      set(api.cublasLtMatmulPreferenceSetAttribute, preference, name, value);
+    };
+    prefer(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, std::uint64_t{32} << 20);
+    // The other ways to split a sum round its parts to the result's type.
+    prefer(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, std::uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
+    prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, problem[0].alignment);
+    prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, problem[1].alignment);
+    prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, problem[2].alignment);
+    prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, problem[2].alignment);
+    return preference;
+  }
+
+  Plan make_plan(const Problem& problem) const {
+    const auto& [left, right, result] = problem;
+    const auto arithmetic = uses_tf32(left.type) ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
+    Plan plan{create<Operation>(api.cublasLtMatmulDescCreate, arithmetic, CUDA_R_32F),
+              {describe(left), describe(right), describe(result)}};
+    const auto turn = [](const Matrix& matrix) { return matrix.by_rows ? CUBLAS_OP_N : CUBLAS_OP_T; };
+    set(api.cublasLtMatmulDescSetAttribute, plan.operation, CUBLASLT_MATMUL_DESC_TRANSA, turn(left));
+    set(api.cublasLtMatmulDescSetAttribute, plan.operation, CUBLASLT_MATMUL_DESC_TRANSB, turn(right));
+    int found = 0;
+    api.cublasLtMatmulAlgoGetHeuristic(handle_, plan.operation.get(), plan.layouts[0].get(), plan.layouts[1].get(),
+                                       plan.layouts[2].get(), plan.layouts[2].get(), preference_for(problem).get(), 1,
+                                       &plan.choice, &found);
+    require(found == 1 && plan.choice.state == CUBLAS_STATUS_SUCCESS, "matmul: cuBLASLt has no ", left.type,
+            " product of ", result.lines, " rows and ", result.length, " columns on this GPU");
+    return plan;
+  }
+
+  Gpu& gpu_;
+  bool tf32_;
+  cublasLtHandle_t handle_ = nullptr;
+  PlanCache<Problem, Plan> plans_;
+};
+
+/// The rows of a contiguous view, as a batch of one matrix.
+inline View as_matrix(const View& view) { return view.reshaped({1, view.rows(), view.dim(-1)}); }
+inline View transposed(const View& matrices) { return matrices.permuted({0, 2, 1}); }
+
+}  // namespace graphdepth::cuda

@@ -1,0 +1,1 @@
+#include "graphdepth/backend/cuda/device.ipp"

@@ -1,0 +1,127 @@
+// Memory, precision, replay and errors of a GPU.
+#include <future>
+#include <numeric>
+
+#include "cuda/gpu_under_test.hpp"
+#include "graphdepth/backend/cuda/uploader.hpp"
+#include "graphdepth/nn/convolution.hpp"
+#include "graphdepth/optim/adam.hpp"
+#include "graphdepth/tensor/elementwise.hpp"
+#include "graphdepth/tensor/matmul.hpp"
+#include "graphdepth/tensor/reductions.hpp"
+
+namespace graphdepth::testing {
+
+TEST_CASE("Running out of GPU memory says how much was asked for, and the GPU carries on") {
+  for (const TestDevice& tested : devices_under_test()) {
+    const auto ask_too_much = [&] { tested.device.memory().allocate(Index{1} << 40); };
+    CHECK_THROWS_AS(ask_too_much(), OutOfMemory);
+    check_refused(ask_too_much, {"asked for 1099511627776 bytes"});
+    CHECK(sum(Tensor<float>::ones({5}, tested.device)).item() == 5);
+  }
+}
+
+TEST_CASE("A GPU refuses float64, tensors of 2^31 elements and an ordinal that is not there") {
+  const Device gpu = gpu_under_test();
+  check_refused([&] { exp(Tensor<double>::from({1}, {1.0}, gpu)); }, {"does not compute in float64"});
+  const View one = Tensor<float>::ones({1}, gpu).view();
+  const View huge = one.broadcast({Index{1} << 31});
+  check_refused([&] { run_on(gpu, op::Copy{huge, huge}); }, {"fewer than 2^31 elements"});
+  check_refused([] { cuda_device({.ordinal = 999}); }, {"there is no GPU 999"});
+  check_refused([] { cuda_memory_usage(cpu_device()); }, {"a CUDA device is needed"});
+}
+
+TEST_CASE("A GPU reuses its cached memory, and gives it back on request") {
+  const Device gpu = gpu_under_test();
+  constexpr Index bytes = Index{80} << 20;
+  release_cuda_memory(gpu);
+  const Index before = cuda_memory_usage(gpu).reserved;
+  for (int repeat = 0; repeat < 3; ++repeat) gpu.memory().allocate(bytes);
+  CHECK(cuda_memory_usage(gpu).peak_reserved == before + bytes);
+  release_cuda_memory(gpu);
+  CHECK(cuda_memory_usage(gpu).reserved == before);
+}
+
+TEST_CASE("An upload longer than the pinned ring arrives whole, though its source changes at once") {
+  const Device gpu = gpu_under_test();
+  std::vector<std::int64_t> values(cuda::Uploader::ring_bytes / 8 + 700'001);
+  std::iota(values.begin(), values.end(), 0);
+  const auto uploaded = Tensor<std::int64_t>::from({std::ssize(values)}, values, gpu);
+  const std::vector<std::int64_t> expected = values;
+  std::ranges::fill(values, -1);
+  CHECK(bool(uploaded.to_vector() == expected));
+}
+
+TEST_CASE("float32 keeps all its digits unless TF32 is asked for") {
+  const auto digits_kept = [](const Device& gpu) {
+    constexpr float fine = 1 + 0x1p-13F, halfway = 1 + 0x1p-14F;  // Both are 1 in TF32.
+    const auto x = Tensor<float>::full({2, 16, 16, 64}, fine, gpu);
+    const auto weight = Tensor<float>::ones({64, 3, 3, 64}, gpu);
+    return std::pair{conv2d(x, weight).at({1, 5, 5, 9}) > 576 * halfway,
+                     matmul(x, Tensor<float>::ones({64, 64}, gpu)).at({1, 5, 5, 9}) > 64 * halfway};
+  };
+  CHECK(digits_kept(gpu_under_test()) == std::pair{true, true});
+  if (types_under_test().back() != DType::bfloat16) return;  // Cards before Ampere have neither.
+  CHECK(digits_kept(cuda_device({.ordinal = ordinal_under_test(), .tf32 = true})) != std::pair{true, true});
+}
+
+TEST_CASE("A NaN that a fused ReLU may hide from the loss still stops the step") {
+  for (const DType type : types_under_test()) {
+    const Module module({gpu_under_test(), type});
+    const Conv2d layer(module.scope(), 8, 8, {.size = 3});
+    AdamW optimizer(module.parameters());
+    const AnyTensor x = AnyTensor::full({1, 6, 6, 8}, NAN, module.device(), type);
+    optimizer.backward(mean(cast<float>(layer(x, Activation::relu))));
+    optimizer.step();
+    CHECK(optimizer.counts().skipped == 1);
+  }
+}
+
+TEST_CASE("A replayable function may not wait, and one that throws while it is recorded can be called again") {
+  const Device gpu = gpu_under_test();
+  const auto total = Tensor<float>::zeros({}, gpu);
+  check_refused(gpu.backend().replayable([&] { total.item(); }), {"cannot download inside"});
+  check_refused(gpu.backend().replayable([&] { Tensor<float>::from({}, {1}, gpu); }), {"cannot upload"});
+
+  int calls = 0;
+  const std::function<void()> add_one = gpu.backend().replayable([&] {
+    total.copy_from(total + 1);
+    require(++calls != 2, "not now");
+  });
+  add_one();
+  CHECK(error_of(add_one) == "not now");
+  for (int repeat = 0; repeat < 3; ++repeat) add_one();
+  CHECK(calls == 3);
+  CHECK(total.item() == 4);
+}
+
+TEST_CASE("A recording may need more memory than the first run, and may drop the last use of a tensor") {
+  const Device gpu = devices_under_test().front().device;
+  const auto total = Tensor<float>::zeros({}, gpu);
+  std::shared_ptr<void> unrelated = gpu.memory().allocate(64);
+  int calls = 0;
+  const std::function<void()> add_one = gpu.backend().replayable([&] {
+    if (++calls == 2) unrelated = gpu.memory().allocate(Index{20} << 20);
+    total.copy_from(total + 1);
+  });
+  for (int repeat = 0; repeat < 3; ++repeat) add_one();
+  CHECK(total.item() == 3);
+}
+
+TEST_CASE("Threads record, replay, upload and free at the same time") {
+  const Device gpu = devices_under_test().front().device;
+  const auto count_up = [&] {
+    const auto total = Tensor<float>::zeros({1, 4, 4, 8}, gpu);
+    for (int round = 0; round < 10; ++round) {
+      const auto ones = Tensor<float>::from({8, 1, 1, 8}, std::vector<float>(64, 1), gpu);
+      const auto add_eight = gpu.backend().replayable([&] { total.copy_from(total + conv2d(total * 0 + 1, ones)); });
+      for (int repeat = 0; repeat < 3; ++repeat) add_eight();
+    }
+    return total.to_vector();
+  };
+  std::array<std::future<std::vector<float>>, 3> threads;
+  for (auto& thread : threads) thread = std::async(std::launch::async, count_up);
+  for (auto& thread : threads) CHECK(thread.get() == std::vector<float>(128, 240));
+}
+
+}  // namespace graphdepth::testing

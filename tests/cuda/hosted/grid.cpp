@@ -1,0 +1,84 @@
+#include "cuda/hosted/grid.hpp"
+
+#include <atomic>
+#include <deque>
+
+#include "cuda/hosted/fiber.hpp"
+#include "cuda/hosted/hosted.hpp"
+#include "graphdepth/core/error.hpp"
+
+namespace graphdepth::hosted {
+namespace {
+
+constexpr unsigned warp_threads = 32;
+enum class Stop : std::uint8_t { end, block, warp };
+
+std::atomic<Order> order = Order::forward;
+const cuda::Launch* running;
+Stop stopped_at;
+std::array<std::uint64_t, warp_threads> brought, met;
+auto& threads = *new std::deque<Fiber>;  // Kernels may still run while statics are destroyed.
+
+unsigned in_order(unsigned turn, unsigned count) { return order == Order::forward ? turn : count - 1 - turn; }
+
+void stop_at(Stop stop) {
+  stopped_at = stop;
+  Fiber::pause();
+}
+
+// A kernel takes its body by reference here (intrinsics.hpp), which is passed as a pointer is.
+#ifdef __clang__
+[[clang::no_sanitize("function")]]
+#endif
+void run_thread() {
+  for (;; stop_at(Stop::end)) reinterpret_cast<void (*)(const void*)>(running->kernel)(running->body);
+}
+
+/// Gives each of `count` a turn, after which all must have stopped for the same reason.
+Stop in_step(unsigned count, const auto& take_turn) {
+  const Stop first = take_turn(in_order(0, count));
+  for (unsigned turn = 1; turn < count; ++turn) {
+    if (take_turn(in_order(turn, count)) == first) continue;
+    threads.clear();
+    fail("some threads of block ", blockIdx.x, " skip a barrier or shuffle at which others wait");
+  }
+  return first;
+}
+
+/// A warp runs as far ahead of the others as barriers let it.
+Stop run_warp(unsigned warp) {
+  for (;; met = brought) {
+    const Stop stop = in_step(warp_threads, [&](unsigned lane) {
+      threadIdx.x = warp * warp_threads + lane;
+      threads[threadIdx.x].resume();
+      return stopped_at;
+    });
+    if (stop != Stop::warp) return stop;
+  }
+}
+
+}  // namespace
+
+void set_order(Order wanted) { order = wanted; }
+
+void run_grid(const cuda::Launch& launch) {
+  running = &launch;
+  gridDim = {launch.blocks_across, launch.blocks_down, 1};
+  while (threads.size() < launch.threads) threads.emplace_back(run_thread);
+  for (unsigned down = 0; down < gridDim.y; ++down) {
+    for (unsigned across = 0; across < gridDim.x; ++across) {
+      blockIdx = {in_order(across, gridDim.x), in_order(down, gridDim.y), 0};
+      while (in_step(launch.threads / warp_threads, run_warp) != Stop::end) continue;
+    }
+  }
+}
+
+void wait_for_block() { stop_at(Stop::block); }
+
+const std::array<std::uint64_t, warp_threads>& meet_warp(std::uint64_t mine) {
+  brought[threadIdx.x % warp_threads] = mine;
+  stop_at(Stop::warp);
+  return met;
+}
+
+}  // namespace graphdepth::hosted

@@ -1,0 +1,3 @@
+#include "cuda/hosted/intrinsics.hpp"
+// The back end's kernels, unchanged.
+#include "graphdepth/backend/cuda/kernels.cuh"

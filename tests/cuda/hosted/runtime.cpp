@@ -1,0 +1,312 @@
+// Doubles of the CUDA runtime: memory, streams, events and graphs.
+#include <algorithm>
+#include <bit>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <deque>
+#include <list>
+#include <map>
+#include <memory>
+#include <utility>
+
+#include "cuda/hosted/grid.hpp"
+#include "cuda/hosted/machine.hpp"
+
+using Work = std::function<void()>;
+
+struct CUgraph_st {
+  std::vector<Work> launches;
+};
+
+struct CUgraphExec_st {
+  std::shared_ptr<const CUgraph_st> graph;
+};
+
+struct CUstream_st {
+  int gpu;
+  bool destroyed = false;
+  std::deque<Work> pending{};
+  std::size_t finished = 0;
+  std::unique_ptr<CUgraph_st> capture{};
+
+  std::size_t submitted() const { return finished + pending.size(); }
+  void run_until(std::size_t position) {
+    while (finished < position) {
+      const Work next = std::move(pending.front());
+      pending.pop_front();
+      ++finished;
+      next();
+    }
+  }
+};
+
+struct CUevent_st {
+  int gpu;
+  cudaStream_t stream = nullptr;
+  std::size_t position = 0;
+
+  void wait() const {
+    if (stream != nullptr) stream->run_until(position);
+  }
+};
+
+namespace graphdepth::hosted {
+namespace {
+
+constexpr int gpu_count = 2;
+constexpr int pinned_host = -1;
+
+struct Block {
+  Index bytes;
+  int owner;
+};
+
+struct Machine {
+  std::recursive_mutex mutex;
+  std::map<const std::byte*, Block> blocks;
+  std::list<CUstream_st> streams;
+  Index allocated = 0;
+  Counts counts;
+  bool dry = false;
+  std::vector<std::string> violations;
+};
+Machine& machine = *new Machine;  // Tensors may be freed while statics are destroyed.
+
+thread_local int current = 0;
+thread_local cudaStream_t capturing = nullptr;
+thread_local cudaStreamCaptureMode capture_mode = cudaStreamCaptureModeGlobal;
+
+cudaError_t call(const Work& body) { return enforce(cudaErrorIllegalState, body); }
+
+void require_no_capture(const char* action) {
+  require(capturing == nullptr || capture_mode == cudaStreamCaptureModeRelaxed, action, " during a capture");
+}
+
+CUstream_st& usable(cudaStream_t stream) {
+  require(stream != nullptr && !stream->destroyed, "the default stream, or a destroyed one, is used");
+  require(stream->gpu == current, "a stream of GPU ", stream->gpu, " is used while GPU ", current, " is current");
+  return *stream;
+}
+
+CUstream_st& not_captured(cudaStream_t stream) {
+  require(!usable(stream).capture, "a stream that is being captured is waited for or given a graph");
+  return *stream;
+}
+
+bool owns(int owner, const void* address, Index bytes) {
+  const auto* start = static_cast<const std::byte*>(address);
+  auto block = machine.blocks.upper_bound(start);
+  if (block == machine.blocks.begin()) return false;
+  --block;
+  return block->second.owner == owner && start - block->first + bytes <= block->second.bytes;
+}
+
+void check(int gpu, const std::vector<Extent>& extents) {
+  for (const auto& [name, address, bytes, alignment] : extents) {
+    require(bytes == 0 || owns(gpu, address, bytes), name, " is not inside an allocation of GPU ", gpu);
+    require(reinterpret_cast<std::uintptr_t>(address) % alignment == 0, name, " is not aligned to ", alignment,
+            " bytes");
+  }
+}
+
+cudaError_t allocate(void** address, Index bytes, int owner) {
+  const std::lock_guard lock(machine.mutex);
+  if (bytes > memory_bytes - machine.allocated) return cudaErrorMemoryAllocation;
+  return call([&] {
+    require_no_capture("an allocation");
+    require(posix_memalign(address, 256, bytes) == 0, "the host has no memory left");
+    if (!machine.dry) std::memset(*address, 0xff, bytes);  // NaN in every floating type
+    machine.blocks[static_cast<std::byte*>(*address)] = {bytes, owner};
+    machine.allocated += bytes;
+    ++machine.counts.allocations;
+  });
+}
+
+void free_block(void* address) {
+  const auto is_captured = [](const CUstream_st& stream) { return stream.gpu == current && stream.capture; };
+  require(std::none_of(machine.streams.begin(), machine.streams.end(), is_captured), "cudaFree during a capture");
+  const auto block = machine.blocks.find(static_cast<std::byte*>(address));
+  require(block != machine.blocks.end() && block->second.owner == current, "cudaFree of memory that is not this GPU's");
+  machine.allocated -= block->second.bytes;
+  machine.blocks.erase(block);
+  std::free(address);
+}
+
+void copy(void* to, const void* from, Index bytes, cudaMemcpyKind kind, cudaStream_t stream) {
+  std::vector<Extent> on_device;
+  if (kind != cudaMemcpyDeviceToHost) on_device.push_back({"a copy's target", to, bytes, 1});
+  if (kind != cudaMemcpyHostToDevice) on_device.push_back({"a copy's source", from, bytes, 1});
+  require(kind != cudaMemcpyHostToDevice || owns(pinned_host, from, bytes), "an upload from memory that is not pinned");
+  require(kind != cudaMemcpyDeviceToHost || !owns(current, to, 1), "a download to device memory");
+  require(kind == cudaMemcpyDeviceToDevice || !usable(stream).capture, "a transfer during a capture");
+  if (kind == cudaMemcpyDeviceToHost) ++machine.counts.downloads;
+  enqueue(stream, on_device, [=] { std::memcpy(to, from, bytes); });
+}
+
+void enqueue_kernel(const cuda::Launch& launch, cudaStream_t stream) {
+  require(launch.blocks_across > 0 && launch.blocks_across < 1U << 31 && launch.blocks_down > 0 &&
+              launch.blocks_down < 1U << 16 && launch.threads > 0 && launch.threads <= 1024 && launch.threads % 32 == 0,
+          "a grid of ", launch.blocks_across, " by ", launch.blocks_down, " blocks of ", launch.threads, " threads");
+  require(launch.body_bytes <= 4096, "a kernel's argument has ", launch.body_bytes, " bytes");
+  const auto* first = static_cast<const std::byte*>(launch.body);
+  enqueue(stream, {}, [launch, body = std::vector(first, first + launch.body_bytes)] {
+    cuda::Launch copied = launch;
+    copied.body = body.data();
+    run_grid(copied);
+  });
+}
+
+void wait_on_host(const CUevent_st& moment) {
+  require_no_capture("a wait");
+  if (moment.stream != nullptr && moment.stream->finished < moment.position) ++machine.counts.host_waits;
+  moment.wait();
+}
+
+void replace_device_calls() {
+  cuda::Api& api = cuda::api;
+  api.cudaGetDeviceCount.unchecked = [](int* count) { return call([&] { *count = gpu_count; }); };
+  api.cudaGetDeviceProperties.unchecked = [](cudaDeviceProp* properties, int) {
+    return call([&] { std::strcpy(properties->name, "hosted"); });
+  };
+  api.cudaGetDevice.unchecked = [](int* gpu) { return call([&] { *gpu = current; }); };
+  api.cudaSetDevice.unchecked = [](int gpu) { return call([&] { current = gpu; }); };
+  api.cudaGetLastError.unchecked = [] { return cudaSuccess; };
+  api.cudaMalloc.unchecked = [](void** address, std::size_t bytes) { return allocate(address, bytes, current); };
+  api.cudaHostAlloc.unchecked = [](void** address, std::size_t bytes, unsigned) {
+    return allocate(address, bytes, pinned_host);
+  };
+  api.cudaFree.unchecked = [](void* address) { return call([&] { free_block(address); }); };
+  api.cudaMemcpyAsync.unchecked = [](void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind,
+                                     cudaStream_t stream) {
+    return call([&] { copy(to, from, bytes, kind, stream); });
+  };
+  api.cudaMemsetAsync.unchecked = [](void* to, int value, std::size_t bytes, cudaStream_t stream) {
+    // Even in a dry run, since what a GPU sets up then may be used afterwards.
+    return call([&] { usable(stream).pending.emplace_back([=] { std::memset(to, value, bytes); }); });
+  };
+  api.launch.unchecked = [](const cuda::Launch& launch, cudaStream_t stream) {
+    return call([&] { enqueue_kernel(launch, stream); });
+  };
+}
+
+void replace_stream_calls() {
+  cuda::Api& api = cuda::api;
+  api.cudaStreamCreateWithFlags.unchecked = [](cudaStream_t* stream, unsigned) {
+    return call([&] { *stream = &machine.streams.emplace_back(CUstream_st{current}); });
+  };
+  api.cudaStreamDestroy.unchecked = [](cudaStream_t stream) { return call([&] { stream->destroyed = true; }); };
+  api.cudaStreamSynchronize.unchecked = [](cudaStream_t stream) {
+    return call([&] { wait_on_host({current, stream, not_captured(stream).submitted()}); });
+  };
+  api.cudaEventCreateWithFlags.unchecked = [](cudaEvent_t* event, unsigned) {
+    return call([&] { *event = new CUevent_st{current}; });
+  };
+  api.cudaEventDestroy.unchecked = [](cudaEvent_t event) { return call([&] { delete event; }); };
+  api.cudaEventRecord.unchecked = [](cudaEvent_t event, cudaStream_t stream) {
+    return call([&] {
+      require(event->gpu == not_captured(stream).gpu, "an event is recorded in a stream of another GPU");
+      *event = {event->gpu, stream, stream->submitted()};
+    });
+  };
+  api.cudaEventSynchronize.unchecked = [](cudaEvent_t event) { return call([&] { wait_on_host(*event); }); };
+  api.cudaStreamWaitEvent.unchecked = [](cudaStream_t stream, cudaEvent_t event, unsigned) {
+    return call([&] { not_captured(stream).pending.emplace_back([moment = *event] { moment.wait(); }); });
+  };
+}
+
+void replace_graph_calls() {
+  cuda::Api& api = cuda::api;
+  api.cudaStreamBeginCapture.unchecked = [](cudaStream_t stream, cudaStreamCaptureMode mode) {
+    return call([&] {
+      require(mode == cudaStreamCaptureModeThreadLocal && capturing == nullptr,
+              "a capture is nested or not thread-local");
+      not_captured(stream).capture = std::make_unique<CUgraph_st>();
+      capturing = stream;
+    });
+  };
+  api.cudaStreamEndCapture.unchecked = [](cudaStream_t stream, cudaGraph_t* graph) {
+    return call([&] {
+      require(std::exchange(capturing, nullptr) == stream, "this thread did not begin the capture that it ends");
+      *graph = usable(stream).capture.release();
+    });
+  };
+  api.cudaStreamIsCapturing.unchecked = [](cudaStream_t stream, cudaStreamCaptureStatus* status) {
+    return call(
+        [&] { *status = usable(stream).capture ? cudaStreamCaptureStatusActive : cudaStreamCaptureStatusNone; });
+  };
+  api.cudaThreadExchangeStreamCaptureMode.unchecked = [](cudaStreamCaptureMode* mode) {
+    return call([&] { std::swap(*mode, capture_mode); });
+  };
+  api.cudaGraphInstantiate.unchecked = [](cudaGraphExec_t* ready, cudaGraph_t graph, unsigned long long) {
+    return call([&] { *ready = new CUgraphExec_st{std::make_shared<CUgraph_st>(*graph)}; });
+  };
+  api.cudaGraphLaunch.unchecked = [](cudaGraphExec_t ready, cudaStream_t stream) {
+    return call([&] {
+      ++machine.counts.graphs;
+      machine.counts.launches_in_graphs += std::ssize(ready->graph->launches);
+      not_captured(stream).pending.emplace_back([graph = ready->graph] {
+        for (const Work& launch : graph->launches) launch();
+      });
+    });
+  };
+  api.cudaGraphDestroy.unchecked = [](cudaGraph_t graph) { return call([&] { delete graph; }); };
+  api.cudaGraphExecDestroy.unchecked = [](cudaGraphExec_t ready) { return call([&] { delete ready; }); };
+}
+
+const struct Installation {
+  Installation() {
+    cuda::load_libraries();
+    replace_device_calls();
+    replace_stream_calls();
+    replace_graph_calls();
+    replace_cudnn_calls();
+    replace_cublas_calls();
+  }
+  // The back end ignores failures in destructors, so they would otherwise go unseen.
+  ~Installation() {
+    if (machine.violations.empty()) return;
+    std::fflush(nullptr);
+    std::_Exit(EXIT_FAILURE);
+  }
+} installation;
+
+}  // namespace
+
+std::recursive_mutex& machine_mutex() { return machine.mutex; }
+Counts& counts() { return machine.counts; }
+int current_gpu() { return current; }
+float as_tf32(float value) { return std::bit_cast<float>(std::bit_cast<std::uint32_t>(value) & ~0x1fffU); }
+
+void record_violation(const std::string& rule) {
+  std::fprintf(stderr, "hosted GPU: %s\n", rule.c_str());
+  machine.violations.push_back(rule);
+}
+
+void enqueue(cudaStream_t stream, const std::vector<Extent>& extents, const Work& work) {
+  check(usable(stream).gpu, extents);
+  require(capturing == nullptr || capturing == stream, "a launch escapes its thread's capture");
+  require(!stream->capture || capturing == stream, "a launch lands in another thread's capture");
+  Work checked = [gpu = stream->gpu, extents, work, dry = machine.dry] {
+    check(gpu, extents);
+    if (!dry) work();
+  };
+  if (stream->capture) return stream->capture->launches.push_back(std::move(checked));
+  stream->pending.push_back(std::move(checked));
+  ++machine.counts.eager_launches;
+}
+
+DryRun::DryRun() { machine.dry = true; }
+DryRun::~DryRun() { machine.dry = false; }
+
+Counts take_counts() {
+  const std::lock_guard lock(machine.mutex);
+  return std::exchange(machine.counts, {});
+}
+
+std::vector<std::string> take_violations() {
+  const std::lock_guard lock(machine.mutex);
+  return std::exchange(machine.violations, {});
+}
+
+}  // namespace graphdepth::hosted

@@ -1,0 +1,147 @@
+// Whole models on a GPU.
+#include "cuda/gpu_under_test.hpp"
+#include "graphdepth/backend/cuda/handles.hpp"
+#include "graphdepth/predictor.hpp"
+#include "graphdepth/train/step.hpp"
+#include "oracle/comparison.hpp"
+
+namespace graphdepth::testing {
+namespace {
+
+AnyGraphDepth seeded_model(const char* graph, const Device& device, DType type) {
+  AnyGraphDepth model({.encoder = Encoder::resnet18, .graph = graph_named(graph)},
+                      {.device = device, .type = type, .random_weights = false});
+  seed_weights(model);
+  return model;
+}
+
+/// Noise, and a slope from 1 to 9 m that runs the other way in the second picture.
+Batch two_slopes(Index side, int seed) {
+  const auto slope = [&](Index i) {
+    const double along = double(i / side % side) / double(side);
+    return 1 + 8 * (i < side * side ? along : 1 - along);
+  };
+  return {.samples = {0, 1},
+          .image = Tensor<float>(seeded(text("image ", seed), {2, side, side, 3})).to_vector(),
+          .target = Tensor<float>::generate({2, side, side, 1}, slope).to_vector(),
+          .valid_pixels = 2 * side * side};
+}
+
+Image noise_picture(int seed) {
+  return {30, 41, cast<std::uint8_t>(seeded(text("picture ", seed), {30, 41, 3}, 0, 256)).to_vector()};
+}
+
+/// The largest difference, as a share of how much `expected` varies.
+double share_off(const Plane& actual, const Plane& expected) {
+  float most = 0;
+  for (std::size_t i = 0; i < expected.values.size(); ++i) {
+    const float apart = std::abs(actual.values.at(i) - expected.values[i]);
+    most = apart <= most ? most : apart;
+    if (is_nan(most)) break;
+  }
+  const auto [low, high] = std::ranges::minmax(expected.values);
+  return most / (high - low);
+}
+
+constexpr Lens small_lens{.input = {40, 56}};
+
+}  // namespace
+
+TEST_CASE("GraphDepth predicts and trains on a GPU as the oracle does" * doctest::test_suite("slow")) {
+  for (const char* graph : {"grid8", "knn"}) {
+    const Oracle oracle = small_model_oracle(graph);
+    for (const DType type : types_under_test()) oracle.check_beside_pytorch(gpu_under_test(), type);
+  }
+}
+
+TEST_CASE("Replayed training steps give the bits of eager ones" * doctest::test_suite("slow")) {
+  constexpr Index side = 40, steps = 3;
+  for (const auto& [graph, type] : {std::pair{"knn", DType::float16}, {"grid8", DType::float32}}) {
+    const auto train = [&, graph = graph, type = type](bool replayed) {
+      AnyGraphDepth model = seeded_model(graph, gpu_under_test(), type);
+      model.train();
+      AdamW optimizer(model.parameters(), {.learning_rate = cosine(1e-3, steps, 1), .max_gradient_norm = 1});
+      settle_loss_scale(optimizer);
+      TrainingStep step(model, optimizer, {side, side});
+      for (int i = 0; i < steps; ++i) {
+        const Batch batch = two_slopes(side, i);
+        if (replayed) {
+          step.run(batch);
+          continue;
+        }
+        const auto image = Tensor<float>::from({2, side, side, 3}, batch.image, model.device());
+        const auto target = Tensor<float>::from({2, side, side, 1}, batch.target, model.device());
+        optimizer.backward(graphdepth_loss(model(image), target));
+        optimizer.step();
+      }
+      CHECK(optimizer.counts().applied == steps);
+      return joined(model.state());
+    };
+    CHECK(bool(train(true) == train(false)));
+  }
+}
+
+TEST_CASE("A predictor on a GPU agrees with the processor's, and its replays with its first run" *
+          doctest::test_suite("slow")) {
+  const Image picture = noise_picture(0);
+  for (const char* graph : {"grid8", "knn"}) {
+    const DepthMap expected = Predictor(seeded_model(graph, cpu_device(), DType::float32), small_lens).predict(picture);
+    for (const DType type : types_under_test()) {
+      INFO(text(graph, " in ", type));
+      const Predictor predictor(seeded_model(graph, gpu_under_test(), type), small_lens);
+      const DepthMap first = predictor.predict(picture);
+      const double allowed = type == DType::float32 ? 1e-4 : type == DType::float16 ? 0.025 : 0.2;
+      CHECK(share_off(first.depth, expected.depth) < allowed);
+      CHECK(share_off(first.uncertainty, expected.uncertainty) < allowed);
+      CHECK(predictor.predict(noise_picture(1)).depth.values != first.depth.values);
+      CHECK(predictor.predict(picture).depth.values == first.depth.values);
+    }
+  }
+}
+
+TEST_CASE("A predictor reads and fills device buffers in the caller's stream") {
+  using cuda::api;
+  const Device gpu = gpu_under_test();
+  const Predictor predictor(AnyGraphDepth({.encoder = Encoder::resnet18}, {gpu, DType::float16}), small_lens);
+  const Image picture = noise_picture(0);
+  const std::vector<float> expected = predictor.predict(picture).depth.values;
+
+  const auto from_camera = Tensor<std::uint8_t>::from({std::ssize(picture.pixels)}, picture.pixels, gpu).view();
+  const View pixels = Tensor<std::uint8_t>::zeros(from_camera.shape(), gpu).view();
+  const View depth = Tensor<float>::zeros({std::ssize(expected)}, gpu).view();
+  gpu.backend().synchronize();
+
+  const cuda::CurrentGpu current(ordinal_under_test());
+  const cuda::Stream stream = cuda::make_stream();
+  std::vector<float> actual(expected.size());
+  api.cudaMemcpyAsync(pixels.data(), from_camera.data(), pixels.bytes(), cudaMemcpyDeviceToDevice, stream.get());
+  run_in_stream(gpu, stream.get(), [&] {
+    predictor.predict_into({pixels.data<std::uint8_t>(), picture.height, picture.width}, depth.data<float>(), nullptr);
+  });
+  api.cudaMemcpyAsync(actual.data(), depth.data(), depth.bytes(), cudaMemcpyDeviceToHost, stream.get());
+  api.cudaStreamSynchronize(stream.get());
+  CHECK(actual == expected);
+}
+
+// Minutes on the hosted back end, so only scripts/gpu-check.sh asks for it.
+TEST_CASE("GraphDepth overfits a small batch in each precision" * doctest::test_suite("overfit") * doctest::skip()) {
+  constexpr Index side = 64, steps = 60;
+  const Batch batch = two_slopes(side, 0);
+  for (const DType type : types_under_test()) {
+    AnyGraphDepth model({.encoder = Encoder::resnet18}, {gpu_under_test(), type});
+    model.train();
+    AdamW optimizer(model.parameters(), {.learning_rate = cosine(1e-3, steps, 5), .max_gradient_norm = 1});
+    TrainingStep step(model, optimizer, {side, side});
+    for (int i = 0; i < steps; ++i) {
+      step.run(batch);
+      step.take_losses();
+    }
+    const auto image = Tensor<float>::from({2, side, side, 3}, batch.image, model.device());
+    const auto target = Tensor<float>::from({2, side, side, 1}, batch.target, model.device());
+    const double metres_off = numbers(mean(abs(model(image).depth - target)))[0];
+    MESSAGE(text(type, ": off by ", metres_off, " m, where the best constant is off by 2 m"));
+    CHECK(metres_off < 0.4);
+  }
+}
+
+}  // namespace graphdepth::testing
