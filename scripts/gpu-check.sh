@@ -47,13 +47,14 @@ stage_build() {
 stage_tests() { in_time "$folder/tests/cuda/$cases"; }
 stage_overfit() { in_time "$folder/tests/cuda/$cases" --no-skip --test-suite=overfit; }
 
-# The three tools run side by side. The last two are slow, so they watch only our kernels, on the table's small cases.
+# The three tools run side by side, and leave time for the timings. The last two are slow, so they watch only our
+# kernels, on the small cases of the table.
 stage_sanitizer() {
   local tool job jobs=() status=0 options
   for tool in memcheck racecheck synccheck; do
     options=(--kernel-name kns=graphdepth "$folder/tests/cuda/$cases" '--source-file=*/tests/backend/*')
     [[ $tool != memcheck ]] || options=(--report-api-errors no "$folder/tests/cuda/$cases")
-    in_time compute-sanitizer --tool "$tool" --error-exitcode 1 "${options[@]}" --test-suite-exclude=large,slow &
+    in_time timeout 180 compute-sanitizer --tool "$tool" --error-exitcode 1 "${options[@]}" --test-suite-exclude=large,slow &
     jobs+=($!)
   done
   for job in "${jobs[@]}"; do wait "$job" || status=1; done
@@ -95,4 +96,4 @@ for stage in "$@"; do
   [[ $stage != build || $status == 0 ]] || break
 done
 printf '%s\n' "" "${rows[@]}" | cat - "$folder/timings.md" | tee "$folder/table.md"
-exit "$failed"
+((!failed))
