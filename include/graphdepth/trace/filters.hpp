@@ -10,8 +10,8 @@
 
 namespace graphdepth {
 
-/// Convolution weights with their batch norms folded in, in the back end's own form. Programs for different input
-/// sizes share one of these. It takes the weights as fixed, and is not for several threads at once.
+/// Convolution weights with their batch norms folded in, in the back end's own form. Programs for one device and
+/// different input sizes share one of these. It takes the weights as fixed, and is not for several threads at once.
 class FilterCache {
  public:
   struct Filter {
@@ -31,7 +31,7 @@ class FilterCache {
     for (const Entry& entry : entries_) {
       if (shareable && entry.key == key && entry.shape == conv.weight.shape()) return entry.filter;
     }
-    Filter filter = norm != nullptr ? fold(conv, *norm) : Filter{prepare(conv.weight), conv.bias};
+    Filter filter = norm != nullptr ? fold(conv, *norm) : Filter{prepare(conv, conv.weight), conv.bias};
     if (!shareable) return filter;
     if (owns_weights_ && norm != nullptr) conv.weight.storage()->memory = nullptr;
     // A weight that the forward pass computes is a new one in each trace, and its entry goes when that trace does.
@@ -49,8 +49,8 @@ class FilterCache {
     Filter filter;
   };
 
-  static std::shared_ptr<const op::PreparedFilter> prepare(const View& weight) {
-    return weight.device().backend().prepare(weight);
+  static std::shared_ptr<const op::PreparedFilter> prepare(const op::Convolve& conv, const View& weight) {
+    return conv.y.device().backend().prepare(weight);
   }
 
   static Filter fold(const op::Convolve& conv, const op::Normalize& norm) {
@@ -60,7 +60,7 @@ class FilterCache {
     const View gain = map(Function::divide, norm.scale, map(Function::sqrt, scaled(norm.variance, 1, norm.epsilon)));
     const View centre = conv.bias ? map(Function::subtract, norm.mean, as(conv.bias, wide(narrow))) : norm.mean;
     const View weight = map(Function::multiply, as(conv.weight, wide(narrow)), gain.reshaped({gain.size(), 1, 1, 1}));
-    return {prepare(as(weight, narrow)),
+    return {prepare(conv, as(weight, narrow)),
             as(map(Function::subtract, norm.shift, map(Function::multiply, centre, gain)), narrow)};
   }
 

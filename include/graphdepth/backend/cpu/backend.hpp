@@ -35,10 +35,11 @@ inline void prepare_image(const op::PrepareImage& call) {
 }
 
 template <class Target, bool with_double>
-class InferenceKernels final : public Backend {
+class InferenceKernels : public Backend {
  public:
   void run(const op::Copy& call) override { copy(call); }
   void run(const op::Map& call) override {
+    if (call.function == Function::gate && call.b.storage()->bytes < call.b.bytes()) return gate_broadcast(call);
     if (call.function != Function::constant || call.y.dtype() == DType::float32) return dispatch(call);
     copy({View::borrow(&call.p, call.y.device(), DType::float64, {}).broadcast(call.y.shape()), call.y});
   }
@@ -65,6 +66,37 @@ class InferenceKernels final : public Backend {
     const op::Operands operands = call.operands();
     const View& first = *operands.inputs[0] ? *operands.inputs[0] : *operands.outputs[0];
     for_type<Target, with_double>(first.dtype(), [&](auto target) { compute(target, call); });
+  }
+
+ private:
+  /// Takes the sigmoid of each logit once, however often it repeats.
+  static void gate_broadcast(const op::Map& call) {
+    Shape distinct = call.b.shape();
+    for (int axis = 0; axis < distinct.rank(); ++axis)
+      distinct[axis] = call.b.strides()[axis] == 0 ? 1 : distinct[axis];
+    const View gates = View::allocate(call.b.device(), call.b.dtype(), distinct);
+    dispatch(
+        op::Map{.function = Function::sigmoid, .a = call.b.restrided(distinct, call.b.strides()), .y = gates, .q = 1});
+    dispatch(op::Map{.function = Function::multiply, .a = call.a, .b = gates.broadcast(call.y.shape()), .y = call.y});
+  }
+};
+
+/// Rounds prepared weights to 8 bits.
+template <class Target>
+class QuantizedKernels final : public InferenceKernels<Target, false> {
+  using Float = InferenceKernels<Target, false>;
+
+ public:
+  using Float::run;
+  void run(const op::Convolve& call) override {
+    if (!call.prepared || !static_cast<const Panels&>(*call.prepared).quantized) return Float::run(call);
+    convolve_quantized(Target{}, call, static_cast<const QuantizedFilter&>(*call.prepared));
+  }
+
+  /// Small layers, such as the one that gives the metres, cost little time and would cost the most accuracy.
+  std::shared_ptr<const op::PreparedFilter> prepare(const View& weight) override {
+    const bool small = weight.size() < 4096 || weight.dtype() != DType::float32;
+    return small ? Float::prepare(weight) : quantize_filter(Target{}, weight);
   }
 };
 

@@ -21,6 +21,11 @@ GRAPHDEPTH_COMPILED Device cpu_device(InstructionSet instructions);
 /// The processor, for float32 inference alone. A program that uses only this one links no training kernels.
 GRAPHDEPTH_COMPILED Device cpu_inference_device();
 
+/// The processor, for a `Predictor` or a `Program` whose convolutions round their weights to 8 bits and their inputs to
+/// 16. It is faster and holds a quarter of the weights' memory, and needs no calibration. Tensors stay float32.
+GRAPHDEPTH_COMPILED Device cpu_int8_device();
+GRAPHDEPTH_COMPILED Device cpu_int8_device(InstructionSet instructions);
+
 /// How many threads compute, the caller's included. 0 restores the default, one for each core.
 GRAPHDEPTH_COMPILED void set_cpu_threads(int count);
 GRAPHDEPTH_COMPILED int cpu_threads();

@@ -6,28 +6,19 @@
 namespace graphdepth {
 namespace cpu {
 
-template <class Target, bool trains>
+enum class Use : std::uint8_t { everything, inference, int8 };
+
+template <class Target, Use use>
 Device device_of(const char* name) {
-  static auto* const inference = new InferenceKernels<Target, trains>;
-  if constexpr (trains) {
+  using Inference =
+      std::conditional_t<use == Use::int8, QuantizedKernels<Target>, InferenceKernels<Target, use == Use::everything>>;
+  static auto* const inference = new Inference;
+  if constexpr (use == Use::everything) {
     static auto* const training = new TrainingKernels<Target>;
     return {name, HostMemory::instance(), *inference, training};
   } else {
     return {name, HostMemory::instance(), *inference};
   }
-}
-
-template <bool trains>
-Device device_with([[maybe_unused]] InstructionSet instructions) {
-#if defined(__x86_64__)
-  if (instructions == InstructionSet::avx512) return device_of<avx512::Target, trains>("cpu (AVX-512)");
-  if (instructions == InstructionSet::avx2) return device_of<avx2::Target, trains>("cpu (AVX2)");
-  return device_of<baseline::Target, trains>("cpu (SSE2)");
-#elif defined(__aarch64__)
-  return device_of<baseline::Target, trains>("cpu (NEON)");
-#else
-  return device_of<baseline::Target, trains>("cpu");
-#endif
 }
 
 inline InstructionSet fastest_instruction_set() {
@@ -42,6 +33,21 @@ inline InstructionSet fastest_instruction_set() {
   return InstructionSet::baseline;
 }
 
+template <Use use>
+Device device_with(InstructionSet instructions) {
+  require(instructions <= fastest_instruction_set(), "this processor lacks ",
+          instructions == InstructionSet::avx2 ? "AVX2" : "AVX-512");
+#if defined(__x86_64__)
+  if (instructions == InstructionSet::avx512) return device_of<avx512::Target, use>("cpu (AVX-512)");
+  if (instructions == InstructionSet::avx2) return device_of<avx2::Target, use>("cpu (AVX2)");
+  return device_of<baseline::Target, use>("cpu (SSE2)");
+#elif defined(__aarch64__)
+  return device_of<baseline::Target, use>("cpu (NEON)");
+#else
+  return device_of<baseline::Target, use>("cpu");
+#endif
+}
+
 }  // namespace cpu
 
 GRAPHDEPTH_COMPILED std::vector<InstructionSet> available_instruction_sets() {
@@ -50,15 +56,21 @@ GRAPHDEPTH_COMPILED std::vector<InstructionSet> available_instruction_sets() {
   return sets;
 }
 
-GRAPHDEPTH_COMPILED Device cpu_device() { return cpu::device_with<true>(cpu::fastest_instruction_set()); }
+GRAPHDEPTH_COMPILED Device cpu_device() { return cpu_device(cpu::fastest_instruction_set()); }
 
 GRAPHDEPTH_COMPILED Device cpu_device(InstructionSet instructions) {
-  require(instructions <= cpu::fastest_instruction_set(), "this processor lacks ",
-          instructions == InstructionSet::avx2 ? "AVX2" : "AVX-512");
-  return cpu::device_with<true>(instructions);
+  return cpu::device_with<cpu::Use::everything>(instructions);
 }
 
-GRAPHDEPTH_COMPILED Device cpu_inference_device() { return cpu::device_with<false>(cpu::fastest_instruction_set()); }
+GRAPHDEPTH_COMPILED Device cpu_inference_device() {
+  return cpu::device_with<cpu::Use::inference>(cpu::fastest_instruction_set());
+}
+
+GRAPHDEPTH_COMPILED Device cpu_int8_device() { return cpu_int8_device(cpu::fastest_instruction_set()); }
+
+GRAPHDEPTH_COMPILED Device cpu_int8_device(InstructionSet instructions) {
+  return cpu::device_with<cpu::Use::int8>(instructions);
+}
 
 GRAPHDEPTH_COMPILED void set_cpu_threads(int count) {
   require(count >= 0 && count <= 1024, "the number of threads must be from 0 (one for each core) to 1024, not ", count);

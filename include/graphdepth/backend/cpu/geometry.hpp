@@ -100,16 +100,25 @@ struct Patches {
   }
 };
 
-/// Where a product's rows go, and what happens to them on the way: y = relu?(sum + bias? + addend?).
+/// Where a product's rows go, and what happens to them on the way: y = relu?(sum * gain? + bias? + addend?).
 template <class Real>
 struct Destination {
   Real* y;
   Index columns;
-  const Real* bias = nullptr;
+  const Real *gain = nullptr, *bias = nullptr;
   const Real* addend = nullptr;  ///< Laid out as y, and may be y.
   bool relu = false;
   Grid grid{};  ///< Of y. Output pixel (i, j) is its pixel origin + (i, j) * stride.
   Tap origin{0, 0}, stride{1, 1};
+
+  [[gnu::noinline]] static Destination of(const op::Convolve& call) {
+    return {.y = call.y.data<Real>(),
+            .columns = call.y.dim(3),
+            .bias = call.bias.data<Real>(),
+            .addend = call.residual.data<Real>(),
+            .relu = call.relu,
+            .grid = Grid::of(call.y)};
+  }
 
   Index offset(const Pixel& at) const {
     return grid.index(at.image, origin.down + at.y * stride.down, origin.right + at.x * stride.right) * columns;
@@ -125,11 +134,15 @@ struct Weights {
   std::vector<Index> tap_offsets{0};
 };
 
-/// A right operand in panels of a few vectors' width: [panel][tap][depth][columns of the panel].
-template <class Real>
-struct Packed : op::PreparedFilter {
-  Buffer<Real> panels;
+/// A right operand in panels of a few vectors' width.
+struct Panels : op::PreparedFilter {
   Index panel_width = 0;
+  bool quantized = false;
+};
+
+template <class Real>
+struct Packed : Panels {
+  Buffer<Real> panels;  ///< [panel][tap][depth][columns of the panel]
   Index panel_size = 0;
 };
 

@@ -12,15 +12,13 @@
 #include <vector>
 
 #include "graphdepth/backend/cpu/geometry.hpp"
+#include "graphdepth/backend/cpu/quantized_filter.hpp"
 #include "graphdepth/backend/cpu/strided.hpp"
+#include "graphdepth/backend/cpu/winograd_split.hpp"
 #include "graphdepth/backend/kernels/adam.hpp"
 #include "graphdepth/backend/kernels/running_statistics.hpp"
 #include "graphdepth/core/training_operations.hpp"
 
-#ifndef TUNE
-#define TUNE(name, value) \
-  Index { value }
-#endif
 #define GRAPHDEPTH_ELEMENT [[gnu::always_inline]] inline
 #define GRAPHDEPTH_PRAGMA(words) _Pragma(#words)
 #ifdef __clang__

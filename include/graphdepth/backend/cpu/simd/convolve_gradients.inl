@@ -28,7 +28,7 @@ inline void compute(Target /*tag*/, const op::ConvolveInputGradient& call) {
                                  .origin = {top, left},
                                  .stride = {rows.stride, columns.stride}};
       if (winograd::suits(call.window, grid, patches.depth, channels)) {
-        winograd::convolve(patches, patches.taps[0], pack(weights), to);
+        winograd::convolve(patches, pack(weights), to);
       } else {
         multiply(patches, pack(weights), to);
       }
@@ -62,17 +62,17 @@ struct OuterProducts {
       read_x(some, columns, x);
       for (Index plane = 0; plane < planes; ++plane) {
         Prefetch prefetch{reinterpret_cast<const char*>(x.data)};
-        BlockProduct{.a = dy.data + plane * dy.plane_stride,
-                     .a_row_stride = 1,
-                     .a_step = dy.row_stride,
-                     .b = x.data + plane * x.plane_stride,
-                     .b_step = x.row_stride,
-                     .y = sums.data + plane * sums.plane_stride,
-                     .y_stride = sums.row_stride,
-                     .rows = height,
-                     .columns = width,
-                     .depth = some.end - some.begin,
-                     .accumulate = pass > 0}(prefetch);
+        BlockProduct<>{.a = dy.data + plane * dy.plane_stride,
+                       .a_row_stride = 1,
+                       .a_step = dy.row_stride,
+                       .b = x.data + plane * x.plane_stride,
+                       .b_step = x.row_stride,
+                       .y = sums.data + plane * sums.plane_stride,
+                       .y_stride = sums.row_stride,
+                       .rows = height,
+                       .columns = width,
+                       .depth = some.end - some.begin,
+                       .accumulate = pass > 0}(prefetch);
       }
     }
     write(sums, rows, columns, gradient);
@@ -148,7 +148,7 @@ inline void winograd_weight_gradient(const Patches<Real>& x, const Patches<Real>
                   transform_map<OutputGradient>(dy, {0, 0}, tiles, some, outputs, to);
                 },
                 [&](Span some, Span channels, const Planes& to) {
-                  transform_map<Input>(x, x.taps[0], tiles, some, channels, to);
+                  transform_map<Input<AccuratePoints>>(x, x.taps[0], tiles, some, channels, to);
                 },
                 [&](const Planes& sums, Span rows, Span channels, Real* gradient) {
                   const Index stride = sums.plane_stride;

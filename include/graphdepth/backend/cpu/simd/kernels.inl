@@ -18,6 +18,9 @@ using Real = std::conditional_t<GRAPHDEPTH_REAL_BYTES == 8, double, float>;
 #include "graphdepth/backend/cpu/simd/winograd.inl"
 #include "graphdepth/backend/cpu/simd/convolve.inl"
 #include "graphdepth/backend/cpu/simd/convolve_gradients.inl"
+#if GRAPHDEPTH_REAL_BYTES == 4
+#include "graphdepth/backend/cpu/simd/quantized.inl"
+#endif
 #include "graphdepth/backend/cpu/simd/norm.inl"
 #include "graphdepth/backend/cpu/simd/norm_gradients.inl"
 #include "graphdepth/backend/cpu/simd/pool.inl"

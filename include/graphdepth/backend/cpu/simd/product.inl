@@ -2,51 +2,80 @@
 
 /// One tile's share of a product.
 struct ProductTile {
-  const Real* const* a;  ///< [taps][tile_rows]
-  Index taps, depth, a_step;
-  const Real* b;
-  Index b_tap_stride;
-  const Index* offsets;  ///< Of each row, in y and the addend.
-  Index rows, columns;
   Real* y;
-  const Real *bias, *addend;
+  const Real *gain, *bias, *addend;
   bool relu;
+  Index columns, rows = 0;
+  const Index* offsets = nullptr;  ///< Of each row, in y and the addend.
+  const Real* const* a = nullptr;  ///< [taps][tile_rows]
+  Index taps = 1, depth = 0, a_step = 1;
+  const Real* b = nullptr;
+  Index b_tap_stride = 0;
 
-  template <int vectors>
-  [[gnu::noinline]] static void run(const ProductTile& job, Prefetch& upcoming) {
-    for (Index i = 0; i < job.rows; ++i) {
-      for (Index c = 0; c < vectors * lanes; c += cache_line) {
-        __builtin_prefetch(job.y + job.offsets[i] + c, 1, 2);
-        if (job.addend != nullptr) __builtin_prefetch(job.addend + job.offsets[i] + c, 0, 2);
+  /// For the first panel of `columns`, in the first, the last or any other pass over the depth.
+  static ProductTile into(const Destination<Real>& to, Span columns, bool first, bool last) {
+    const auto shifted = [&](const Real* row) { return row != nullptr ? row + columns.begin : nullptr; };
+    return {.y = to.y + columns.begin,
+            .gain = shifted(to.gain),
+            .bias = first ? shifted(to.bias) : nullptr,
+            .addend = shifted(first ? to.addend : to.y),
+            .relu = to.relu && last,
+            .columns = std::min(panel, columns.end - columns.begin)};
+  }
+
+  template <class Arithmetic>
+  struct Kernel {
+    template <int vectors>
+    [[gnu::noinline]] static void run(const ProductTile& job, Prefetch& upcoming) {
+      for (Index i = 0; i < job.rows; ++i) {
+        for (Index c = 0; c < vectors * lanes; c += cache_line) {
+          __builtin_prefetch(job.y + job.offsets[i] + c, 1, 2);
+          if (job.addend != nullptr) __builtin_prefetch(job.addend + job.offsets[i] + c, 0, 2);
+        }
+      }
+      Prefetch prefetch = upcoming;
+      Tile<Arithmetic, vectors> tile;
+      tile.clear();
+      for (Index tap = 0; tap < job.taps; ++tap) {
+        tile.add_products(job.a + tap * tile_rows, job.a_step, job.b + tap * job.b_tap_stride, panel, job.depth,
+                          prefetch);
+      }
+      upcoming = prefetch;
+      if constexpr (vectors == panel_vectors) {
+        if (job.rows == tile_rows && job.columns == panel) return finish_whole(job, tile);
+      }
+      Value sums[tile_rows][panel_vectors];
+      GRAPHDEPTH_UNROLL
+      for (Index i = 0; i < tile_rows; ++i) {
+        GRAPHDEPTH_UNROLL
+        for (int v = 0; v < vectors; ++v) sums[i][v] = Arithmetic::total(tile.sums[i][v], job.a[i] + job.depth);
+      }
+      finish(job, sums);
+    }
+
+    /// Straight from the registers.
+    GRAPHDEPTH_ELEMENT static void finish_whole(const ProductTile job, const Tile<Arithmetic, panel_vectors>& tile) {
+      GRAPHDEPTH_UNROLL
+      for (Index i = 0; i < tile_rows; ++i) {
+        GRAPHDEPTH_UNROLL
+        for (int v = 0; v < panel_vectors; ++v) {
+          job.write(Arithmetic::total(tile.sums[i][v], job.a[i] + job.depth), job.offsets[i], v * lanes, lanes);
+        }
       }
     }
-    Prefetch prefetch = upcoming;
-    Tile<vectors> tile;
-    tile.clear();
-    for (Index tap = 0; tap < job.taps; ++tap) {
-      tile.add_products(job.a + tap * tile_rows, job.a_step, job.b + tap * job.b_tap_stride, panel, job.depth,
-                        prefetch);
-    }
-    upcoming = prefetch;
-    Value sums[tile_rows][panel_vectors];
-    GRAPHDEPTH_UNROLL
-    for (Index i = 0; i < tile_rows; ++i) {
-      GRAPHDEPTH_UNROLL
-      for (int v = 0; v < vectors; ++v) sums[i][v] = tile.sums[i][v];
-    }
-    finish(job, sums);
+  };
+
+  GRAPHDEPTH_ELEMENT void write(Value sum, Index offset, Index column, Index count) const {
+    if (gain != nullptr) sum *= load(gain + column, count);
+    if (bias != nullptr) sum += load(bias + column, count);
+    if (addend != nullptr) sum += load(addend + offset + column, count);
+    store(y + offset + column, relu ? GRAPHDEPTH_TARGET::relu(sum) : sum, count);
   }
 
   [[gnu::noinline]] static void finish(const ProductTile& shared, const Value (&sums)[tile_rows][panel_vectors]) {
     const ProductTile job = shared;
     for (Index c = 0; c < job.columns; c += lanes) {
-      const Index count = job.columns - c;
-      const Value bias = job.bias != nullptr ? load(job.bias + c, count) : Value{};
-      for (Index i = 0; i < job.rows; ++i) {
-        Value sum = sums[i][c / lanes] + bias;
-        if (job.addend != nullptr) sum += load(job.addend + job.offsets[i] + c, count);
-        store(job.y + job.offsets[i] + c, job.relu ? GRAPHDEPTH_TARGET::relu(sum) : sum, count);
-      }
+      for (Index i = 0; i < job.rows; ++i) job.write(sums[i][c / lanes], job.offsets[i], c, job.columns - c);
     }
   }
 };
@@ -56,9 +85,8 @@ inline void multiply_block(const Patches<Real>& a, const Packed<Real>& b, const 
                            Span columns, Span depths) {
   const Index taps = a.tap_count();
   const Index depth = depths.end - depths.begin;
-  const Real** const sources = task_scratch<const Real*>(taps * tile_rows);
-  const Real* const addend = depths.begin == 0 ? to.addend : to.y;
-  const Real* const bias = depths.begin == 0 ? to.bias : nullptr;
+  const Real** const sources = task_scratch<const Real*>((taps + 1) * tile_rows);
+
   const Index steps = ceil_div(columns.end - columns.begin, panel) * std::max<Index>(taps, 1) * depth;
   Pixel pixel = a.outputs.pixel(rows.begin);
   for (Index row = rows.begin; row < rows.end; row += tile_rows) {
@@ -76,25 +104,19 @@ inline void multiply_block(const Patches<Real>& a, const Packed<Real>& b, const 
     // The last tap is the one that reaches input which no earlier tile has read.
     Prefetch prefetch{reinterpret_cast<const char*>(a.data)};
     if (taps > 0 && row + tile_rows < a.outputs.pixels() && depth == a.depth) {
-      const Index bytes = tile_rows * a.stride.right * a.pixel_stride * Index{sizeof(Real)};
-      prefetch = {reinterpret_cast<const char*>(a.at(pixel, a.taps.back())),
-                  std::min<Index>(64, ceil_div(bytes, steps))};
+      prefetch = Prefetch::of(a.at(pixel, a.taps.back()), tile_rows * a.stride.right * a.pixel_stride, steps);
     }
     for (Index column = columns.begin; column < columns.end; column += panel) {
-      const ProductTile job{.a = sources,
-                            .taps = taps,
-                            .depth = depth,
-                            .a_step = a.depth_stride,
-                            .b = b.panels.data() + column / panel * b.panel_size + depths.begin * panel,
-                            .b_tap_stride = a.depth * panel,
-                            .offsets = offsets,
-                            .rows = count,
-                            .columns = std::min(panel, columns.end - column),
-                            .y = to.y + column,
-                            .bias = bias != nullptr ? bias + column : nullptr,
-                            .addend = addend != nullptr ? addend + column : nullptr,
-                            .relu = to.relu && depths.end == a.depth};
-      with_panel_width<ProductTile>(job.columns, job, prefetch);
+      ProductTile job = ProductTile::into(to, {column, columns.end}, depths.begin == 0, depths.end == a.depth);
+      job.rows = count;
+      job.offsets = offsets;
+      job.a = sources;
+      job.taps = taps;
+      job.depth = depth;
+      job.a_step = a.depth_stride;
+      job.b = b.panels.data() + column / panel * b.panel_size + depths.begin * panel;
+      job.b_tap_stride = a.depth * panel;
+      with_panel_width<ProductTile::Kernel<FloatArithmetic>>(job.columns, job, prefetch);
     }
   }
 }

@@ -8,9 +8,24 @@ inline constexpr Index panel = panel_vectors * lanes;
 struct Prefetch {
   const char* next = nullptr;
   Index step = 0;  ///< Bytes for each step of the inner loop.
+
+  template <class T>
+  static Prefetch of(const T* start, Index count, Index steps) {
+    return {reinterpret_cast<const char*>(start), std::min<Index>(64, ceil_div(count * Index{sizeof(T)}, steps))};
+  }
 };
 
-template <int vectors>
+/// How a tile multiplies, and how it reads a finished sum, given the end of its row of the left operand.
+struct FloatArithmetic {
+  template <int vectors>
+  GRAPHDEPTH_ELEMENT static void add_products(Value (&sums)[vectors], const Real* left, const Value (&right)[vectors]) {
+    GRAPHDEPTH_UNROLL
+    for (int v = 0; v < vectors; ++v) sums[v] += splat(*left) * right[v];
+  }
+  GRAPHDEPTH_ELEMENT static Value total(Value sum, const Real* /*row_end*/) { return sum; }
+};
+
+template <class Arithmetic, int vectors>
 struct Tile {
   Value sums[tile_rows][vectors];
 
@@ -34,11 +49,7 @@ struct Tile {
       GRAPHDEPTH_UNROLL
       for (int v = 0; v < vectors; ++v) right[v] = load(b + v * lanes);
       GRAPHDEPTH_UNROLL
-      for (Index i = 0; i < tile_rows; ++i) {
-        const Value left = splat(rows[i][k]);
-        GRAPHDEPTH_UNROLL
-        for (int v = 0; v < vectors; ++v) sums[i][v] += left * right[v];
-      }
+      for (Index i = 0; i < tile_rows; ++i) Arithmetic::add_products(sums[i], rows[i] + k, right);
     }
   }
 };
@@ -54,6 +65,7 @@ GRAPHDEPTH_ELEMENT void with_panel_width(Index columns, Arguments&&... arguments
 
 /// y [rows, columns] (+)= a [rows, depth] b [depth, columns], on scratch blocks that are in the cache and have room to
 /// round their rows up to a tile and their columns up to a vector.
+template <class Arithmetic = FloatArithmetic>
 struct BlockProduct {
   const Real* a;
   Index a_row_stride, a_step;
@@ -71,7 +83,7 @@ struct BlockProduct {
       const Real* a[tile_rows];
       GRAPHDEPTH_UNROLL
       for (Index i = 0; i < tile_rows; ++i) a[i] = block.a + (row + i) * block.a_row_stride;
-      Tile<vectors> tile;
+      Tile<Arithmetic, vectors> tile;
       tile.clear();
       tile.add_products(a, block.a_step, block.b + column, block.b_step, block.depth, prefetch);
       Real* y = block.y + row * block.y_stride + column;
@@ -79,7 +91,8 @@ struct BlockProduct {
       for (Index i = 0; i < tile_rows; ++i, y += block.y_stride) {
         GRAPHDEPTH_UNROLL
         for (int v = 0; v < vectors; ++v) {
-          store(y + v * lanes, block.accumulate ? tile.sums[i][v] + load(y + v * lanes) : tile.sums[i][v]);
+          const Value sum = Arithmetic::total(tile.sums[i][v], a[i] + block.depth);
+          store(y + v * lanes, block.accumulate ? sum + load(y + v * lanes) : sum);
         }
       }
     }

@@ -82,8 +82,11 @@ GRAPHDEPTH_ELEMENT void store(Real* to, Value v, Index count) {
   __builtin_expect(count >= lanes, 1) ? store(to, v) : store_part(to, v, count);
 }
 
+/// The last vector overlaps the one before, since a masked store takes some processors twenty times as long.
 GRAPHDEPTH_ELEMENT void copy_row(Real* to, const Real* from, Index count) {
-  for (Index i = 0; i < count; i += lanes) store(to + i, load(from + i, count - i), count - i);
+  if (count < lanes) return store_part(to, load_part(from, count), count);
+  for (Index i = 0; i < count - lanes; i += lanes) store(to + i, load(from + i));
+  store(to + count - lanes, load(from + count - lanes));
 }
 
 /// Interleaves the lanes of `a` and `b` from lane `start` on.

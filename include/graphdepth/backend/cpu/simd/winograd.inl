@@ -2,19 +2,41 @@
 // takes a quarter of the memory traffic and serves training, where they change at every step, as well as inference.
 namespace winograd {
 
-/// Transforms `depth` rows of one panel of packed weights into to [36][depth][panel].
-[[gnu::noinline]] inline void transform_filter(const Real* taps, Index tap_stride, Index depth, Index columns, Real* to,
-                                               Index plane_stride) {
-  for (Index k = 0; k < depth * panel; k += panel) {
-    for (Index at = k; at < k + columns; at += lanes) {
-      transform_square<Filter>([&](int tap) { return load(taps + tap * tap_stride + at); },
-                               [&](int position, Value v) { store(to + position * plane_stride + at, v); });
+/// The steps of the convolution that depend on its number format.
+struct FloatSteps {
+  using Arithmetic = FloatArithmetic;
+  using Points = AccuratePoints;
+  static constexpr Index channels_per_word = 1;
+
+  const Packed<Real>& weights;
+
+  static Planes input_planes(Index tiles, Index words) { return {tiles, words}; }
+
+  static void transform_inputs(const Patches<Real>& x, const Grid& all_tiles, Span tiles, Span channels,
+                               const Planes& to) {
+    transform_map<Input<Points>>(x, x.taps[0], all_tiles, tiles, channels, to);
+  }
+
+  /// The row of `word` in a panel's first tap.
+  const Real* taps(Index column, Index word) const {
+    return weights.panels.data() + column / panel * weights.panel_size + word * panel;
+  }
+
+  /// to [36][words][panel]
+  [[gnu::noinline]] void transform_filter(Index column, Span words, Index columns, Real* to, Index plane_stride) const {
+    const Real* const from = taps(column, words.begin);
+    const Index tap_stride = weights.panel_size / 9;
+    for (Index row = 0; row < (words.end - words.begin) * panel; row += panel) {
+      for (Index at = row; at < row + columns; at += lanes) {
+        transform_square<Filter>([&](int tap) { return load(from + tap * tap_stride + at); },
+                                 [&](int position, Value v) { store_ahead(to + position * plane_stride + at, v); });
+      }
     }
   }
-}
+};
 
-[[gnu::noinline]] inline void write_tiles(const Planes& sums, const Destination<Real>& shared, Span tiles,
-                                          Span columns) {
+template <class Points>
+[[gnu::noinline]] void write_tiles(const Planes& sums, const Destination<Real>& shared, Span tiles, Span columns) {
   const Destination<Real> to = shared;
   const Grid all_tiles = tiles_of(to.grid);
   const Index stride = sums.plane_stride;
@@ -28,101 +50,108 @@ namespace winograd {
     }
     for (Index c = columns.begin; c < columns.end; c += lanes) {
       const Real* const from = row + c - columns.begin;
+      const Value gain = to.gain != nullptr ? load(to.gain + c) : splat(1);
       const Value bias = to.bias != nullptr ? load(to.bias + c) : Value{};
-      transform_square<Output>([&](int position) { return load(from + position * stride); },
-                               [&](int cell, Value v) {
-                                 if (offsets[cell] < 0) return;
-                                 v += to.addend != nullptr ? bias + load(to.addend + offsets[cell] + c) : bias;
-                                 store(to.y + offsets[cell] + c, to.relu ? relu(v) : v);
-                               });
+      const auto write = [&](int cell, Value v) {
+        if (offsets[cell] < 0) return;
+        v = v * gain + (to.addend != nullptr ? bias + load(to.addend + offsets[cell] + c) : bias);
+        store(to.y + offsets[cell] + c, to.relu ? relu(v) : v);
+      };
+      transform_square<Output<Points>>([&](int position) { return load(from + position * stride); }, write);
     }
   }
 }
 
-/// `x` has no taps: the window of output (0, 0) starts at its pixel `corner`.
-[[gnu::noinline]] inline void convolve(const Patches<Real>& x, Tap corner, const Packed<Real>& weights,
-                                       const Destination<Real>& to) {
-  const Grid all_tiles = tiles_of(to.grid);
-  const Index tile_count = all_tiles.pixels();
-  const Index threads = thread_pool().threads();
-  const Index panels = ceil_div(to.columns, panel);
-  const Index pass_depth = std::min(TUNE(WK, 64), x.depth);
-  const Index passes = ceil_div(x.depth, pass_depth);
+/// Of `x` only the first tap counts, as the corner of the window.
+template <class Steps>
+class Convolution {
+ public:
+  Convolution(const Patches<Real>& x, const Steps& steps, const Destination<Real>& to)
+      : x_(x), steps_(steps), to_(to) {}
 
-  // A task keeps the sums of some tiles and columns in the second-level cache while the input channels go by.
-  const Index most_sums = TUNE(WS, 6144);
-  Index groups = std::min(panels, ceil_div(to.columns, std::max(TUNE(WN, 192), most_sums / tile_count)));
-  const Index group_width = ceil_div(panels, groups) * panel;
-  Index chunks = ceil_div(tile_count, std::min(TUNE(WT, 72), most_sums / std::min(group_width, to.columns)));
-  chunks = std::min(chunks, ceil_div(tile_count, tile_rows));
-  while (groups * chunks % threads != 0 && groups * chunks < 4 * threads) {
-    const bool wide = to.columns / groups > 2 * tile_count / chunks;
-    if (groups < panels && (wide || tile_count / chunks < 2 * tile_rows)) {
-      ++groups;
-    } else if (tile_count / chunks >= 2 * tile_rows) {
-      ++chunks;
-    } else {
-      break;
+  [[gnu::noinline]] void run() {
+    const WinogradSplit split(tiles_.pixels(), to_.columns, tile_rows, panel);
+    // Weights that many chunks use are transformed once, ahead.
+    if (split.chunks > TUNE(WA, 4)) {
+      filters_ = Buffer<Real>(passes_ * panels_ * positions * filter_stride_);
+      thread_pool().run(passes_ * panels_, [&](Index i) {
+        transform_filter(i / panels_, i % panels_ * panel, filter_ahead(i / panels_, i % panels_ * panel));
+      });
     }
+    thread_pool().run(split.groups * split.chunks, [&](Index task) {
+      run_task(part_of(tiles_.pixels(), split.chunks, task % split.chunks, tile_rows),
+               part_of(to_.columns, split.groups, task / split.chunks, panel));
+    });
   }
 
-  const Index filter_stride = odd_lines(pass_depth * panel);
-  const Index filter_size = positions * filter_stride;
-  const auto transform_block = [&](Index column, Index pass, Real* block) {
-    transform_filter(&weights.panels[column / panel * weights.panel_size + pass * pass_depth * panel], x.depth * panel,
-                     std::min(pass_depth, x.depth - pass * pass_depth), std::min(panel, to.columns - column), block,
-                     filter_stride);
-  };
-  // Weights that many chunks use are transformed once, ahead.
-  const bool ahead = chunks > TUNE(WA, 4);
-  const Buffer<Real> filters(ahead ? passes * panels * filter_size : 0);
-  if (ahead) {
-    thread_pool().run(passes * panels,
-                      [&](Index i) { transform_block(i % panels * panel, i / panels, &filters[i * filter_size]); });
+ private:
+  Span words_of(Index pass) const { return {pass * pass_words_, std::min(words_, (pass + 1) * pass_words_)}; }
+
+  Real* filter_ahead(Index pass, Index column) const {
+    return &filters_[(pass * panels_ + column / panel) * positions * filter_stride_];
   }
 
-  thread_pool().run(groups * chunks, [&](Index task) {
-    const Span tiles = part_of(tile_count, chunks, task % chunks, tile_rows);
-    const Span columns = part_of(to.columns, groups, task / chunks, panel);
+  void transform_filter(Index pass, Index column, Real* block) const {
+    steps_.transform_filter(column, words_of(pass), std::min(panel, to_.columns - column), block, filter_stride_);
+  }
+
+  void run_task(Span tiles, Span columns) const {
     const Index rows = tiles.end - tiles.begin;
-    Planes inputs(rows, pass_depth);
+    Planes inputs = Steps::input_planes(rows, pass_words_);
     Planes sums(rows, columns.end - columns.begin);
-    inputs.data = task_scratch<Real>(inputs.size() + sums.size() + filter_size);
+    inputs.data = task_scratch<Real>(inputs.size() + sums.size() + positions * filter_stride_);
     sums.data = inputs.data + inputs.size();
-    for (Index pass = 0; pass < passes; ++pass) {
-      const Span channels{pass * pass_depth, std::min(x.depth, (pass + 1) * pass_depth)};
-      transform_map<Input>(x, corner, all_tiles, tiles, channels, inputs);
+    const bool ahead = filters_.data() != nullptr;
+    for (Index pass = 0; pass < passes_; ++pass) {
+      const Span words = words_of(pass);
+      Steps::transform_inputs(x_, tiles_, tiles,
+                              {words.begin * Steps::channels_per_word, words.end * Steps::channels_per_word}, inputs);
       for (Index column = columns.begin; column < columns.end; column += panel) {
-        Real* const filter = ahead ? &filters[(pass * panels + column / panel) * filter_size] : sums.data + sums.size();
-        if (!ahead) transform_block(column, pass, filter);
-        const Index steps = ceil_div(rows, tile_rows) * pass_depth;
+        Real* const filter = ahead ? filter_ahead(pass, column) : sums.data + sums.size();
+        if (!ahead) transform_filter(pass, column, filter);
         const bool last = column + panel >= columns.end;
-        const Real* const next_taps = weights.panels.data() +
-                                      (last ? columns.begin : column + panel) / panel * weights.panel_size +
-                                      (last ? channels.end : channels.begin) * panel;
+        const auto* const next_taps =
+            last ? steps_.taps(columns.begin, words.end) : steps_.taps(column + panel, words.begin);
         for (Index position = 0; position < positions; ++position) {
-          const Index quarter = pass_depth * panel / 4;
-          Prefetch prefetch = ahead ? Prefetch{reinterpret_cast<const char*>(filter + (position + 1) * filter_stride),
-                                               std::min<Index>(64, ceil_div(4 * quarter * 4, steps))}
-                                    : Prefetch{reinterpret_cast<const char*>(
-                                                   next_taps + position / 4 * x.depth * panel + position % 4 * quarter),
-                                               std::min<Index>(64, ceil_div(quarter * 4, steps))};
-          BlockProduct{.a = inputs.data + position * inputs.plane_stride,
-                       .a_row_stride = inputs.row_stride,
-                       .a_step = 1,
-                       .b = filter + position * filter_stride,
-                       .b_step = panel,
-                       .y = sums.data + position * sums.plane_stride + column - columns.begin,
-                       .y_stride = sums.row_stride,
-                       .rows = rows,
-                       .columns = std::min(panel, columns.end - column),
-                       .depth = channels.end - channels.begin,
-                       .accumulate = pass > 0}(prefetch);
+          // Each product fetches the next one's filter, or a quarter of one of the taps that are transformed next.
+          const Index steps = ceil_div(rows, tile_rows) * pass_words_;
+          const Index row_size = steps_.taps(0, 1) - steps_.taps(0, 0);
+          Prefetch prefetch =
+              ahead ? Prefetch::of(filter + (position + 1) * filter_stride_, pass_words_ * panel, steps)
+                    : Prefetch::of(next_taps + (position / 4 * words_ + position % 4 * pass_words_ / 4) * row_size,
+                                   pass_words_ / 4 * row_size, steps);
+          BlockProduct<typename Steps::Arithmetic>{
+              .a = inputs.data + position * inputs.plane_stride,
+              .a_row_stride = inputs.row_stride,
+              .a_step = 1,
+              .b = filter + position * filter_stride_,
+              .b_step = panel,
+              .y = sums.data + position * sums.plane_stride + column - columns.begin,
+              .y_stride = sums.row_stride,
+              .rows = rows,
+              .columns = std::min(panel, columns.end - column),
+              .depth = words.end - words.begin,
+              .accumulate = pass > 0}(prefetch);
         }
       }
     }
-    write_tiles(sums, to, tiles, columns);
-  });
+    write_tiles<typename Steps::Points>(sums, to_, tiles, columns);
+  }
+
+  const Patches<Real>& x_;
+  Steps steps_;
+  const Destination<Real>& to_;
+  Grid tiles_ = tiles_of(to_.grid);
+  Index panels_ = ceil_div(to_.columns, panel);
+  Index words_ = x_.depth / Steps::channels_per_word;
+  Index pass_words_ = std::min(Steps::channels_per_word == 1 ? TUNE(WK, 64) : 64, words_);
+  Index passes_ = ceil_div(words_, pass_words_);
+  Index filter_stride_ = odd_lines(pass_words_ * panel);
+  Buffer<Real> filters_;
+};
+
+inline void convolve(const Patches<Real>& x, const Packed<Real>& weights, const Destination<Real>& to) {
+  Convolution<FloatSteps>(x, {weights}, to).run();
 }
 
 }  // namespace winograd

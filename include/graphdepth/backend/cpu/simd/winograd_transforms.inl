@@ -1,31 +1,38 @@
 // Winograd's F(4x4, 3x3): a 4x4 tile of a 3x3 convolution takes 36 multiplications for each pair of channels, not 144.
-// The polynomials are sampled at 0, +-near, +-far and infinity. These points round about four times less than the
-// usual 1 and 2, and their products are exact in binary.
 namespace winograd {
 
 inline constexpr Index positions = 36;
-inline constexpr Real near = 0.625, far = 1.5;
-inline constexpr Real near2 = near * near, far2 = far * far;
-inline constexpr Real at_zero = 1 / (near2 * far2);
-inline constexpr Real at_near = 1 / (2 * near2 * (near2 - far2));
-inline constexpr Real at_far = 1 / (2 * far2 * (far2 - near2));
+
+/// The polynomials are sampled at 0, +-near, +-far and infinity.
+template <int near_eighths, int far_eighths>
+struct Points {
+  static constexpr Real near = near_eighths / Real{8}, far = far_eighths / Real{8};
+  static constexpr Real near2 = near * near, far2 = far * far;
+  static constexpr Real at_zero = 1 / (near2 * far2);
+  static constexpr Real at_near = 1 / (2 * near2 * (near2 - far2));
+  static constexpr Real at_far = 1 / (2 * far2 * (far2 - near2));
+};
+
+/// These round about four times less than the usual 1 and 2, and their products are exact in binary.
+using AccuratePoints = Points<5, 12>;
 
 GRAPHDEPTH_ELEMENT void butterfly(Value even, Value odd, Real point, Value& plus, Value& minus) {
   plus = even + point * odd;
   minus = even - point * odd;
 }
 
+template <class At>
 struct Input {
   static constexpr int from = 6, to = 6;
   GRAPHDEPTH_ELEMENT static void apply(const Value* d, Value* v) {
-    v[0] = d[4] + near2 * far2 * d[0] - (near2 + far2) * d[2];
-    butterfly(d[4] - far2 * d[2], d[3] - far2 * d[1], near, v[1], v[2]);
-    butterfly(d[4] - near2 * d[2], d[3] - near2 * d[1], far, v[3], v[4]);
-    v[5] = d[5] + near2 * far2 * d[1] - (near2 + far2) * d[3];
+    v[0] = d[4] + At::near2 * At::far2 * d[0] - (At::near2 + At::far2) * d[2];
+    butterfly(d[4] - At::far2 * d[2], d[3] - At::far2 * d[1], At::near, v[1], v[2]);
+    butterfly(d[4] - At::near2 * d[2], d[3] - At::near2 * d[1], At::far, v[3], v[4]);
+    v[5] = d[5] + At::near2 * At::far2 * d[1] - (At::near2 + At::far2) * d[3];
   }
 };
 
-struct Filter {
+struct Filter : AccuratePoints {
   static constexpr int from = 3, to = 6;
   GRAPHDEPTH_ELEMENT static void apply(const Value* g, Value* u) {
     u[0] = at_zero * g[0];
@@ -35,18 +42,19 @@ struct Filter {
   }
 };
 
+template <class At>
 struct Output {
   static constexpr int from = 6, to = 4;
   GRAPHDEPTH_ELEMENT static void apply(const Value* m, Value* y) {
     y[0] = m[0] + (m[1] + m[2]) + (m[3] + m[4]);
-    y[1] = near * (m[1] - m[2]) + far * (m[3] - m[4]);
-    y[2] = near2 * (m[1] + m[2]) + far2 * (m[3] + m[4]);
-    y[3] = m[5] + near2 * near * (m[1] - m[2]) + far2 * far * (m[3] - m[4]);
+    y[1] = At::near * (m[1] - m[2]) + At::far * (m[3] - m[4]);
+    y[2] = At::near2 * (m[1] + m[2]) + At::far2 * (m[3] + m[4]);
+    y[3] = m[5] + At::near2 * At::near * (m[1] - m[2]) + At::far2 * At::far * (m[3] - m[4]);
   }
 };
 
 /// The transpose of Output.
-struct OutputGradient {
+struct OutputGradient : AccuratePoints {
   static constexpr int from = 4, to = 6;
   GRAPHDEPTH_ELEMENT static void apply(const Value* y, Value* m) {
     m[0] = y[0];
@@ -57,7 +65,7 @@ struct OutputGradient {
 };
 
 /// The transpose of Filter.
-struct FilterGradient {
+struct FilterGradient : AccuratePoints {
   static constexpr int from = 6, to = 3;
   GRAPHDEPTH_ELEMENT static void apply(const Value* u, Value* g) {
     g[0] = at_zero * u[0] + at_near * (u[1] + u[2]) + at_far * (u[3] + u[4]);
@@ -87,6 +95,12 @@ GRAPHDEPTH_ELEMENT void transform_square(const Read& read, const Write& write) {
     GRAPHDEPTH_UNROLL
     for (int j = 0; j < to; ++j) write(i * to + j, result[j]);
   }
+}
+
+/// Stores scattered over 36 planes each wait for their cache line in turn, unless it has been asked for already.
+GRAPHDEPTH_ELEMENT void store_ahead(Real* to, Value v) {
+  __builtin_prefetch(to + cache_line, 1);
+  store(to, v);
 }
 
 /// A matrix for each of the 36 positions, in scratch memory.
@@ -125,8 +139,11 @@ template <class Transform>
     }
     for (Index c = channels.begin; c < channels.end; c += lanes) {
       Real* const to = row + c - channels.begin;
-      transform_square<Transform>([&](int cell) { return load(cells[cell] + c); },
-                                  [&](int position, Value v) { store(to + position * stride, v); });
+      const auto read = [&](int cell) {
+        __builtin_prefetch(cells[cell] + c + 4 * map.pixel_stride, 0, 2);  // for the next tile
+        return load(cells[cell] + c);
+      };
+      transform_square<Transform>(read, [&](int position, Value v) { store_ahead(to + position * stride, v); });
     }
   }
 }

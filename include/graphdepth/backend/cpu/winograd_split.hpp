@@ -1,0 +1,35 @@
+#pragma once
+
+#include <algorithm>
+
+#include "graphdepth/backend/cpu/parallel.hpp"
+
+namespace graphdepth::cpu {
+
+/// How a Winograd convolution is cut into tasks. Each keeps the sums of one chunk of tiles and one group of columns in
+/// the cache while the input channels go by.
+struct WinogradSplit {
+  Index chunks, groups;
+
+  /// Chunks are made of whole register tiles, which are `tile_rows` by `panel`.
+  [[gnu::noinline]] WinogradSplit(Index tiles, Index columns, Index tile_rows, Index panel) {
+    const Index most_sums = TUNE(WS, 6144);
+    const Index most_tiles = TUNE(WT, 72);
+    const Index widest = TUNE(WN, 192);
+    const Index panels = ceil_div(columns, panel);
+    groups = std::min(panels, ceil_div(columns, std::max(widest, most_sums / tiles)));
+    const Index width = std::min(columns, ceil_div(panels, groups) * panel);
+    chunks = std::min(ceil_div(tiles, std::min(most_tiles, most_sums / width)), ceil_div(tiles, tile_rows));
+
+    // A few tasks must share out evenly. Each further group repeats the inputs' transform, each chunk the filters'.
+    const Index threads = thread_pool().threads();
+    while (groups * chunks % threads != 0 && groups * chunks < 4 * threads) {
+      const bool tall = tiles / chunks >= 2 * tile_rows;
+      const bool wide = columns / groups > 2 * tiles / chunks;
+      if (groups == panels && !tall) break;
+      ++(groups < panels && (wide || !tall) ? groups : chunks);
+    }
+  }
+};
+
+}  // namespace graphdepth::cpu
