@@ -109,6 +109,7 @@ def stage(graph: str) -> Fixture:
 
 
 ALL_TYPES = (torch.float32, torch.float16, torch.bfloat16)
+GRAPHS = ("grid8", "knn")
 FIXTURES = {
     "adam": Fixture(Descent(torch.optim.Adam)),
     "adamw": Fixture(Descent(torch.optim.AdamW)),
@@ -117,8 +118,9 @@ FIXTURES = {
     "bottleneck": block(lambda: Bottleneck(128, 32), (2, 128, 14, 17)),
     "bottleneck_strided": block(lambda: Bottleneck(64, 32, 2, shortcut(64, 128)), (2, 64, 21, 26)),
     **{f"stage_{graph}": stage(graph) for graph in ("grid4", "grid8", "knn")},
-    **{f"resnet18_{g}": Fixture(Training("resnet18", g, 64, 64, 1), ALL_TYPES, 100) for g in ("grid8", "knn")},
-    **{f"resnet101_{g}": Fixture(Training("resnet101", g, 96, 128, 5), (torch.float32,)) for g in ("grid8", "knn")},
+    **{f"resnet18_{g}": Fixture(Training("resnet18", g, 64, 64, 1), ALL_TYPES, 100) for g in GRAPHS},
+    **{f"resnet101_{g}_steps": Fixture(Training("resnet101", g, 96, 128, 5)) for g in GRAPHS},
+    **{f"resnet101_{g}": Fixture(Training("resnet101", g, 240, 320, 1), (torch.float32,)) for g in GRAPHS},
 }
 
 if __name__ == "__main__":

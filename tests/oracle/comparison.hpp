@@ -111,9 +111,4 @@ inline Oracle small_model_oracle(const std::string& graph) {
   return {"resnet18_" + graph, Training{{.encoder = Encoder::resnet18, .graph = graph_named(graph)}, 64, 64, 1}};
 }
 
-/// ResNet-101 GraphDepth on 2x96x128 with five steps. It has records for float32.
-inline Oracle full_model_oracle(const std::string& graph) {
-  return {"resnet101_" + graph, Training{{.encoder = Encoder::resnet101, .graph = graph_named(graph)}, 96, 128, 5}};
-}
-
 }  // namespace graphdepth::testing

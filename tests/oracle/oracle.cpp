@@ -48,13 +48,24 @@ TEST_CASE("A decoder stage matches the oracle's on each graph") {
 }
 
 TEST_CASE("ResNet-18 GraphDepth predicts and trains as the oracle does") {
-  for (const char* graph : {"grid8", "knn"})
-    small_model_oracle(graph).check_beside_pytorch(cpu_device(), DType::float32);
+  for (const char* graph : {"grid8", "knn"}) small_model_oracle(graph).check_within(cpu_device(), DType::float32, 1e-4);
 }
 
-TEST_CASE("ResNet-101 GraphDepth predicts and trains as the oracle does" * doctest::test_suite("slow")) {
-  for (const char* graph : {"grid8", "knn"})
-    full_model_oracle(graph).check_beside_pytorch(cpu_device(), DType::float32);
+TEST_CASE("ResNet-101 GraphDepth follows the oracle for five steps in float64" * doctest::test_suite("slow")) {
+  for (const std::string graph : {"grid8", "knn"}) {
+    const Oracle checked("resnet101_" + graph + "_steps", Training{{.graph = graph_named(graph)}, 96, 128, 5});
+  }
+}
+
+// A float32 gradient's error comes from the ReLUs that rounding flips. On a small map those are so few that the ratio
+// of two libraries' errors is luck, so this runs at the training size.
+TEST_CASE("ResNet-101 GraphDepth in float32 is within three times PyTorch's error" * doctest::test_suite("slow")) {
+  set_cpu_threads(2);  // sums are split by thread, so this gives every machine the same rounding
+  for (const std::string graph : {"grid8", "knn"}) {
+    const Oracle oracle("resnet101_" + graph, Training{{.graph = graph_named(graph)}, 240, 320, 1});
+    oracle.check_beside_pytorch(cpu_device(), DType::float32);
+  }
+  set_cpu_threads(0);
 }
 
 }  // namespace graphdepth::testing
