@@ -1,4 +1,4 @@
-"""Times GraphDepth in this library and in its peers, in float32, with the same weights, input and thread count."""
+"""Times GraphDepth in this library and in its peers, with the same weights, input, precision and thread count."""
 
 # Each contender is a process. It loads a folder's weights and inputs, does the work once, saves the results there and
 # prints "ready". Then for each line that it reads, it does the work again and prints the seconds.
@@ -14,17 +14,16 @@ import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import torch
 from safetensors.numpy import load_file
-from safetensors.torch import save_file
 
 from bench.peers import PEERS, TRAINERS
-from oracle.graphdepth_torch import WIDTHS, GraphDepth
-from oracle.seeded import channels_last, seed_weights, uniform
+from bench.problem import write_problem
+from oracle.graphdepth_torch import WIDTHS
 
-DEFAULT_SIZES = {"inference": (1, 384, 768), "training": (4, 240, 320)}
+DEFAULT_SIZES = {"inference": (1, 384, 768), "int8": (1, 384, 768), "training": (4, 240, 320)}
 WARM_UP_ROUNDS = 2
 
 
@@ -58,51 +57,38 @@ class Contender:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return int(re.findall(r"VmHWM:\s*(\d+)", status)[0]) * 1024 / 1e6
 
-    def distance_from(self, other: Contender) -> float:
+    def distance_from(self, expected: dict[str, Any]) -> float:
         """The largest relative error of a result. A map is nearly flat, so its error is against its variation."""
         errors = [
             np.linalg.norm(self.results[name] - x) / np.linalg.norm(x - x.mean() if x.size > 1 else x)
-            for name, x in other.results.items()
+            for name, x in expected.items()
         ]
         return float(np.max(errors))
 
 
-def write_problem(folder: Path, options: argparse.Namespace, size: tuple[int, ...], with_onnx: bool) -> None:
-    batch, height, width = size
-    model = GraphDepth(options.encoder, options.graph).eval()
-    seed_weights(model)
-    save_file(model.state_dict(), folder / "weights.safetensors", {"encoder": options.encoder, "graph": options.graph})
-    inputs = {
-        "image": uniform("image", (batch, 3, height, width), -2, 2),
-        "target": uniform("target", (batch, 1, height, width), -1, 10),
-    }
-    save_file({name: channels_last(x).contiguous() for name, x in inputs.items()}, folder / "inputs.safetensors")
-    if with_onnx:
-        torch.onnx.export(model, (inputs["image"],), folder / "model.onnx", input_names=["image"], verbose=False)
-
-
-def report(times: dict[Contender, list[float]], limit: float) -> bool:
+def report(times: dict[Contender, list[float]], expected: dict[str, Any], limit: float) -> bool:
     ours = next(iter(times))
-    print(f"{'':<12}{'median ms':>10}{'least ms':>10}{'over ours':>11}{'peak MB':>9}{'differs by':>12}")
+    print(f"{'':<12}{'median ms':>10}{'least ms':>10}{'over ours':>11}{'peak MB':>9}{'error':>10}")
     for contender, rounds in times.items():
         median = statistics.median(rounds)
         print(
             f"{contender.name:<12}{median:10.1f}{min(rounds):10.1f}{median / statistics.median(times[ours]):11.2f}"
-            f"{contender.peak_megabytes():9.0f}{contender.distance_from(ours):12.1e}"
+            f"{contender.peak_megabytes():9.0f}{contender.distance_from(expected):10.1e}"
         )
-    differing = [contender.name for contender in times if not contender.distance_from(ours) <= limit]
-    if differing:
-        print(f"FAIL: the results of {', '.join(differing)} differ from ours by more than {limit}")
-    return not differing
+    wrong = [contender.name for contender in times if not contender.distance_from(expected) <= limit]
+    if wrong:
+        print(f"FAIL: the results of {', '.join(wrong)} are off by more than {limit}")
+    return not wrong
 
 
 def compare(task: str, options: argparse.Namespace) -> bool:
     size = options.size or DEFAULT_SIZES[task]
-    peers = [peer for peer in options.peers if task == "inference" or peer in TRAINERS]
+    peers = [peer for peer in options.peers if task == "inference" or (peer in TRAINERS) == (task == "training")]
     commands = {"graphdepth": [options.worker]} | {peer: [sys.executable, "-m", "bench.peers", peer] for peer in peers}
     with ExitStack() as cleanup:
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
-        write_problem(folder, options, size, any(peer not in TRAINERS for peer in peers))
+        for_engines = any(peer not in TRAINERS for peer in peers)
+        expected = write_problem(folder, options.encoder, options.graph, size, task, for_engines)
         times: dict[Contender, list[float]] = {
             Contender(name, [*command, str(folder), task, str(options.threads)], folder, cleanup): []
             for name, command in commands.items()
@@ -114,7 +100,8 @@ def compare(task: str, options: argparse.Namespace) -> bool:
                     rounds.append(milliseconds)
         print(f"\n{task}: {options.encoder}, {options.graph}, {'x'.join(map(str, size))}, {options.threads} threads")
         # Batch statistics of random weights magnify rounding, and so does a neighbour that it swaps.
-        return report(times, 1e-4 if task == "inference" and options.graph != "knn" else 5e-2)
+        limit = 0.5 if task == "int8" else 1e-4 if task == "inference" and options.graph != "knn" else 5e-2
+        return report(times, expected or next(iter(times)).results, limit)
 
 
 def main() -> None:

@@ -55,16 +55,17 @@ def planar_image(folder: Path) -> Any:
     return np.ascontiguousarray(load_file(folder / "inputs.safetensors")["image"].transpose(0, 3, 1, 2))
 
 
-def onnx_runtime(folder: Path, _task: str, threads: int) -> Work:
+def onnx_runtime(folder: Path, task: str, threads: int) -> Work:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
-    session = onnxruntime.InferenceSession(folder / "model.onnx", options, providers=["CPUExecutionProvider"])
+    model = folder / ("int8.onnx" if task == "int8" else "model.onnx")
+    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     return partial(session.run, None, {"image": planar_image(folder)})
 
 
-def open_vino(folder: Path, _task: str, threads: int) -> Work:
+def open_vino(folder: Path, task: str, threads: int) -> Work:
     # Without its telemetry package OpenVINO sends no usage reports.
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
     import openvino
@@ -76,7 +77,8 @@ def open_vino(folder: Path, _task: str, threads: int) -> Work:
         "INFERENCE_NUM_THREADS": threads,
         "ENABLE_HYPER_THREADING": True,
     }
-    request = openvino.Core().compile_model(folder / "model.onnx", "CPU", settings).create_infer_request()
+    model = folder / ("int8.xml" if task == "int8" else "model.onnx")
+    request = openvino.Core().compile_model(model, "CPU", settings).create_infer_request()
     image = planar_image(folder)
     return lambda: request.infer([image], share_inputs=True, share_outputs=True).to_tuple()
 

@@ -31,13 +31,14 @@ gd::AnyGraphDepth load_model(const std::filesystem::path& path) {
   return model;
 }
 
-void serve_inference(const std::filesystem::path& folder, const gd::AnyGraphDepth& model, const gd::AnyTensor& image) {
+void serve_inference(const std::filesystem::path& folder, const gd::AnyGraphDepth& model, const gd::AnyTensor& image,
+                     const gd::Device& device) {
   const auto forward = [&](const gd::AnyTensor& x) {
     const auto [depth, log_scale] = model(x);
     return std::vector{depth, log_scale};
   };
   gd::FilterCache filters{true};
-  gd::Program program(forward, image.shape(), model.device(), model.dtype(), filters);
+  gd::Program program(forward, image.shape(), device, model.dtype(), filters);
   serve(folder, [&]() -> std::vector<gd::Parameter> {
     program.input().copy_from(image);
     const std::vector<gd::AnyTensor>& maps = program.run();
@@ -70,6 +71,6 @@ int main(int argc, char** argv) {
   if (arguments.at(1) == "training") {
     serve_training(folder, model, image);
   } else {
-    serve_inference(folder, model, image);
+    serve_inference(folder, model, image, arguments.at(1) == "int8" ? gd::cpu_int8_device() : gd::cpu_device());
   }
 }

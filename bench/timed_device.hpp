@@ -1,0 +1,105 @@
+#pragma once
+
+#include <cxxabi.h>
+
+#include <algorithm>
+#include <chrono>
+#include <graphdepth/core/backend.hpp>
+#include <string>
+#include <typeinfo>
+#include <vector>
+
+namespace graphdepth::bench {
+
+template <class Work>
+double seconds_of(const Work& work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+struct TimedCall {
+  std::string kind, shapes;
+  double flop = 0;  ///< As a direct convolution would take.
+  double bytes = 0, seconds = 0;
+};
+
+/// A CPU device that notes the time of each call.
+class TimedDevice {
+ public:
+  explicit TimedDevice(const Device& inner) : inner_(inner) { inference_.owner = training_.owner = this; }
+  TimedDevice(const TimedDevice&) = delete;
+  TimedDevice& operator=(const TimedDevice&) = delete;
+
+  Device device() { return {inner_.name(), inner_.memory(), inference_, &training_}; }
+
+  std::vector<TimedCall> calls;
+
+ private:
+  template <class Interface, class... Calls>
+  struct Timing : Interface {
+    TimedDevice* owner = nullptr;
+  };
+  template <class Interface, class Call, class... Rest>
+  struct Timing<Interface, Call, Rest...> : Timing<Interface, Rest...> {
+    using Timing<Interface, Rest...>::run;
+    void run(const Call& call) override { this->owner->time(call); }
+  };
+
+  struct Inference
+      : Timing<Backend, op::Copy, op::Map, op::Reduce, op::Matmul, op::Convolve, op::Normalize, op::LayerNorm,
+               op::Softmax, op::Pool, op::Resize, op::NeighbourMean, op::NearestNeighbours, op::PrepareImage> {
+    std::shared_ptr<const op::PreparedFilter> prepare(const View& weight) override {
+      return owner->inner_.backend().prepare(weight);
+    }
+    std::function<void()> replayable(std::function<void()> work) override { return work; }
+    void synchronize() override {}
+  };
+  using Training =
+      Timing<TrainingBackend, op::ConvolveInputGradient, op::ConvolveWeightGradient, op::BatchStatistics,
+             op::NormalizeGradient, op::LayerNormGradient, op::PoolGradient, op::ResizeGradient, op::ReverseEdges,
+             op::NeighbourMeanGradient, op::DepthLoss, op::DepthLossGradient, op::AdamStep>;
+
+  template <class Call>
+  void time(const Call& call) {
+    TimedCall timed = describe(call);
+    const std::unique_ptr<char, decltype(&std::free)> name(
+        abi::__cxa_demangle(typeid(Call).name(), nullptr, nullptr, nullptr), std::free);
+    timed.kind = std::string(name.get()).substr(std::string_view("graphdepth::op::").size());
+    timed.seconds = seconds_of([&] { run_on(inner_, call); });
+    calls.push_back(std::move(timed));
+  }
+
+  template <class Call>
+  static TimedCall describe(const Call& call) {
+    const op::Operands operands = call.operands();
+    const View& first = *operands.inputs[0] ? *operands.inputs[0] : *operands.outputs[0];
+    TimedCall timed{.kind = {}, .shapes = text(first.shape(), " to ", operands.outputs[0]->shape())};
+    const auto count = [&](const View* view) {
+      if (view != nullptr && *view) timed.bytes += double(std::min(view->bytes(), view->storage()->bytes));
+    };
+    std::ranges::for_each(operands.inputs, count);
+    std::ranges::for_each(operands.outputs, count);
+    const auto convolves = [&](const View& y, const View& weight) {
+      timed.flop = 2.0 * double(y.rows()) * double(weight.size());
+      timed.shapes = text(y.shape(), " by ", weight.shape());
+    };
+    if constexpr (std::is_same_v<Call, op::Convolve>) convolves(call.y, call.weight);
+    if constexpr (std::is_same_v<Call, op::ConvolveInputGradient>) convolves(call.dy, call.weight);
+    if constexpr (std::is_same_v<Call, op::ConvolveWeightGradient>) convolves(call.dy, call.dweight);
+    return timed;
+  }
+
+  static TimedCall describe(const op::AdamStep& call) {
+    constexpr int passes = 8;  // two over the gradient, and a read and a write of the weight and of each moment
+    TimedCall timed;
+    for (const auto& slot : call.slots) timed.bytes += passes * double(slot.value.bytes());
+    return timed;
+  }
+
+  Device inner_;
+  Inference inference_;
+  Training training_;
+};
+
+}  // namespace graphdepth::bench
