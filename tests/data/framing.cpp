@@ -121,3 +121,26 @@ TEST_CASE("real NYU frames lose their border and little else") {
     CHECK(inside.height * inside.width > 0.9 * 480 * 640);
   }
 }
+
+TEST_CASE("the intrinsics follow every crop, resize, flip and turn") {
+  Sample sample = ruled_sample();
+  sample.focal = 80;
+  sample.principal_point = {40.5, 30.5};
+  const Framing framing{{.rule = LensRule::plain, .input = {36, 96}}};
+  for (Index trial = 0; trial < 20; ++trial) {
+    const Variation variation =
+        Augmentation{.max_degrees = trial < 10 ? 0.0 : 10.0, .gamma = 0, .brightness = 0, .colour = 0}.draw(
+            Random(trial));
+    const auto [fx, fy, cx, cy] = FramedSample(sample, framing, variation).intrinsics().value_or(Intrinsics{});
+    const Framed framed(sample, variation, framing.lens);
+    // The ruled colours say which place in the picture a pixel shows. Its ray must be the same through both cameras.
+    for (const auto& [y, x] : {std::pair{Index(cy), Index(cx)}, {10, 20}, {25, 70}}) {
+      if (variation.radians != 0 && y != Index(cy)) continue;
+      const float* colour = &framed.image[(y * 96 + x) * 3];
+      constexpr double tolerance = 3e-3;  // a quarter of a pixel
+      CHECK(std::abs((double(x) + 0.5 - cx) / fx * (variation.mirrored ? -1 : 1) - ((colour[0] - 20) / 2 - 40) / 80) <
+            tolerance);
+      CHECK(std::abs((double(y) + 0.5 - cy) / fy - ((colour[1] - 20) / 2 - 30) / 80) < tolerance);
+    }
+  }
+}

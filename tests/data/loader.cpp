@@ -47,3 +47,19 @@ TEST_CASE("a file that cannot be read is reported to the caller") {
   scratch.write("1_depth.png", "");
   check_refused([&] { Loader(data, small, {}).next(); }, {"1_depth.png", "empty"});
 }
+
+TEST_CASE("shards make up the whole batch, and a last one may be empty") {
+  const Scratch scratch;
+  const Dataset data = Dataset::open(write_frames(scratch, 5), {.focal = 60});
+  for (const Index number : {0, 1}) {
+    const auto shard = [&](Index which, Index of) {
+      return Loader(data, small, {.batch_size = 4, .shard = which, .shards = of}, number).next();
+    };
+    Batch joined = shard(0, 2);
+    const Batch second = shard(1, 2);
+    CHECK(second.size() == (number == 0 ? 2 : 0));
+    CHECK(std::ssize(second.cameras) == second.size());
+    joined.image.insert(joined.image.end(), second.image.begin(), second.image.end());
+    CHECK(joined.image == shard(0, 1).image);
+  }
+}

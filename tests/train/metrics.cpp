@@ -7,16 +7,35 @@
 using namespace graphdepth;
 using doctest::Approx;
 
-TEST_CASE("the metrics equal NumPy's computation of the published formulas") {
-  const DepthMetrics metrics =
-      score_depth({2, 3, {1.1F, 1.5, 7, 20, 3, 3}}, {2, 3, {1, 2, 4, 8, 0, 12}}, Protocol::full(10));
-  const std::array expected = {0.25,         0.75,         1.0,          0.337500006,   0.7212500012,
-                               1.8207141459, 0.3371972286, 0.1265698732, 30.3178389418, 1.400000006};
-  for (std::size_t i = 0; i < expected.size(); ++i) {
-    const std::string name = DepthMetrics::fields()[i].name;
-    CAPTURE(name);
-    CHECK(metrics.*DepthMetrics::fields()[i].value == Approx(expected[i]).epsilon(1e-9));
+TEST_CASE("the metrics equal NumPy's computation of the published formulas in expected.py") {
+  Plane truth{75, 124};
+  Plane predicted = truth;
+  Plane uncertainty = truth;
+  Stereo stereo{389, 5};
+  for (Index i = 0; i < truth.height * truth.width; ++i) {
+    const auto wave = [&](double pace) { return std::sin(pace * double(i)); };
+    truth.values.push_back(float(42 + 44 * wave(0.37)));
+    predicted.values.push_back(float((42 + 44 * wave(0.37)) * (1 + 0.6 * wave(1.1))));
+    uncertainty.values.push_back(float(8 + 7 * wave(2.2)));
+    stereo.seen_twice.push_back(wave(0.05) > 0);
   }
+  const auto check = [&](const std::string& protocol, const std::array<double, 15>& expected) {
+    const auto scores = score_depth(predicted, truth, Protocol::named(protocol, 1), uncertainty, stereo).scores();
+    REQUIRE(scores.size() == expected.size());
+    for (std::size_t i = 0; i < expected.size(); ++i) {
+      CHECK_MESSAGE(scores[i].second == Approx(expected[i]).epsilon(1e-9), protocol, " ", std::string(scores[i].first));
+    }
+  };
+  check("eth3d", {0.329043579994, 0.633372331091, 0.80476747587, 0.34395834245, 5.21042143648, 16.1617505636,
+                  0.473220871191, 0.16909553923, 45.4231219414, 11.8692923342, 0.706054401872, 0.705266220541,
+                  0.68051524055, 0.367797601638, 0.672418835917});
+  check("kitti", {0.329395973154, 0.630872483221, 0.803758389262, 0.344374134605, 5.22472766806, 16.2086866301,
+                  0.474083150271, 0.169463418418, 45.4788472741, 11.8890524869, 0.706577181208, 0.705915813424,
+                  0.690278877085, 0.371275167785, 0.672751677852});
+  check("kitti-eigen", {0.331812080537, 0.635704697987, 0.805369127517, 0.341589246177, 5.10076720382, 15.9228886912,
+                        0.471632671383, 0.168136510412, 45.2516858505, 11.6938471891, 0.697718120805, 0.696398891967,
+                        0.692825236373, 0.375302013423, 0.67677852349});
+  CHECK(score_depth(predicted, truth, Protocol::full(80)).scores().size() == 10);
 }
 
 TEST_CASE("the NYU protocol scores rows 45 to 470 and columns 41 to 600") {

@@ -20,6 +20,7 @@ class Axis {
     const double leading = rough / power;
     step_ = power * (leading <= 1 ? 1 : leading <= 2 ? 2 : leading <= 5 ? 5 : 10);
     low_ = std::floor(least / step_) * step_;
+    if (low_ >= most && low_ > 0) low_ -= step_;  // A score that stays at 1 gets no tick above it.
     steps_ = std::max(1, int(std::ceil((most - low_) / step_ - 1e-9)));
   }
 

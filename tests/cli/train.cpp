@@ -1,0 +1,172 @@
+#include "cli/process.hpp"
+#include "graphdepth/io/safetensors.hpp"
+
+using namespace graphdepth;
+using namespace graphdepth::testing;
+
+namespace {
+
+const std::string recipes = GRAPHDEPTH_SOURCE_DIR "/recipes/";
+
+void check_fails(const Words& words, std::initializer_list<std::string> parts) {
+  const Ending ending = run_command(words);
+  CHECK(ending.status != 0);
+  check_mentions(ending.errors, parts);
+}
+
+}  // namespace
+
+TEST_CASE("bad data and options are refused before anything is written") {
+  const Scratch scratch;
+  const Words train = Words{"train"} + small_training(write_frames(scratch, 2), scratch / "run");
+  check_fails(train + Words{"--depth-scale", "10"}, {"too far", "--depth-scale"});
+  check_fails(train + Words{"--graph", "knn99"}, {"k must be from 1 to 64"});
+  check_fails(train + Words{"--lr", "nan"}, {"--lr", "not a positive number"});
+  check_fails(train + Words{"--weights", scratch.write("model.pth", std::string("PK\3\4\0\0\10\10\0\0", 10))},
+              {"model.pth", "PyTorch"});
+  check_fails(train + Words{"--recipe", scratch.write("typo.toml", "[train]\nepoch = 3\n")}, {"typo.toml", "`epoch`"});
+  check_fails(train + Words{"--recipe", scratch.write("flat.toml", "epochs = 3\n")}, {"flat.toml", "[train]"});
+  check_fails(train + Words{"--recipe", recipes + "midair.toml"}, {"no [train] section"});
+  std::filesystem::remove(scratch / "1_depth.png");
+  check_fails(train, {"list.txt, line 2", "1_depth.png"});
+  CHECK_FALSE(exists(scratch / "run"));
+}
+
+TEST_CASE("Ctrl-C saves and stops, and a kill while saving loses only the newest steps" * doctest::test_suite("slow")) {
+  const Scratch scratch;
+  const Words train = program + Words{"train", "--steps", "5000", "--batch", "2"} +
+                      small_training(write_frames(scratch, 4), scratch / "run") + on_cpu_as_json;
+  Process first(train);
+  first.run_until([&] { return first.errors().find("epoch 1/") != std::string::npos; });
+  first.send(SIGINT);
+  const Ending stopped = first.finish();
+  CHECK(stopped.status == 130);
+  check_mentions(stopped.errors, {"Device: cpu", "4 samples to train on", "size 64x48", "on 100% of pixels", "RANDOM"});
+  const Index step = stopped.json()["step"];
+  check_mentions(contents_of(scratch / "run/report.html"), {text("Stopped</b> at step ", step), "Training loss"});
+
+  Process second(train + Words{"--resume", "--checkpoint-minutes", "1e-9"});
+  second.run_until([&] { return exists(scratch / "run/checkpoint.previous.safetensors"); });
+  second.send(SIGKILL);
+  check_mentions(second.finish().errors, {text("Resuming after step ", step)});
+  const Ending third = Process(train + Words{"--resume", "--stop-after", "1"}).finish();
+  CHECK(third.status == 0);
+  CHECK(third.json()["step"] > step);
+  for (const auto& file : std::filesystem::directory_iterator(scratch / "run"))
+    CHECK(file.path().extension() != ".unfinished");
+}
+
+TEST_CASE("options override a recipe, and one model scores alike in WHU's and Mid-Air's layouts" *
+          doctest::test_suite("slow")) {
+  const Scratch scratch;
+  REQUIRE(Process({beside_program("aerial_scenes"), scratch / "data", "4", "2", "32"}).finish().status == 0);
+  const Ending trained = run_command(Words{"train", "--recipe", recipes + "whu.toml", "--steps", "2"} +
+                                     small_training(scratch / "data/whu", scratch / "run"));
+  const std::string model = trained.json()["model"];
+  check_mentions(trained.errors, {"whu/train (WHU layout)", "2 steps of 4 samples"});
+  Metadata saved = Safetensors::open(model).metadata();
+  CHECK(text(saved["encoder"], " ", saved["graph"], saved["knn_k"], " ", saved["max_depth"], " ", saved["lens"], " ",
+             saved["input_width"]) == "resnet18 knn16 1000 plain 48");
+
+  const auto score = [&](const std::string& name) {
+    return run_command({"eval", "--recipe", recipes + name + ".toml", "--data", scratch / "data" / name, "--weights",
+                        model, "--height", "36", "--width", "48"})
+        .json();
+  };
+  const auto whu = score("whu");
+  const auto mid_air = score("midair");
+  CHECK((whu["images"] == 2 && mid_air["images"] == 2 && mid_air["protocol"] == "midair"));
+  // Half floats are a quarter or half a metre apart here.
+  CHECK(std::abs(double(whu["rmse"]) - double(mid_air["rmse"])) < 0.05);
+
+  const Ending tuned = run_command({"train", "--weights", model, "--data", scratch / "data/whu", "--out",
+                                    scratch / "tuned", "--steps", "1", "--graph", "knn8", "--freeze-encoder"});
+  check_mentions(tuned.errors, {"Fine-tuning", "rate of 0.0001", "input 48x36, up to 1000 m"});
+  CHECK(Safetensors::open(scratch / "tuned/model.safetensors").metadata().at("knn_k") == "8");
+}
+
+TEST_CASE("every recipe gives options that its commands know") {
+  const Scratch scratch;
+  for (const std::string name : {"nyu", "eth3d", "whu"}) {
+    check_fails(
+        {"ablate", "--recipe", recipes + name + ".toml", "--data", scratch / "absent", "--out", scratch / "run"},
+        {"absent: No such file"});
+  }
+}
+
+TEST_CASE("one command measures a table of ablations, and with data trains and scores it" *
+          doctest::test_suite("slow")) {
+  const Scratch scratch;
+  const auto rows =
+      run_command({"ablate", "--encoder", "resnet18", "--height", "36", "--width", "48", "--repeats", "1"})
+          .json()["rows"];
+  REQUIRE(rows.size() == 8);
+  for (std::size_t i = 0; i < rows.size(); ++i) CHECK((rows[i]["gflop"] > 0.1 && rows[i]["images_per_second"] > 0));
+  for (std::size_t i = 1; i < 5; ++i) CHECK(rows[i]["parameters"] > rows[i - 1]["parameters"]);
+  CHECK(rows[4]["parameters"] == 13'365'314);
+
+  const auto data = write_frames(scratch, 4);
+  const Ending ending = Process(program +
+                                Words{"ablate", "--table", "6", "--steps", "1", "--val-share", "0.3", "--repeats", "1",
+                                      "--device", "cpu", "--zero-shot-data", data} +
+                                small_training(data, scratch / "runs"))
+                            .finish();
+  CHECK(ending.status == 0);
+  check_mentions(ending.output, {"RMSE*", "Grid, 4 neighbours", "k-NN, k = 32", "13.37", "Protocol full"});
+  CHECK(Safetensors::open(scratch / "runs/knn32/model.safetensors").metadata().at("knn_k") == "32");
+}
+
+TEST_CASE("a model with a block of its own and no uncertainty is saved, scored and used" *
+          doctest::test_suite("slow")) {
+  const Scratch scratch;
+  const auto data = write_frames(scratch, 2);
+  const std::string model = run_command(Words{"train", "--block", "mixer", "--no-uncertainty", "--steps", "1"} +
+                                        small_training(data, scratch / "run"))
+                                .json()["model"];
+  const auto scores = run_command({"eval", "--data", data, "--weights", model}).json();
+  CHECK((scores["rmse"] > 0 && !scores.contains("coverage90")));
+  const auto result = run_command({"predict", scratch / "0_rgb.png", "--weights", model, "--out", scratch / "out",
+                                   "--format", "npy,preview"})
+                          .json()["images"][0];
+  CHECK((result["centre_depth"] > 0 && result["centre_uncertainty"].is_null() && result["files"].size() == 2));
+  check_fails({"eval", "--data", data, "--weights", model, "--height", "96", "--width", "128"}, {"training size only"});
+}
+
+TEST_CASE("a killed rank ends the job with an error, and the job then resumes" * doctest::test_suite("mpi") *
+          doctest::skip()) {
+  const Scratch scratch;
+  const char* mpiexec = std::getenv("MPIEXEC");
+  REQUIRE(mpiexec != nullptr);
+  // Each rank leaves its process number behind. Five samples to train on leave the second rank none in the last step.
+  const auto job = [&, data = write_frames(scratch, 7)](const char* out, const Words& more) {
+    return Words{mpiexec,
+                 "-n",
+                 "2",
+                 "/bin/sh",
+                 "-c",
+                 R"(echo $$ > "$0"; exec "$@")",
+                 scratch / "last-rank",
+                 beside_program("graphdepth-mpi"),
+                 "train",
+                 "--batch",
+                 "2",
+                 "--steps",
+                 "16",
+                 "--val-share",
+                 "0.3"} +
+           small_training(data, scratch / out) + on_cpu_as_json + more;
+  };
+  const auto whole = Process(job("whole", {})).finish().json();
+  CHECK((whole["ranks"] == 2 && whole["validation"]["images"] == 2));
+
+  Process doomed(job("run", {"--checkpoint-minutes", "1e-9"}));
+  doomed.run_until([&] { return exists(scratch / "run/model.safetensors"); });
+  kill(std::stoi(contents_of(scratch / "last-rank")), SIGKILL);
+  CHECK(doomed.finish().status != 0);
+  CHECK(Process(job("run", {})).finish().status != 0);
+
+  const Ending resumed = Process(job("run", {"--resume"})).finish();
+  check_mentions(resumed.errors, {"Resuming after step"});
+  CHECK(resumed.status == 0);
+  CHECK((contents_of(scratch / "run/model.safetensors") == contents_of(scratch / "whole/model.safetensors")));
+}
