@@ -44,7 +44,20 @@ check_planted_faults() {
   if has_cuda; then scripts/check-planted-faults.sh; else echo "skipped: there is no nvcc"; fi
 }
 
-(($#)) || set -- ci compile_time interop arm no_avx planted_faults
+check_aerial() {
+  configure build
+  build build graphdepth_program aerial_scenes
+  scripts/check-aerial.sh
+}
+
+check_mpi_speed() {
+  install_packages libopenmpi-dev openmpi-bin
+  configure build -DGRAPHDEPTH_MPI=ON
+  build build graphdepth_mpi_program aerial_scenes
+  scripts/check-mpi-speed.sh
+}
+
+(($#)) || set -- ci compile_time aerial mpi_speed interop arm no_avx planted_faults
 for check in "$@"; do
   echo "== $check"
   "check_$check"

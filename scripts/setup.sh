@@ -45,3 +45,8 @@ need_python() {
 has_cuda() {
   command -v nvcc >/dev/null
 }
+
+# json_number KEY: from the one-line JSON object on standard input.
+json_number() {
+  sed -nE "s/.*\"$1\":([-+.0-9e]+).*/\1/p"
+}
