@@ -31,8 +31,8 @@ lint_python() {
 
 # Reads every C++ file that CMake builds, which takes in the CUDA back end's host code where there is a toolkit.
 lint_tidy() {
-  install_packages clang-tidy
-  configure build/tidy -DGRAPHDEPTH_CUDA="$(has_cuda && echo ON || echo OFF)" -DGRAPHDEPTH_UNITY=ON
+  install_packages clang-tidy libopenmpi-dev
+  configure build/tidy -DGRAPHDEPTH_CUDA="$(has_cuda && echo ON || echo OFF)" -DGRAPHDEPTH_MPI=ON -DGRAPHDEPTH_UNITY=ON
   sed -nE 's/^ *"file": "(.*\.(cpp|cxx))",?$/\1/p' build/tidy/compile_commands.json | sort -u |
     xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy --quiet -p build/tidy --config-file=.clang-tidy 2>&1 |
     sed '/^[0-9]* warnings\? generated\.$/d'
