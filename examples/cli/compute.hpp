@@ -18,33 +18,37 @@ struct ComputeArguments {
   int threads = 0;
 };
 
-inline Device device_named(const std::string& name, [[maybe_unused]] int gpu) {
+inline Device device_named(const std::string& name, bool int8, [[maybe_unused]] int gpu) {
+  require(!(int8 && name == "cuda"), "int8 is for the CPU; on a GPU use --precision float16");
 #ifdef GRAPHDEPTH_WITH_CUDA
-  if (name == "cuda" || (name == "auto" && cuda_available())) return cuda_device({.ordinal = gpu});
+  if (name == "cuda" || (name == "auto" && !int8 && cuda_available())) return cuda_device({.ordinal = gpu});
 #endif
   require(name != "cuda",
           "this program was built without CUDA; build it with -DGRAPHDEPTH_CUDA=ON, or use --device cpu");
-  if (name == "cpu:baseline") return cpu_device(InstructionSet::baseline);
-  if (name == "cpu:avx2") return cpu_device(InstructionSet::avx2);
-  return name == "cpu:avx512" ? cpu_device(InstructionSet::avx512) : cpu_device();
+  const InstructionSet instructions = name == "cpu:baseline" ? InstructionSet::baseline
+                                      : name == "cpu:avx2"   ? InstructionSet::avx2
+                                      : name == "cpu:avx512" ? InstructionSet::avx512
+                                                             : available_instruction_sets().back();
+  return int8 ? cpu_int8_device(instructions) : cpu_device(instructions);
 }
 
 inline DType precision_on(const Device& device, const std::string& name, bool trains) {
   const bool on_cpu = device.memory().is_host();
   // Gradients need bfloat16's range, and metres need float16's digits.
   if (name.empty()) return on_cpu ? DType::float32 : trains ? DType::bfloat16 : DType::float16;
-  if (name == "float32") return DType::float32;
-  require(name != "int8", device, " does not compute in int8; use --precision float32");
+  require(!(name == "int8" && trains), "int8 only predicts; train in float32, then predict with --precision int8");
+  if (name == "float32" || name == "int8") return DType::float32;
   return name == "float16" ? DType::float16 : DType::bfloat16;
 }
 
 /// Sets the thread count, and says what was chosen.
 inline Compute choose_compute(const ComputeArguments& arguments, bool trains, const Placement& placement) {
   set_cpu_threads(arguments.threads > 0 ? arguments.threads : placement.threads);
-  const Device device = device_named(arguments.device, placement.gpu);
+  const bool int8 = arguments.precision == "int8";
+  const Device device = device_named(arguments.device, int8, placement.gpu);
   const DType precision = precision_on(device, arguments.precision, trains);
   const int ranks = placement.hosts->size();
-  note("Device: ", device, ", ", precision, ", ", counted(cpu_threads(), "thread"),
+  note("Device: ", device, ", ", int8 ? "int8" : text(precision), ", ", counted(cpu_threads(), "thread"),
        ranks > 1 ? text(", on each of ", ranks, " ranks") : "");
   const bool on_cpu = device.memory().is_host();
   const double ranks_on_cpu = placement.hosts->total(double(on_cpu));

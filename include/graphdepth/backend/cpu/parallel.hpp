@@ -5,11 +5,6 @@
 #include "graphdepth/backend/cpu/thread_pool.hpp"
 #include "graphdepth/backend/kernels/sampling.hpp"
 
-#ifndef TUNE
-#define TUNE(name, value) \
-  Index { value }
-#endif
-
 namespace graphdepth::cpu {
 
 using kernels::Span;

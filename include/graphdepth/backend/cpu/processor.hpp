@@ -34,6 +34,15 @@ class FlushDenormals {
   std::uint64_t saved_;
 };
 
+/// AMD's third-level cache streams nearly as fast as the second, so there larger blocks, which repeat less work, win.
+inline bool has_fast_shared_cache() {
+#if defined(__x86_64__)
+  return __builtin_cpu_is("amd") != 0;
+#else
+  return false;
+#endif
+}
+
 /// Lets the core's other hardware thread run during a busy wait.
 inline void pause() {
 #if defined(__x86_64__)

@@ -13,9 +13,9 @@ struct WinogradSplit {
 
   /// Chunks are made of whole register tiles, which are `tile_rows` by `panel`.
   [[gnu::noinline]] WinogradSplit(Index tiles, Index columns, Index tile_rows, Index panel) {
-    const Index most_sums = TUNE(WS, 6144);
-    const Index most_tiles = TUNE(WT, 72);
-    const Index widest = TUNE(WN, 192);
+    const Index most_sums = has_fast_shared_cache() ? 24576 : 6144;
+    const Index most_tiles = has_fast_shared_cache() ? 144 : 72;
+    const Index widest = has_fast_shared_cache() ? 256 : 192;
     const Index panels = ceil_div(columns, panel);
     groups = std::min(panels, ceil_div(columns, std::max(widest, most_sums / tiles)));
     const Index width = std::min(columns, ceil_div(panels, groups) * panel);

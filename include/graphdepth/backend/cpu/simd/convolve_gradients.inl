@@ -39,8 +39,12 @@ inline void compute(Target /*tag*/, const op::ConvolveInputGradient& call) {
 /// A weight gradient is a sum over items (pixels, or Winograd tiles) of the outer product of a row from dy and a row
 /// from x, in one plane or in 36.
 struct OuterProducts {
+  struct Block {
+    Index outputs, inputs, items;
+  };
+
   Index planes, items, outputs, inputs;
-  Index most_outputs, most_inputs, chunk;  ///< The sizes of a block that fits the second-level cache.
+  Block most;  ///< What fits the cache.
   FunctionRef<void(Span items, Span outputs, const winograd::Planes&)> read_dy;
   FunctionRef<void(Span items, Span inputs, const winograd::Planes&)> read_x;
   FunctionRef<void(const winograd::Planes& sums, Span outputs, Span inputs, Real* gradient)> write;
@@ -48,13 +52,13 @@ struct OuterProducts {
   void sum_block(Span all, Span rows, Span columns, Real* gradient) const {
     const Index height = rows.end - rows.begin;
     const Index width = columns.end - columns.begin;
-    winograd::Planes dy(chunk, odd_lines(height + tile_rows));
-    winograd::Planes x(chunk, odd_lines(width));
+    winograd::Planes dy(most.items, odd_lines(height + tile_rows));
+    winograd::Planes x(most.items, odd_lines(width));
     winograd::Planes sums(height, odd_lines(width));
     dy.data = task_scratch<Real>(planes * (dy.plane_stride + x.plane_stride + sums.plane_stride));
     x.data = dy.data + planes * dy.plane_stride;
     sums.data = x.data + planes * x.plane_stride;
-    const Index passes = ceil_div(all.end - all.begin, chunk);
+    const Index passes = ceil_div(all.end - all.begin, most.items);
     for (Index pass = 0; pass < passes; ++pass) {
       const Span part = part_of(all.end - all.begin, passes, pass);
       const Span some{all.begin + part.begin, all.begin + part.end};
@@ -81,11 +85,11 @@ struct OuterProducts {
   /// Few, small weights give too few blocks for the threads, which then share out the items and add up their sums.
   void sum_into(const View& dweight) const {
     const Index threads = thread_pool().threads();
-    const Index down = ceil_div(outputs, most_outputs);
-    const Index across = ceil_div(inputs, most_inputs);
+    const Index down = ceil_div(outputs, most.outputs);
+    const Index across = ceil_div(inputs, most.inputs);
     const Index blocks = down * across;
     const Index shares =
-        blocks >= 4 * threads ? 1 : std::min(threads / std::gcd(blocks, threads), ceil_div(items, chunk));
+        blocks >= 4 * threads ? 1 : std::min(threads / std::gcd(blocks, threads), ceil_div(items, most.items));
     const Buffer<Real> partial(shares > 1 ? shares * dweight.size() : 0);
     Real* const gradient = shares > 1 ? partial.data() : dweight.data<Real>();
     const Grid tasks{shares, down, across};
@@ -119,9 +123,7 @@ inline void direct_weight_gradient(const Patches<Real>& x, const Patches<Real>& 
                 dy.outputs.pixels(),
                 dy.depth,
                 inputs,
-                TUNE(GK, 512),
-                TUNE(GC, 256),
-                TUNE(GM, 128),
+                {.outputs = 512, .inputs = 256, .items = 32 * Index{panel_vectors}},
                 [&](Span items, Span outputs, const winograd::Planes& to) { read_patches(dy, items, outputs, to); },
                 [&](Span items, Span columns, const winograd::Planes& to) { read_patches(x, items, columns, to); },
                 [&](const winograd::Planes& sums, Span rows, Span columns, Real* gradient) {
@@ -141,9 +143,7 @@ inline void winograd_weight_gradient(const Patches<Real>& x, const Patches<Real>
                 tiles.pixels(),
                 dy.depth,
                 inputs,
-                TUNE(HK, 128),
-                TUNE(HC, 64),
-                TUNE(HM, 40),
+                has_fast_shared_cache() ? OuterProducts::Block{256, 128, 80} : OuterProducts::Block{128, 64, 40},
                 [&](Span some, Span outputs, const Planes& to) {
                   transform_map<OutputGradient>(dy, {0, 0}, tiles, some, outputs, to);
                 },

@@ -122,15 +122,18 @@ inline void multiply_block(const Patches<Real>& a, const Packed<Real>& b, const 
 }
 
 [[gnu::noinline]] inline void multiply(const Patches<Real>& a, const Packed<Real>& b, const Destination<Real>& to) {
+  constexpr Index most_depth = 1280;
+  constexpr Index most_rows = 96;
+  constexpr Index most_weights = 8192 * lanes;
   const Index rows = a.outputs.pixels();
   const Index total_depth = std::max<Index>(a.tap_count(), 1) * a.depth;
-  const Index passes = std::min(ceil_div(total_depth, TUNE(KC, 1280)), ceil_div(a.depth, cache_line));
+  const Index passes = std::min(ceil_div(total_depth, most_depth), ceil_div(a.depth, cache_line));
   // A task's weights stay in the second-level cache while its rows go by, and a thread's next task has the same ones.
   const Index wanted = parts_for(rows * to.columns, total_depth / 16 + 1);
   const Index panels = ceil_div(to.columns, panel);
-  const Index most_chunks = ceil_div(rows, TUNE(MC, 96));
-  const Index groups = std::min(
-      panels, std::max(ceil_div(total_depth * to.columns, TUNE(NB, 128) * 64 * lanes), ceil_div(wanted, most_chunks)));
+  const Index most_chunks = ceil_div(rows, most_rows);
+  const Index groups =
+      std::min(panels, std::max(ceil_div(total_depth * to.columns, most_weights), ceil_div(wanted, most_chunks)));
   const Index chunks = passes > 1 ? most_chunks : std::min(most_chunks, ceil_div(4 * wanted, groups));
   const auto task = [&](Index i) {
     for (Index pass = 0; pass < passes; ++pass) {

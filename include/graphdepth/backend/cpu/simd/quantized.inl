@@ -75,7 +75,13 @@ GRAPHDEPTH_ELEMENT void quantize_row(const Real* from, Index count, Real factor,
 GRAPHDEPTH_ELEMENT Shorts widen(const std::int8_t* from) {
   Narrow bytes;
   __builtin_memcpy(&bytes, from, sizeof bytes);
+#if GRAPHDEPTH_VECTOR_BYTES > 16
+  Shorts wide;
+  asm("vpmovsxbw %1, %0" : "=v"(wide) : "vm"(bytes));  // g++ 12 would take three instructions
+  return wide;
+#else
   return __builtin_convertvector(bytes, Shorts);
+#endif
 }
 
 inline const std::int8_t* row_of(const QuantizedFilter& filter, Index column, Index word) {
@@ -89,7 +95,8 @@ inline void multiply_block(const Patches<Real>& x, const QuantizedFilter& filter
   const Index height = rows.end - rows.begin;
   const Index row_stride = odd_lines(depth + 1);
   const Span channels{2 * words.begin, std::min(2 * words.end, x.tap_count() * x.depth)};
-  const Index block_width = round_up(ceil_div(TUNE(QB, 16384), depth), panel);
+  constexpr Index block_words = 1 << 15;  // of weights, widened for all the rows
+  const Index block_width = round_up(std::min(columns.end - columns.begin, ceil_div(block_words, depth)), panel);
   Real* const b = task_scratch<Real>(depth * block_width + 2 * depth + height * row_stride);
   winograd::Planes gathered(1, 2 * depth);
   gathered.data = b + depth * block_width;
@@ -134,8 +141,8 @@ inline void multiply_block(const Patches<Real>& x, const QuantizedFilter& filter
 
 [[gnu::noinline]] inline void multiply(const Patches<Real>& x, const QuantizedFilter& filter,
                                        const Destination<Real>& to) {
-  const Index most_rows = TUNE(QM, 144);
-  const Index most_words = TUNE(QK, 256);
+  constexpr Index most_rows = 144;
+  constexpr Index most_words = 512;
   const Index rows = x.outputs.pixels();
   const Index threads = thread_pool().threads();
   const Index passes = ceil_div(filter.words, most_words);
@@ -180,10 +187,11 @@ struct WinogradSteps {
                                                  Span channels, const winograd::Planes& to) {
     using namespace winograd;
     const Index count = channels.end - channels.begin;
-    alignas(64) Real floats[positions * odd_lines(128)];
+    constexpr Index stride = odd_lines(2 * most_pass_words);
+    alignas(64) Real floats[positions * stride];
     Planes one(1, count);
     one.data = floats;
-    one.plane_stride = odd_lines(128);
+    one.plane_stride = stride;
     for (Index tile = tiles.begin; tile < tiles.end; ++tile) {
       transform_map<Input<Points>>(x, x.taps[0], all_tiles, {tile, tile + 1}, channels, one);
       Real* const row = to.data + (tile - tiles.begin) * to.row_stride;

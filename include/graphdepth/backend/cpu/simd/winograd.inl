@@ -2,6 +2,9 @@
 // takes a quarter of the memory traffic and serves training, where they change at every step, as well as inference.
 namespace winograd {
 
+/// The depth of each product. Rounding errors grow with it, and the inputs' planes must stay in the cache.
+inline constexpr Index most_pass_words = 64;
+
 /// The steps of the convolution that depend on its number format.
 struct FloatSteps {
   using Arithmetic = FloatArithmetic;
@@ -72,7 +75,7 @@ class Convolution {
   [[gnu::noinline]] void run() {
     const WinogradSplit split(tiles_.pixels(), to_.columns, tile_rows, panel);
     // Weights that many chunks use are transformed once, ahead.
-    if (split.chunks > TUNE(WA, 4)) {
+    if (split.chunks > 4) {
       filters_ = Buffer<Real>(passes_ * panels_ * positions * filter_stride_);
       thread_pool().run(passes_ * panels_, [&](Index i) {
         transform_filter(i / panels_, i % panels_ * panel, filter_ahead(i / panels_, i % panels_ * panel));
@@ -144,7 +147,7 @@ class Convolution {
   Grid tiles_ = tiles_of(to_.grid);
   Index panels_ = ceil_div(to_.columns, panel);
   Index words_ = x_.depth / Steps::channels_per_word;
-  Index pass_words_ = std::min(Steps::channels_per_word == 1 ? TUNE(WK, 64) : 64, words_);
+  Index pass_words_ = std::min(most_pass_words, words_);
   Index passes_ = ceil_div(words_, pass_words_);
   Index filter_stride_ = odd_lines(pass_words_ * panel);
   Buffer<Real> filters_;

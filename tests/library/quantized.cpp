@@ -1,0 +1,96 @@
+#include <algorithm>
+#include <limits>
+
+#include "library/examples.hpp"
+
+namespace graphdepth::testing {
+namespace {
+
+/// Calls `check(got, exact)` for each instruction set, on relu(conv2d(x) + bias + residual) in int8 and in float64.
+template <class Check>
+void compare_int8(const AnyTensor& x, const AnyTensor& weight, const ConvolutionOptions& options, Check check) {
+  Random random(5);
+  const auto bias = Tensor<float>::normal({weight.dim(0)}, random);
+  const auto products = conv2d(cast<double>(x), cast<double>(weight), cast<double>(bias), options);
+  const auto residual = Tensor<float>::normal(products.shape(), random);
+  const auto exact = cast<float>(relu(products + cast<double>(residual)));
+  for (const InstructionSet instructions : available_instruction_sets()) {
+    const auto forward = [&](const AnyTensor& in) {
+      return std::vector{relu(conv2d(in, weight, bias, options) + residual)};
+    };
+    FilterCache filters;
+    Program program(forward, x.shape(), cpu_int8_device(instructions), DType::float32, filters);
+    program.input().copy_from(x);
+    INFO(text(x.shape(), " by ", weight.shape(), " on ", cpu_device(instructions)));
+    check(Tensor<float>(program.run()[0]), exact);
+  }
+}
+
+auto within(double least, double most) {
+  return [=](const Tensor<float>& got, const Tensor<float>& exact) {
+    const double error = map_error(got.to_vector(), exact.to_vector());
+    CHECK(error >= least);
+    CHECK(error <= most);
+  };
+}
+
+/// Weights that 8 bits hold exactly, with another scale for each output.
+Tensor<float> whole_weights(const Shape& shape, Random& random) {
+  const Index depth = shape.elements(1);
+  return Tensor<float>::generate(shape, [&](Index i) {
+    return double(i % depth == 0 ? 127 : random.below(255) - 127) * double(1 + i / depth % 7) / 512;
+  });
+}
+
+}  // namespace
+
+TEST_CASE("int8 convolutions lose only what rounding their inputs to 16 bits does") {
+  struct Layer {
+    Shape input;
+    Index outputs, size, stride;
+  };
+  Random random(4);
+  for (const auto& [input, outputs, size, stride] :
+       {Layer{{1, 1, 1, 416}, 26, 1, 1}, Layer{{2, 13, 17, 64}, 264, 1, 1}, Layer{{1, 5, 7, 1130}, 150, 1, 1},
+        Layer{{1, 9, 11, 130}, 37, 3, 2}, Layer{{2, 21, 30, 3}, 64, 7, 2}, Layer{{1, 3, 2, 32}, 16, 3, 1}}) {
+    compare_int8(Tensor<float>::normal(input, random), whole_weights({outputs, size, size, input[3]}, random),
+                 {.stride = stride, .padding = size / 2}, within(1e-5, 5e-4));
+  }
+  for (const Shape& input : {Shape{2, 13, 18, 160}, Shape{1, 50, 61, 32}}) {  // Winograd's method magnifies it
+    compare_int8(Tensor<float>::normal(input, random), whole_weights({48, 3, 3, input[3]}, random), {.padding = 1},
+                 within(1e-5, 5e-3));
+  }
+}
+
+TEST_CASE("int8 rounds each weight to the nearest of 255 levels") {
+  Random random(6);
+  // Uniform weights then lose 1 / 254 of their root mean square, and the ReLU leaves a little more of the variation.
+  compare_int8(Tensor<float>::normal({1, 9, 9, 256}, random), Tensor<float>::uniform({64, 1, 1, 256}, random, -1, 1),
+               {}, within(0.9 / 254, 1.4 / 254));
+}
+
+TEST_CASE("No input overflows int8's sums, and a loud pixel costs a quiet one nothing") {
+  for (const Index size : {1, 3}) {
+    compare_int8(Tensor<float>::full({1, 16, 16, 2048 / size / size / 32 * 32}, 3),
+                 Tensor<float>::ones({16, size, size, 2048 / size / size / 32 * 32}), {.padding = 1}, within(0, 5e-3));
+  }
+  Random random(7);
+  const auto x = Tensor<float>::normal({1, 2, 9, 128}, random);
+  slice(x, 1, 0, 1).fill(1e12);
+  compare_int8(x, whole_weights({32, 1, 1, 128}, random), {},
+               [](const auto& got, const auto& exact) { within(0, 5e-4)(slice(got, 1, 1, 2), slice(exact, 1, 1, 2)); });
+}
+
+TEST_CASE("int8 keeps zeros finite and NaN visible") {
+  Random random(8);
+  const auto x = Tensor<float>::zeros({1, 2, 9, 128});
+  const auto weight = whole_weights({32, 1, 1, 128}, random);
+  slice(weight, 0, 0, 2).fill(1e-42);
+  compare_int8(x, weight, {}, within(0, 1e-6));
+  slice(slice(x, 1, 0, 1), 3, 5, 6).fill(std::numeric_limits<double>::quiet_NaN());
+  compare_int8(x, weight, {}, [](const auto& got, const auto& exact) {
+    CHECK(is_finite(got).to_vector() == is_finite(exact).to_vector());
+  });
+}
+
+}  // namespace graphdepth::testing
