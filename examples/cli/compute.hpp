@@ -36,7 +36,6 @@ inline DType precision_on(const Device& device, const std::string& name, bool tr
   const bool on_cpu = device.memory().is_host();
   // Gradients need bfloat16's range, and metres need float16's digits.
   if (name.empty()) return on_cpu ? DType::float32 : trains ? DType::bfloat16 : DType::float16;
-  require(!(name == "int8" && trains), "int8 only predicts; train in float32, then predict with --precision int8");
   if (name == "float32" || name == "int8") return DType::float32;
   return name == "float16" ? DType::float16 : DType::bfloat16;
 }
@@ -45,6 +44,7 @@ inline DType precision_on(const Device& device, const std::string& name, bool tr
 inline Compute choose_compute(const ComputeArguments& arguments, bool trains, const Placement& placement) {
   set_cpu_threads(arguments.threads > 0 ? arguments.threads : placement.threads);
   const bool int8 = arguments.precision == "int8";
+  require(!(int8 && trains), "int8 only predicts; train in float32, then predict with --precision int8");
   const Device device = device_named(arguments.device, int8, placement.gpu);
   const DType precision = precision_on(device, arguments.precision, trains);
   const int ranks = placement.hosts->size();
