@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import argparse
+import io
 import math
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 
 SIZES = {"inference": (1, 384, 768), "training": (8, 512, 512)}
@@ -79,9 +81,8 @@ def main() -> None:
         return
     with_knn = contenders.cost("ours", "inference", "knn")
     costs = {(name, task): contenders.cost(name, task) for name in ("ours", *options.peers) for task in SIZES}
-    if options.rehearse:
-        print("| Timings | rehearsed on the processor, which says nothing of a GPU | |")
-    report(costs, with_knn)
+    with redirect_stdout(io.StringIO() if options.rehearse else sys.stdout):  # A rehearsal's figures mean nothing.
+        report(costs, with_knn)
     sys.exit(any(math.isnan(cost.milliseconds) for cost in (with_knn, *costs.values())))
 
 

@@ -15,10 +15,16 @@ limit=${GPU_CHECK_SECONDS:-520}
 read -ra peers <<<"${GPU_CHECK_PEERS:-eager compiled}"
 export TORCHINDUCTOR_CACHE_DIR=$folder/inductor
 
-if card=$(nvidia-smi --query-gpu=name,driver_version --format=csv,noheader --id=0 2>/dev/null); then
+if [[ $* == pack ]]; then
+  card="not needed"
+elif card=$(nvidia-smi --query-gpu=name,driver_version --format=csv,noheader --id=0 2>/dev/null); then
   cases=cuda_gpu_tests architecture=native rehearse=()
 else
   cases=cuda_hosted_tests architecture=90-real rehearse=(--rehearse) card="none: a rehearsal on the hosted back end"
+  # Recent cuDNN loads only beside a driver, and the toolkit's stub will do.
+  mkdir -p "$folder/stub"
+  ln -sf "$(dirname "$(realpath "$(command -v nvcc)")")/../lib64/stubs/libcuda.so" "$folder/stub/libcuda.so.1"
+  export LD_LIBRARY_PATH=$folder/stub${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 fi
 
 seconds_left() { echo $((limit > SECONDS ? limit - SECONDS : 1)); }

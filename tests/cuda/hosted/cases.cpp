@@ -89,6 +89,7 @@ TEST_CASE("cuDNN plans every convolution of every recipe for an H100" * doctest:
 TEST_CASE("ResNet-101 predicts in one short graph" * doctest::test_suite("plans")) {
   const hosted::DryRun dry;
   const Device gpu = gpu_under_test();
+  release_cuda_memory(gpu);
   const View pixels = View::allocate(gpu, DType::uint8, {384, 768, 3});
   const View maps = View::allocate(gpu, DType::float32, {2, 384, 768});
   const auto counts_in = [&](const GraphKind& graph, DType type) {

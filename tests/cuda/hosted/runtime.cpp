@@ -28,10 +28,17 @@ struct CUstream_st {
   bool destroyed = false;
   std::deque<Work> pending{};
   std::size_t finished = 0;
+  std::deque<std::pair<std::size_t, Work>> awaited{};  ///< Other streams' work, by the position that waits for it.
   std::unique_ptr<CUgraph_st> capture{};
 
   std::size_t submitted() const { return finished + pending.size(); }
+  /// Other streams go first, so that one which forgot to wait for this one overtakes it.
   void run_until(std::size_t position) {
+    while (!awaited.empty() && awaited.front().first < position) {
+      const Work other = std::move(awaited.front().second);
+      awaited.pop_front();
+      other();
+    }
     while (finished < position) {
       const Work next = std::move(pending.front());
       pending.pop_front();
@@ -211,7 +218,10 @@ void replace_stream_calls() {
   };
   api.cudaEventSynchronize.unchecked = [](cudaEvent_t event) { return call([&] { wait_on_host(*event); }); };
   api.cudaStreamWaitEvent.unchecked = [](cudaStream_t stream, cudaEvent_t event, unsigned) {
-    return call([&] { not_captured(stream).pending.emplace_back([moment = *event] { moment.wait(); }); });
+    return call([&] {
+      not_captured(stream).awaited.emplace_back(stream->submitted(), [moment = *event] { moment.wait(); });
+      stream->pending.emplace_back([] {});
+    });
   };
 }
 
