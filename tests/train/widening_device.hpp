@@ -46,7 +46,8 @@ inline Device widening_device() {
   } inference;
   static struct : Widening<TrainingBackend, op::ConvolveInputGradient, op::ConvolveWeightGradient, op::BatchStatistics,
                            op::NormalizeGradient, op::LayerNormGradient, op::PoolGradient, op::ResizeGradient,
-                           op::ReverseEdges, op::NeighbourMeanGradient, op::DepthLoss, op::DepthLossGradient> {
+                           op::ReverseEdges, op::NeighbourMeanGradient, op::DepthLoss, op::DepthLossGradient,
+                           op::Aggregate, op::EntryProducts, op::SumMatches, op::DropoutMask> {
     using Widening::run;
     void run(const op::AdamStep& /*call*/) override { fail("it updates nothing"); }
   } training;

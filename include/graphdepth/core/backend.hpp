@@ -3,6 +3,7 @@
 #include <functional>
 #include <memory>
 
+#include "graphdepth/core/graph_operations.hpp"
 #include "graphdepth/core/operations.hpp"
 #include "graphdepth/core/training_operations.hpp"
 
@@ -40,7 +41,7 @@ class Backend {
   virtual void synchronize() = 0;
 };
 
-/// What a device computes only to train.
+/// What a device computes to train, and for the layers that a depth predictor does without.
 class TrainingBackend {
  public:
   virtual ~TrainingBackend() = default;
@@ -57,6 +58,11 @@ class TrainingBackend {
   virtual void run(const op::DepthLoss&) = 0;
   virtual void run(const op::DepthLossGradient&) = 0;
   virtual void run(const op::AdamStep&) = 0;
+
+  virtual void run(const op::Aggregate&) = 0;
+  virtual void run(const op::EntryProducts&) = 0;
+  virtual void run(const op::SumMatches&) = 0;
+  virtual void run(const op::DropoutMask&) = 0;
 };
 
 /// Hands `call` to whichever of the device's interfaces takes it.

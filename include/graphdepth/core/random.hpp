@@ -11,13 +11,15 @@ namespace graphdepth {
 /// Seeded random numbers (SplitMix64). Unlike the standard distributions they are the same with every library.
 class Random {
  public:
-  explicit Random(std::uint64_t seed = 0) : state_(seed) {}
+  static constexpr std::uint64_t increment = 0x9e3779b97f4a7c15;  ///< Of the state, with each draw.
+
+  GRAPHDEPTH_HOST_DEVICE explicit Random(std::uint64_t seed = 0) : state_(seed) {}
 
   /// An independent generator for item `key`. It leaves this one as it is, so work can be done in any order.
   Random fork(std::uint64_t key) const { return Random(Random(state_ ^ Random(key).bits()).bits()); }
 
-  std::uint64_t bits() {
-    std::uint64_t mixed = state_ += 0x9e3779b97f4a7c15;
+  GRAPHDEPTH_HOST_DEVICE std::uint64_t bits() {
+    std::uint64_t mixed = state_ += increment;
     mixed = (mixed ^ mixed >> 30) * 0xbf58476d1ce4e5b9;
     mixed = (mixed ^ mixed >> 27) * 0x94d049bb133111eb;
     return mixed ^ mixed >> 31;

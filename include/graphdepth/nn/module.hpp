@@ -66,6 +66,15 @@ class Scope {
   /// Whether a norm here uses and tracks each batch's statistics.
   bool training() const { return module_->training && !module_->norms_frozen && !frozen(); }
 
+  const Device& device() const { return module_->options.device; }
+
+  /// Random numbers that depend on the module's seed and on this place alone.
+  Random generator() const {
+    Random random(module_->options.seed);
+    for (const unsigned char letter : prefix_) random = random.fork(letter);
+    return random;
+  }
+
   /// A weight that starts at `value`.
   AnyTensor constant(std::string_view name, const Shape& shape, double value) const {
     return add(name, detail::filled(device(), wide(type_), shape, value), false);
@@ -87,8 +96,6 @@ class Scope {
   }
 
  private:
-  const Device& device() const { return module_->options.device; }
-
   [[gnu::noinline]] AnyTensor add(std::string_view name, const View& exact, bool is_filter) const {
     const bool narrow = type_ != exact.dtype();
     return add({text(prefix_, name), AnyTensor(narrow ? detail::copied(exact, type_) : exact).with_gradient(),

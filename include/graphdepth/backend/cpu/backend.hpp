@@ -4,6 +4,7 @@
 
 #include "graphdepth/backend/cpu/copy.hpp"
 #include "graphdepth/backend/cpu/depth_loss.hpp"
+#include "graphdepth/backend/cpu/dropout.hpp"
 #include "graphdepth/backend/cpu/resample.hpp"
 #include "graphdepth/backend/cpu/reverse_edges.hpp"
 #include "graphdepth/backend/cpu/targets.hpp"
@@ -112,6 +113,13 @@ class TrainingKernels final : public TrainingBackend {
   void run(const op::ResizeGradient& call) override { dispatch(call); }
   void run(const op::ReverseEdges& call) override { reverse_edges(call); }
   void run(const op::NeighbourMeanGradient& call) override { dispatch(call); }
+  void run(const op::Aggregate& call) override { dispatch(call); }
+  void run(const op::EntryProducts& call) override { dispatch(call); }
+  void run(const op::SumMatches& call) override { dispatch(call); }
+  void run(const op::DropoutMask& call) override {
+    require(call.y.dtype() == wide(call.y.dtype()), "the CPU does not compute in ", call.y.dtype(), "; use float32");
+    call.y.dtype() == DType::float64 ? dropout_mask<double>(call) : dropout_mask<float>(call);
+  }
   void run(const op::DepthLoss& call) override { loss(call); }
   void run(const op::DepthLossGradient& call) override { loss(call); }
   void run(const op::AdamStep& call) override {

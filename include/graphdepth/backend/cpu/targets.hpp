@@ -17,6 +17,7 @@
 #include "graphdepth/backend/cpu/winograd_split.hpp"
 #include "graphdepth/backend/kernels/adam.hpp"
 #include "graphdepth/backend/kernels/running_statistics.hpp"
+#include "graphdepth/backend/kernels/sparse_rows.hpp"
 #include "graphdepth/core/training_operations.hpp"
 
 #define GRAPHDEPTH_ELEMENT [[gnu::always_inline]] inline

@@ -45,6 +45,11 @@ class GpuBackend final : public Backend, public TrainingBackend {
   void run(const op::DepthLossGradient& call) override { submit(call); }
   void run(const op::AdamStep& call) override { submit(call); }
 
+  void run(const op::Aggregate& call) override { submit(call); }
+  void run(const op::EntryProducts& call) override { submit(call); }
+  void run(const op::SumMatches& call) override { submit(call); }
+  void run(const op::DropoutMask& call) override { submit(call); }
+
   std::shared_ptr<const op::PreparedFilter> prepare(const View& weight) override {
     check(&weight, false);
     const Gpu::Turn turn(gpu_);

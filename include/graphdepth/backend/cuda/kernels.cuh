@@ -5,6 +5,7 @@
 #include "graphdepth/backend/cuda/kernels/batch_norm.cuh"
 #include "graphdepth/backend/cuda/kernels/depth_loss.cuh"
 #include "graphdepth/backend/cuda/kernels/dot_products.cuh"
+#include "graphdepth/backend/cuda/kernels/dropout.cuh"
 #include "graphdepth/backend/cuda/kernels/elementwise.cuh"
 #include "graphdepth/backend/cuda/kernels/nearest.cuh"
 #include "graphdepth/backend/cuda/kernels/neighbour_mean.cuh"
@@ -13,3 +14,4 @@
 #include "graphdepth/backend/cuda/kernels/resize.cuh"
 #include "graphdepth/backend/cuda/kernels/reverse_edges.cuh"
 #include "graphdepth/backend/cuda/kernels/row_norms.cuh"
+#include "graphdepth/backend/cuda/kernels/sparse_rows.cuh"

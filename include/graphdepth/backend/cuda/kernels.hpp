@@ -1,6 +1,7 @@
 #pragma once
 
 #include "graphdepth/backend/cuda/queue.hpp"
+#include "graphdepth/core/graph_operations.hpp"
 #include "graphdepth/core/training_operations.hpp"
 
 /// The launchers of our own kernels, which kernels.cuh defines. No operand has 2^31 elements or more.
@@ -27,6 +28,11 @@ void run(Queue& queue, const op::NeighbourMeanGradient& call);
 void run(Queue& queue, const op::DepthLoss& call);
 void run(Queue& queue, const op::DepthLossGradient& call);
 void run(Queue& queue, const op::AdamStep& call);
+
+void run(Queue& queue, const op::Aggregate& call);
+void run(Queue& queue, const op::EntryProducts& call);
+void run(Queue& queue, const op::SumMatches& call);
+void run(Queue& queue, const op::DropoutMask& call);
 
 /// A 1x1 convolution with stride 1 as one dot product for each output element.
 void convolve_by_dot_products(Queue& queue, const op::Convolve& call);

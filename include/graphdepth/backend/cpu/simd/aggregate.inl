@@ -41,3 +41,94 @@ inline void compute(Target /*tag*/, const op::NeighbourMeanGradient& call) {
     }
   });
 }
+
+// The same over the rows of any sparse matrix.
+
+/// Rows of a large graph come from anywhere in memory, so the next row's are asked for while this one's are used.
+inline void prefetch_columns(const kernels::SparseRows& matrix, Index row, const Real* x, Index channels) {
+  if (channels < cache_line) return;
+  for (Index at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at) {
+    for (Index i = 0; i < channels; i += cache_line) __builtin_prefetch(x + matrix.columns[at] * channels + i);
+  }
+}
+
+inline Index cost_of_row(const op::SparseRows& matrix, Index channels) {
+  return (matrix.columns.size() / matrix.offsets.size() + 1) * std::max(channels, lanes);
+}
+
+inline void compute(Target /*tag*/, const op::Aggregate& call) {
+  const kernels::SparseRows matrix(call.matrix);
+  const Reduction reduction = call.reduction;
+  const Index heads = call.y.dim(1);
+  const Index width = call.y.dim(2);
+  const Index channels = heads * width;
+  const Real* const x = call.x.data<Real>();
+  const Real* const weights = call.weights.data<Real>();
+  Real* const y = call.y.data<Real>();
+  parallel_for(call.y.dim(0), cost_of_row(call.matrix, channels), [=](Index begin, Index end) {
+    for (Index row = begin; row < end; ++row) {
+      if (row + 1 < end) prefetch_columns(matrix, row + 1, x, channels);
+      const Index first = matrix.offsets[row];
+      const Index last = matrix.offsets[row + 1];
+      for (Index head = 0; head < heads; ++head) {
+        for (Index i = head * width, left = width; left > 0; i += lanes, left -= lanes) {
+          Value total{};
+          for (Index at = first; at < last; ++at) {
+            Value term = load(x + matrix.columns[at] * channels + i, left);
+            if (weights != nullptr) term *= weights[matrix.numbers[at] * heads + head];
+            total = at == first ? term : combine(reduction, total, term);
+          }
+          store(y + row * channels + i, total, left);
+        }
+      }
+    }
+  });
+}
+
+inline void compute(Target /*tag*/, const op::EntryProducts& call) {
+  const kernels::SparseRows matrix(call.matrix);
+  const Index heads = call.a.dim(1);
+  const Index width = call.a.dim(2);
+  const Real* const a = call.a.data<Real>();
+  const Real* const b = call.b.data<Real>();
+  Real* const y = call.y.data<Real>();
+  parallel_for(call.a.dim(0), cost_of_row(call.matrix, heads * width), [=](Index begin, Index end) {
+    for (Index row = begin; row < end; ++row) {
+      if (row + 1 < end) prefetch_columns(matrix, row + 1, b, heads * width);
+      for (Index at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at) {
+        for (Index head = 0; head < heads; ++head) {
+          const Real* const left = a + (row * heads + head) * width;
+          const Real* const right = b + (matrix.columns[at] * heads + head) * width;
+          Value products{};
+          for (Index i = 0; i < width; i += lanes) products += load(left + i, width - i) * load(right + i, width - i);
+          Real sum = 0;
+          for (Index lane = 0; lane < lanes; ++lane) sum += products[lane];
+          y[matrix.numbers[at] * heads + head] = sum;
+        }
+      }
+    }
+  });
+}
+
+inline void compute(Target /*tag*/, const op::SumMatches& call) {
+  const kernels::SparseRows matrix(call.matrix);
+  const Index channels = call.y.dim(1);
+  const Real* const own = call.own.data<Real>();
+  const Real* const other = call.other.data<Real>();
+  const Real* const x = call.x.data<Real>();
+  Real* const y = call.y.data<Real>();
+  parallel_for(call.y.dim(0), cost_of_row(call.matrix, channels), [=](Index begin, Index end) {
+    for (Index row = begin; row < end; ++row) {
+      for (Index i = 0, left = channels; left > 0; i += lanes, left -= lanes) {
+        const Value wanted = load(own + row * channels + i, left);
+        Value total{};
+        for (Index at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at) {
+          const Index from = matrix.columns[at] * channels + i;
+          const Value term = x != nullptr ? load(x + from, left) : splat(1);
+          total += load(other + from, left) == wanted ? term : Value{};
+        }
+        store(y + row * channels + i, total, left);
+      }
+    }
+  });
+}
