@@ -20,6 +20,6 @@ inline void stop_cleanly_on_interrupt() {
 inline bool interrupted() { return received_signal != 0; }
 
 /// As shells report a signal.
-inline int interrupted_status() { return 128 + received_signal; }
+inline int interrupted_status() { return 128 + received_signal.load(); }
 
 }  // namespace graphdepth::cli

@@ -248,14 +248,17 @@ Report run_command(const std::string& name, const Arguments& arguments, const Pl
   require(placement.hosts->size() == 1 || name == "train" || name == "eval", "`", name,
           "` runs on one rank; only train and eval share their work");
   const Compute compute = choose_compute(arguments.compute, name == "train" || arguments.bench.train, placement);
-  const Compute training{compute.device, precision_on(compute.device, arguments.compute.precision, true)};
+  const auto for_ablations = [&] {
+    const bool trains = !arguments.ablate.train.data.empty();
+    return Compute{compute.device, precision_on(compute.device, arguments.compute.precision, trains)};
+  };
   Report report = name == "predict" ? predict(arguments.predict, compute)
                   : name == "train" ? train(arguments.train, compute)
                   : name == "eval"  ? eval(arguments.eval, compute)
                   : name == "bench" ? bench(arguments.bench, compute)
-                                    : ablate(arguments.ablate, compute, training);
+                                    : ablate(arguments.ablate, compute, for_ablations());
   report.json.update({{"device", compute.device.name()},
-                      {"precision", to_string(compute.precision)},
+                      {"precision", arguments.compute.precision == "int8" ? "int8" : to_string(compute.precision)},
                       {"threads", cpu_threads()},
                       {"ranks", placement.hosts->size()}});
   return report;

@@ -37,6 +37,12 @@ TEST_CASE("predict finishes a folder past a bad file, and no result replaces ano
   const Plane depth = read_depth(scratch / "out/0_rgb.depth.npy");
   CHECK((depth.height == 48 && depth.width == 64));
   CHECK(depth(24, 32) == doctest::Approx(2 * double(result["images"][0]["centre_depth"])));
+
+  const auto in_int8 = run_command({"predict", scratch / "0_rgb.png", "--weights", model, "--out", scratch / "out",
+                                    "--precision", "int8"})
+                           .json();
+  CHECK(in_int8["precision"] == "int8");
+  CHECK(double(in_int8["images"][0]["centre_depth"]) == doctest::Approx(depth(24, 32) / 2).epsilon(0.05));
 }
 
 TEST_CASE("a GPU that is not there is refused, and the automatic choice says what it took") {

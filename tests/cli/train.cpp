@@ -101,7 +101,7 @@ TEST_CASE("one command measures a table of ablations, and with data trains and s
       run_command({"ablate", "--encoder", "resnet18", "--height", "36", "--width", "48", "--repeats", "1"})
           .json()["rows"];
   REQUIRE(rows.size() == 8);
-  for (std::size_t i = 0; i < rows.size(); ++i) CHECK((rows[i]["gflop"] > 0.1 && rows[i]["images_per_second"] > 0));
+  for (const auto& row : rows) CHECK((row["gflop"] > 0.1 && row["images_per_second"] > 0));
   for (std::size_t i = 1; i < 5; ++i) CHECK(rows[i]["parameters"] > rows[i - 1]["parameters"]);
   CHECK(rows[4]["parameters"] == 13'365'314);
 

@@ -1,5 +1,10 @@
 // A host with a private stb that has no JPEG decoder, included before the library's.
 
+// A false alarm in stb's PNG header reader, once it is inlined here.
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+
 #define STB_IMAGE_IMPLEMENTATION
 #define STB_IMAGE_STATIC
 #define STBI_ONLY_PNG

@@ -107,7 +107,7 @@ ncclResult_t ncclAllReduce(const void* sendbuff, void* recvbuff, std::size_t cou
   CHECK((sendbuff == recvbuff && op == ncclSum && comm != nullptr));
   CHECK_MESSAGE(std::exchange(stream->follows_device, false),
                 "the sum does not wait for the work that fills its buffer");
-  const auto signature = double(count * 16 + datatype);
+  const auto signature = double(count * 16 + int(datatype));
   REQUIRE_MESSAGE(both_ranks().total(signature) == 2 * signature, "the ranks' calls differ");
   const View buffer =
       View::borrow(recvbuff, cpu_device(), datatype == ncclFloat64 ? DType::float64 : DType::float32, {Index(count)});

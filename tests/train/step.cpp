@@ -112,7 +112,6 @@ TEST_CASE("500 m depths and a white frame stay finite in half precision, and clo
       exact_loss = loss;
       continue;
     }
-    CAPTURE(metres);
     CHECK(mean(abs(exact - prediction.depth)).item() < metres);
     CHECK(loss == doctest::Approx(exact_loss).epsilon(0.005));
     graphdepth_loss(prediction, target).backward();

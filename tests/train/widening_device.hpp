@@ -19,7 +19,7 @@ struct Widening<Interface, Call, Rest...> : Widening<Interface, Rest...> {
   using Widening<Interface, Rest...>::run;
 
   void run(const Call& narrow) override {
-    Call call = narrow;
+    Call call = narrow;  // NOLINT(performance-unnecessary-copy-initialization): its operands are replaced
     const op::Operands operands = call.operands();
     std::vector<op::Copy> roundings;
     const auto widen = [&](const View* view, bool is_output) {
