@@ -3,20 +3,14 @@
 #include <cxxabi.h>
 
 #include <algorithm>
-#include <chrono>
 #include <graphdepth/core/backend.hpp>
 #include <string>
 #include <typeinfo>
 #include <vector>
 
-namespace graphdepth::bench {
+#include "bench/seconds.hpp"
 
-template <class Work>
-double seconds_of(const Work& work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
+namespace graphdepth::bench {
 
 struct TimedCall {
   std::string kind, shapes;
@@ -55,10 +49,10 @@ class TimedDevice {
     std::function<void()> replayable(std::function<void()> work) override { return work; }
     void synchronize() override {}
   };
-  using Training =
-      Timing<TrainingBackend, op::ConvolveInputGradient, op::ConvolveWeightGradient, op::BatchStatistics,
-             op::NormalizeGradient, op::LayerNormGradient, op::PoolGradient, op::ResizeGradient, op::ReverseEdges,
-             op::NeighbourMeanGradient, op::DepthLoss, op::DepthLossGradient, op::AdamStep>;
+  using Training = Timing<TrainingBackend, op::ConvolveInputGradient, op::ConvolveWeightGradient, op::BatchStatistics,
+                          op::NormalizeGradient, op::LayerNormGradient, op::PoolGradient, op::ResizeGradient,
+                          op::ReverseEdges, op::NeighbourMeanGradient, op::DepthLoss, op::DepthLossGradient,
+                          op::AdamStep, op::Aggregate, op::EntryProducts, op::SumMatches, op::DropoutMask>;
 
   template <class Call>
   void time(const Call& call) {

@@ -1,9 +1,9 @@
 // The library as a contender of compare.py, which describes the protocol. Usage: bench_worker FOLDER TASK THREADS
 
-#include <chrono>
 #include <graphdepth/graphdepth.hpp>
 #include <iostream>
 
+#include "bench/seconds.hpp"
 #include "oracle/exchange.hpp"
 
 namespace gd = graphdepth;
@@ -16,9 +16,7 @@ void serve(const std::filesystem::path& folder, const Work& work) {
   gd::exchange::write(folder / "results.safetensors", work());
   std::cout << "ready" << std::endl;
   for (std::string line; std::getline(std::cin, line);) {
-    const auto start = std::chrono::steady_clock::now();
-    work();
-    std::cout << std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() << std::endl;
+    std::cout << gd::bench::seconds_of(work) << std::endl;
   }
 }
 

@@ -7,5 +7,6 @@ endfunction()
 
 graphdepth_add_tool(interop oracle/interop.cpp)
 graphdepth_add_tool(bench_worker bench/worker.cpp)
+graphdepth_add_tool(bench_operations bench/operations.cpp)
 graphdepth_add_tool(bench_profile bench/profile.cpp)
 target_link_libraries(bench_profile PRIVATE CLI11::CLI11)

@@ -64,12 +64,15 @@ struct BFloat16 {
   std::uint16_t bits;
 
   BFloat16() = default;
-  GRAPHDEPTH_HOST_DEVICE explicit BFloat16(float value) : bits(0x7fc0) {
-    const auto wide = from_bits<std::uint32_t>(value);
-    if (!is_nan(value)) bits = static_cast<std::uint16_t>((wide + 0x7fff + (wide >> 16 & 1)) >> 16);
-  }
+  GRAPHDEPTH_HOST_DEVICE explicit BFloat16(float value)
+      : bits(narrow(is_nan(value) ? 0x7fc00000 : from_bits<std::uint32_t>(value))) {}
 
   GRAPHDEPTH_HOST_DEVICE operator float() const { return from_bits<float>(std::uint32_t{bits} << 16); }
+
+ private:
+  GRAPHDEPTH_HOST_DEVICE static std::uint16_t narrow(std::uint32_t wide) {
+    return static_cast<std::uint16_t>((wide + 0x7fff + (wide >> 16 & 1)) >> 16);
+  }
 };
 
 enum class DType : std::uint8_t { float32, float64, float16, bfloat16, int32, int64, uint8 };

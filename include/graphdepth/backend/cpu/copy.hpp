@@ -10,45 +10,95 @@
 
 namespace graphdepth::cpu {
 
+/// Converts as many leading elements as the processor has an instruction for, and gives their number.
+template <class To, class From>
+Index convert_in_hardware([[maybe_unused]] To* to, [[maybe_unused]] const From* from, [[maybe_unused]] Index length) {
+  Index i = 0;
+#ifdef __x86_64__
+  if constexpr (std::is_same_v<To, Half> || std::is_same_v<From, Half>) {
+    constexpr Index block = 4;
+    for (const bool has_f16c = __builtin_cpu_supports("avx2"); has_f16c && i + block <= length; i += block) {
+      float __attribute__((vector_size(16))) values{};
+      std::memcpy(&values, from + i, block * sizeof(From));
+      if constexpr (std::is_same_v<To, Half>) {
+        asm volatile("vcvtps2ph $0, %0, %0" : "+x"(values));
+      } else {
+        asm volatile("vcvtph2ps %0, %0" : "+x"(values));
+      }
+      std::memcpy(static_cast<void*>(to + i), &values, block * sizeof(To));
+    }
+  }
+#endif
+  return i;
+}
+
 using CopyRun = void (*)(void* to, Index to_stride, const void* from, Index from_stride, Index length);
 
 template <class To, class From>
-void copy_run(void* to, Index to_stride, const void* from, Index from_stride, Index length) {
-  if (std::is_same_v<To, From> && to_stride == 1 && from_stride == 1) {
-    std::memmove(to, from, static_cast<std::size_t>(length) * sizeof(To));
-    return;
+void copy_run(void* __restrict to, Index to_stride, const void* __restrict from, Index from_stride, Index length) {
+  Index i = 0;
+  constexpr Index block = 8;  // g++ -O2 vectorises only loops whose length it knows
+  if constexpr (std::is_same_v<To, From>) {
+    const To value = *static_cast<const To*>(from);
+    for (; to_stride == 1 && from_stride == 0 && i + block <= length; i += block)
+      std::fill_n(static_cast<To*>(to) + i, block, value);
   }
-  for (Index i = 0; i < length; ++i) {
+  if (to_stride == 1 && from_stride == 1) {
+    if constexpr (std::is_same_v<To, From>) {
+      std::memcpy(to, from, static_cast<std::size_t>(length) * sizeof(To));
+      return;
+    } else if constexpr (Floating<To> && Floating<From>) {
+      i = convert_in_hardware(static_cast<To*>(to), static_cast<const From*>(from), length);
+      for (; i + block <= length; i += block) {
+        for (Index j = 0; j < block; ++j) {
+          static_cast<To*>(to)[i + j] = kernels::convert<To>(static_cast<const From*>(from)[i + j]);
+        }
+      }
+    }
+  }
+  for (; i < length; ++i) {
     static_cast<To*>(to)[i * to_stride] = kernels::convert<To>(static_cast<const From*>(from)[i * from_stride]);
   }
+}
+
+/// Null for a pair of types that has no loop of its own, which spares most of the 49.
+inline CopyRun direct_copy(DType to, DType from) {
+  return with_element_type(to, [from]<class To>(To) {
+    return with_element_type(from, []<class From>(From) -> CopyRun {
+      constexpr bool has_float = std::is_same_v<To, float> || std::is_same_v<From, float>;
+      constexpr bool has_double = std::is_same_v<To, double> || std::is_same_v<From, double>;
+      if constexpr (std::is_same_v<To, From> || has_float || (has_double && !(Floating<To> && Floating<From>))) {
+        return copy_run<To, From>;
+      }
+      return nullptr;
+    });
+  });
 }
 
 inline void copy(const op::Copy& call) {
   const StridedWalk walk({&call.y, &call.x});
   const Index to_stride = walk.strides()[0];
   const Index from_stride = walk.strides()[1];
-  auto* const to = call.y.data<std::byte>();
-  const auto* const from = call.x.data<std::byte>();
   const Index to_size = size_of(call.y.dtype());
   const Index from_size = size_of(call.x.dtype());
-
-  if (call.x.dtype() == call.y.dtype()) {
-    const CopyRun same = with_element_type(call.x.dtype(), []<class T>(T) -> CopyRun { return copy_run<T, T>; });
-    walk.for_each_run([&](const StridedWalk::Offsets& at, Index length) {
-      same(to + at[0] * to_size, to_stride, from + at[1] * from_size, from_stride, length);
-    });
-    return;
-  }
-  // Going through double takes two loops a type, not one for each pair of types.
-  const CopyRun read = with_element_type(call.x.dtype(), []<class T>(T) -> CopyRun { return copy_run<double, T>; });
-  const CopyRun write = with_element_type(call.y.dtype(), []<class T>(T) -> CopyRun { return copy_run<T, double>; });
-  walk.for_each_run([&](const StridedWalk::Offsets& at, Index length) {
-    constexpr Index block = 256;
-    std::array<double, block> between;
-    for (Index i = 0; i < length; i += block) {
-      const Index count = std::min(block, length - i);
-      read(between.data(), 1, from + (at[1] + i * from_stride) * from_size, from_stride, count);
-      write(to + (at[0] + i * to_stride) * to_size, to_stride, between.data(), 1, count);
+  const CopyRun direct = direct_copy(call.y.dtype(), call.x.dtype());
+  const DType between = is_floating(call.x.dtype()) || is_floating(call.y.dtype()) ? DType::float32 : DType::float64;
+  const CopyRun read = direct_copy(between, call.x.dtype());
+  const CopyRun write = direct_copy(call.y.dtype(), between);
+  walk.for_each_block([&](const StridedWalk::Offsets& at, Index length, Index rows) {
+    std::byte* to = call.y.data<std::byte>() + at[0] * to_size;
+    const std::byte* from = call.x.data<std::byte>() + at[1] * from_size;
+    for (Index row = 0; row < rows; ++row) {
+      if (direct != nullptr) direct(to, to_stride, from, from_stride, length);
+      constexpr Index block = 256;
+      for (Index i = 0; i < length && direct == nullptr; i += block) {
+        std::array<double, block> values;
+        const Index count = std::min(block, length - i);
+        read(values.data(), 1, from + i * from_stride * from_size, from_stride, count);
+        write(to + i * to_stride * to_size, to_stride, values.data(), 1, count);
+      }
+      to += walk.row_strides()[0] * to_size;
+      from += walk.row_strides()[1] * from_size;
     }
   });
 }

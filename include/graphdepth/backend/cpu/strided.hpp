@@ -8,7 +8,7 @@
 
 namespace graphdepth::cpu {
 
-/// Walks up to four views of one shape together, in runs along which each has a constant stride.
+/// Walks up to four views of one shape together, in blocks of rows along and between which each has constant strides.
 class StridedWalk {
  public:
   using Offsets = std::array<Index, 4>;
@@ -33,8 +33,12 @@ class StridedWalk {
 
   const Offsets& strides() const { return axes_[0].strides; }
 
-  /// Calls `run(offsets, length)` for every run, from several threads.
-  [[gnu::noinline]] void for_each_run(FunctionRef<void(const Offsets&, Index)> run) const {
+  const Offsets& row_strides() const { return axes_[1].strides; }
+
+  using Visit = FunctionRef<void(const Offsets&, Index length, Index rows)>;
+
+  /// From several threads.
+  [[gnu::noinline]] void for_each_block(Visit run) const {
     parallel_for(
         size_, 1, [&](Index begin, Index end) { walk(begin, end, run); }, 64);
   }
@@ -45,7 +49,7 @@ class StridedWalk {
     Offsets strides{};
   };
 
-  void walk(Index begin, Index end, FunctionRef<void(const Offsets&, Index)> run) const {
+  void walk(Index begin, Index end, Visit run) const {
     std::array<Index, Shape::max_rank> position{};
     Offsets offsets{};
     const auto move = [&](int axis, Index steps) {
@@ -56,9 +60,11 @@ class StridedWalk {
     for (int axis = 0; axis < rank_; rest /= axes_[axis++].size) move(axis, rest % axes_[axis].size);
     while (begin < end) {
       const Index length = std::min(end - begin, axes_[0].size - position[0]);
-      run(offsets, length);
-      begin += length;
+      const Index rows = length < axes_[0].size ? 1 : std::min((end - begin) / length, axes_[1].size - position[1]);
+      run(offsets, length, rows);
+      begin += length * rows;
       move(0, length);
+      move(1, rows - 1);
       for (int axis = 0; axis + 1 < rank_ && position[axis] == axes_[axis].size; ++axis) {
         move(axis, -position[axis]);
         move(axis + 1, 1);

@@ -26,17 +26,21 @@ inline Value erf(Value x) { return Value{std::erf(x[0]), std::erf(x[1])}; }
 
 #else
 
+// The chains of dependent steps are kept short, since they, not the count of instructions, set the time.
 inline Value exp(Value x) {
-  const Value bounded = x > -104.F ? (x < 89.F ? x : splat(89)) : splat(-104);
-  const Mask twos = __builtin_convertvector(bounded * 1.44269504F + 150.5F, Mask) - 150;
+  const Value capped = x < 89.F ? x : splat(89);
+  const Value bounded = capped > -104.F ? capped : splat(-104);
+  constexpr float rounder = 0x1.8p23;  // adding it leaves the nearest integer in the low bits
+  const Mask twos = Mask(bounded * 1.44269504F + rounder) - Mask(splat(rounder));
   const Value whole = __builtin_convertvector(twos, Value);
   // ln 2 comes in two parts, the first short enough to multiply exactly.
   const Value r = bounded - whole * 0.693359375F + whole * 2.12194440e-4F;
-  const Value tail = 1.F / 24 + r * (1.F / 120 + r * (1.F / 720 + r * (1.F / 5040)));
-  const Value series = 1.F + r * (1.F + r * (0.5F + r * (1.F / 6 + r * tail)));
+  const Value r2 = r * r;
+  const Value tail = (0.5F + r * (1.F / 6)) + r2 * ((1.F / 24 + r * (1.F / 120)) + r2 * (1.F / 720 + r * (1.F / 5040)));
   // Two factors reach infinity and zero, which one exponent field cannot.
   const Mask half = twos >> 1;
-  return nan(x) ? x : series * Value((half + 127) << mantissa_bits) * Value((twos - half + 127) << mantissa_bits);
+  const auto second = Value((twos - half + 127) << mantissa_bits | nan(x));
+  return (1.F + (r + r2 * tail)) * Value((half + 127) << mantissa_bits) * second;
 }
 
 inline Value log(Value x) {
@@ -55,12 +59,16 @@ inline Value tanh(Value x) {
   return z < 0.09F ? series : with_sign_of(x, 1.F - 2.F / (exp(2.F * abs(x)) + 1.F));
 }
 
-/// Abramowitz and Stegun's formula 7.1.26, with an absolute error of 1.5e-7.
+/// Abramowitz and Stegun's formula 7.1.28, with an absolute error of 3e-7 and no exponential.
 inline Value erf(Value x) {
-  const Value t = 1.F / (1.F + 0.3275911F * abs(x));
-  const Value sum =
-      t * (0.254829592F + t * (-0.284496736F + t * (1.421413741F + t * (-1.453152027F + t * 1.061405429F))));
-  return with_sign_of(x, abs(1.F - sum * exp(-x * x)));
+  const Value t = abs(x) > 5.F ? splat(5) : abs(x);
+  const Value t2 = t * t;
+  // (1 + excess)^16 - 1 comes by squaring with the 1 left out, which would round the small terms away.
+  Value excess = t * ((0.0705230784F + t * 0.0422820123F) +
+                      t2 * ((0.0092705272F + t * 0.0001520143F) + t2 * (0.0002765672F + t * 0.0000430638F)));
+  GRAPHDEPTH_UNROLL
+  for (int squarings = 0; squarings < 4; ++squarings) excess *= excess + 2.F;
+  return with_sign_of(x, excess / (1.F + excess));
 }
 
 #endif

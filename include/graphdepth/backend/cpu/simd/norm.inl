@@ -37,13 +37,18 @@ struct RowMoments {
 };
 
 [[gnu::noinline]] inline RowMoments row_moments(const Real* x, Index width, double epsilon) {
-  const Real mean = reduce_run(Reduction::sum, x, width) / Real(width);
-  Value squares{};
+  const Real mean = reduce_run<Reduction::sum>(x, width) / Real(width);
+  Value even{};
+  Value odd{};
   for (Index c = 0; c < width; c += lanes) {
-    const Value apart = first_lanes(width - c) ? load(x + c, width - c) - mean : Value{};
-    squares += apart * apart;
+    const Value apart = width - c >= lanes       ? load(x + c) - mean
+                        : first_lanes(width - c) ? load_part(x + c, width - c) - mean
+                                                 : Value{};
+    const Value sum = even + apart * apart;  // two chains hide the latency of one
+    even = odd;
+    odd = sum;
   }
-  return {mean, 1 / std::sqrt(across_lanes(Reduction::sum, squares) / Real(width) + Real(epsilon))};
+  return {mean, 1 / sqrt(splat(across_lanes(Reduction::sum, even + odd) / Real(width) + Real(epsilon)))[0]};
 }
 
 inline void compute(Target /*tag*/, const op::LayerNorm& call) {
@@ -53,8 +58,10 @@ inline void compute(Target /*tag*/, const op::LayerNorm& call) {
   const Real* const shift = call.shift.data<Real>();
   Real* const y = call.y.data<Real>();
   parallel_for(call.x.rows(), 2 * width, [=, epsilon = call.epsilon](Index begin, Index end) {
+    RowMoments next = row_moments(x + begin * width, width, epsilon);
     for (Index at = begin * width; at < end * width; at += width) {
-      const RowMoments row = row_moments(x + at, width, epsilon);
+      const RowMoments row = next;  // a row ahead, so that no store waits for a square root
+      if (at + width < end * width) next = row_moments(x + at + width, width, epsilon);
       for (Index c = 0; c < width; c += lanes) {
         const Index n = width - c;
         const Value standard = (load(x + at + c, n) - row.mean) * row.inverse_deviation;

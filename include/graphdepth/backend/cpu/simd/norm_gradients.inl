@@ -119,29 +119,31 @@ inline void compute(Target /*tag*/, const op::LayerNormGradient& call) {
   const Real* const scale = call.scale.data<Real>();
   Real* const dx = call.dx.data<Real>();
   const Buffer<RowMoments> moments(rows);
-  const auto standard = [=, of = moments.data()](Index row, Index c, Index n) {
-    return (load(x + row * width + c, n) - of[row].mean) * of[row].inverse_deviation;
-  };
-  parallel_for(rows, 3 * width, [&](Index begin, Index end) {
+
+  parallel_for(rows, 3 * width, [=, of = moments.data(), epsilon = call.epsilon](Index begin, Index end) {
+    of[begin] = row_moments(x + begin * width, width, epsilon);
     for (Index row = begin; row < end; ++row) {
-      moments[row] = row_moments(x + row * width, width, call.epsilon);
+      if (row + 1 < end) of[row + 1] = row_moments(x + (row + 1) * width, width, epsilon);
+      const RowMoments moment = of[row];
+      const auto standard_at = [&](Index c, Index n) {
+        return (load(x + row * width + c, n) - moment.mean) * moment.inverse_deviation;
+      };
       const auto slope = [&](Index c, Index n) { return load(dy + row * width + c, n) * load(scale + c, n); };
       TwoValues sums{};
       for (Index c = 0; c < width; c += lanes) {
-        sums = {sums.first + slope(c, width - c), sums.second + slope(c, width - c) * standard(row, c, width - c)};
+        sums = {sums.first + slope(c, width - c), sums.second + slope(c, width - c) * standard_at(c, width - c)};
       }
       const Real level = across_lanes(Reduction::sum, sums.first) / Real(width);
       const Real tilt = across_lanes(Reduction::sum, sums.second) / Real(width);
       for (Index c = 0; c < width; c += lanes) {
         const Index n = width - c;
-        store(dx + row * width + c, (slope(c, n) - level - tilt * standard(row, c, n)) * moments[row].inverse_deviation,
-              n);
+        store(dx + row * width + c, (slope(c, n) - level - tilt * standard_at(c, n)) * moment.inverse_deviation, n);
       }
     }
   });
-  const Buffer<double> sums = channel_sums(rows, width, [=](Index row, Index c, Index n) {
+  const Buffer<double> sums = channel_sums(rows, width, [=, of = moments.data()](Index row, Index c, Index n) {
     const Value slope = load(dy + row * width + c, n);
-    return TwoValues{slope, slope * standard(row, c, n)};
+    return TwoValues{slope, slope * (load(x + row * width + c, n) - of[row].mean) * of[row].inverse_deviation};
   });
   Real* const dscale = call.dscale.data<Real>();
   Real* const dshift = call.dshift.data<Real>();

@@ -12,25 +12,39 @@ inline void compute(Target /*tag*/, const op::Pool& call) {
   const Window window = call.window;
   const bool average = call.pooling == Pooling::average;
   parallel_for(outputs.pixels(), channels * window.taps(), [=](Index begin, Index end) {
+    struct Source {
+      const Real* pixel;
+      int tap;
+    };
+    auto* const sources = task_scratch<Source>(window.taps());
     Pixel pixel = outputs.pixel(begin);
     for (Index at = begin * channels; at < end * channels; at += channels, outputs.advance(pixel)) {
       const Index top = window.rows.input(pixel.y, 0);
       const Index left = window.columns.input(pixel.x, 0);
       const Span down{std::max<Index>(0, -top), std::min(window.rows.size, inputs.height - top)};
       const Span right{std::max<Index>(0, -left), std::min(window.columns.size, inputs.width - left)};
+      Index count = 0;
+      for (Index r = down.begin; r < down.end; ++r) {
+        for (Index s = right.begin; s < right.end; ++s) {
+          sources[count++] = {x + inputs.index(pixel.image, top + r, left + s) * channels,
+                              int(r * window.columns.size + s)};
+        }
+      }
       for (Index c = 0; c < channels; c += lanes) {
         const Index n = channels - c;
-        Value result = average ? Value{} : splat(-infinity);
-        Mask winner = Mask{} + int(down.begin * window.columns.size + right.begin);
-        for (Index r = down.begin; r < down.end; ++r) {
-          for (Index s = right.begin; s < right.end; ++s) {
-            const Value v = load(x + inputs.index(pixel.image, top + r, left + s) * channels + c, n);
-            const Mask tap = Mask{} + int(r * window.columns.size + s);
-            if (winners != nullptr) winner = nan(v) ? tap : (v > result ? tap : winner);
-            result = average ? result + v : maximum(result, v);
-          }
+        Value result = load(sources[0].pixel + c, n);
+        Mask winner = Mask{} + sources[0].tap;
+        if (average) {
+          for (Index i = 1; i < count; ++i) result += load(sources[i].pixel + c, n);
+          result /= Real(window.taps());
         }
-        store(y + at + c, average ? result / Real(window.taps()) : result, n);
+        for (Index i = 1; i < count && !average; ++i) {
+          const Value v = load(sources[i].pixel + c, n);
+          const Mask wins = nan(v) | (v > result);
+          winner = wins ? Mask{} + sources[i].tap : winner;
+          result = wins ? v : result;
+        }
+        store(y + at + c, result, n);
         if (winners == nullptr) continue;
         const Bytes taps = __builtin_convertvector(winner, Bytes);
         n >= lanes ? std::memcpy(winners + at + c, &taps, lanes) : std::memcpy(winners + at + c, &taps, n);

@@ -10,23 +10,24 @@ GRAPHDEPTH_ELEMENT Real across_lanes(Reduction reduction, Value v) {
 }
 
 /// Reduces `count` adjacent values. Halving long runs keeps a sum's rounding error logarithmic.
-[[gnu::noinline]] inline Real reduce_run(Reduction reduction, const Real* x, Index count) {
-  if (count > 128 * lanes) {
+template <Reduction reduction>
+[[gnu::noinline]] Real reduce_run(const Real* x, Index count) {
+  if (count > 256 * lanes) {
     const Index half = round_up(count / 2, lanes);
-    const Real first = reduce_run(reduction, x, half);
-    return combine(reduction, splat(first), splat(reduce_run(reduction, x + half, count - half)))[0];
+    const Real first = reduce_run<reduction>(x, half);
+    return combine(reduction, splat(first), splat(reduce_run<reduction>(x + half, count - half)))[0];
   }
-  Value even = identity_of(reduction);
-  Value odd = even;
-  for (Index i = 0; i < count; i += lanes) {
-    const Value v = count - i >= lanes       ? load(x + i)
-                    : first_lanes(count - i) ? load_part(x + i, count - i)
-                                             : identity_of(reduction);
-    const Value sum = combine(reduction, even, v);  // two chains hide the latency of one
-    even = odd;
-    odd = sum;
+  Value total = identity_of(reduction);
+  Index i = 0;
+  for (; i + 4 * lanes <= count; i += 4 * lanes) {
+    total = combine(reduction, total,
+                    combine(reduction, combine(reduction, load(x + i), load(x + i + lanes)),
+                            combine(reduction, load(x + i + 2 * lanes), load(x + i + 3 * lanes))));
   }
-  return across_lanes(reduction, combine(reduction, even, odd));
+  for (; i < count; i += lanes) {
+    total = combine(reduction, total, first_lanes(count - i) ? load(x + i, count - i) : identity_of(reduction));
+  }
+  return across_lanes(reduction, total);
 }
 
 inline constexpr Index reduced_columns = 512;
@@ -54,6 +55,14 @@ inline constexpr Index reduced_columns = 512;
                                            Index parts, Real scale, Real* y) {
   const Index groups = ceil_div(inner, reduced_columns);
   const Grid jobs{outer, parts, groups};
+  const auto reduce_adjacent = reduction == Reduction::sum   ? reduce_run<Reduction::sum>
+                               : reduction == Reduction::max ? reduce_run<Reduction::max>
+                                                             : reduce_run<Reduction::min>;
+  if (inner == 1 && parts == 1) {
+    return parallel_for(outer, count, [=](Index begin, Index end) {
+      for (Index row = begin; row < end; ++row) y[row] = scale * reduce_adjacent(x + row * count, count);
+    });
+  }
   parallel_for(jobs.pixels(), count / parts * inner / groups, [&](Index begin, Index end) {
     Pixel job = jobs.pixel(begin);
     for (Index i = begin; i < end; ++i, jobs.advance(job)) {
@@ -63,7 +72,7 @@ inline constexpr Index reduced_columns = 512;
       const Real* from = x + (job.image * count + rows.begin) * inner + column;
       Real* to = y + (job.image * parts + job.y) * inner + column;
       if (inner == 1) {
-        *to = reduce_run(reduction, from, rows.end - rows.begin);
+        *to = reduce_adjacent(from, rows.end - rows.begin);
       } else {
         reduce_rows(reduction, from, rows.end - rows.begin, inner, columns, to);
       }
@@ -92,11 +101,25 @@ inline void compute(Target /*tag*/, const op::Softmax& call) {
   const Real* const x = call.x.data<Real>();
   Real* const y = call.y.data<Real>();
   parallel_for(call.x.rows(), 4 * width, [=](Index begin, Index end) {
-    for (Index at = begin * width; at < end * width; at += width) {
-      const Real top = reduce_run(Reduction::max, x + at, width);
-      for (Index c = 0; c < width; c += lanes) store(y + at + c, exp(load(x + at + c, width - c) - top), width - c);
-      const Real scale = 1 / reduce_run(Reduction::sum, y + at, width);
-      for (Index c = 0; c < width; c += lanes) store(y + at + c, load(y + at + c, width - c) * scale, width - c);
+    // Each step is a short chain, so it goes over several rows before the next one needs its results.
+    constexpr Index together = 8;
+    for (Index first = begin; first < end; first += together) {
+      const Index rows = std::min(together, end - first);
+      const Real* const from = x + first * width;
+      Real* const to = y + first * width;
+      Real of_row[together];
+      for (Index i = 0; i < rows; ++i) of_row[i] = reduce_run<Reduction::max>(from + i * width, width);
+      for (Index i = 0; i < rows; ++i) {
+        for (Index c = 0; c < width; c += lanes) {
+          store(to + i * width + c, exp(load(from + i * width + c, width - c) - of_row[i]), width - c);
+        }
+      }
+      for (Index i = 0; i < rows; ++i) of_row[i] = 1 / reduce_run<Reduction::sum>(to + i * width, width);
+      for (Index i = 0; i < rows; ++i) {
+        for (Index c = 0; c < width; c += lanes) {
+          store(to + i * width + c, load(to + i * width + c, width - c) * of_row[i], width - c);
+        }
+      }
     }
   });
 }
