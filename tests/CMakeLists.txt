@@ -18,7 +18,7 @@ function(graphdepth_add_tests name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES;LABELS")
   add_executable(${name}_tests ${arg_SOURCES})
   target_link_libraries(${name}_tests PRIVATE test_main ${arg_LIBRARIES})
-  add_test(NAME ${name} COMMAND ${name}_tests $<$<BOOL:${GRAPHDEPTH_SANITIZE}>:--test-suite-exclude=slow>
+  add_test(NAME ${name} COMMAND ${name}_tests $<$<BOOL:$<1:${GRAPHDEPTH_SANITIZE}>>:--test-suite-exclude=slow>
            COMMAND_EXPAND_LISTS)
   set_tests_properties(${name} PROPERTIES LABELS "${arg_LABELS}")
 endfunction()
