@@ -18,7 +18,7 @@ GRAPHDEPTH_ELEMENT Value load(const Real* from) {
 }
 
 GRAPHDEPTH_ELEMENT void store(Real* to, Value v) {
-  using Unaligned = Real __attribute__((vector_size(GRAPHDEPTH_VECTOR_BYTES), aligned(alignof(Real))));
+  using Unaligned __attribute__((aligned(alignof(Real)))) = Value;  // clang ignores the attribute after the type
   *reinterpret_cast<Unaligned*>(to) = v;
 }
 
