@@ -18,14 +18,17 @@ Index convert_in_hardware([[maybe_unused]] To* to, [[maybe_unused]] const From* 
   if constexpr (std::is_same_v<To, Half> || std::is_same_v<From, Half>) {
     constexpr Index block = 4;
     for (const bool has_f16c = __builtin_cpu_supports("avx2"); has_f16c && i + block <= length; i += block) {
-      float __attribute__((vector_size(16))) values{};
-      std::memcpy(&values, from + i, block * sizeof(From));
+      using Floats = float __attribute__((vector_size(16), aligned(4)));
+      using Halves = std::array<Half, block>;
       if constexpr (std::is_same_v<To, Half>) {
-        asm volatile("vcvtps2ph $0, %0, %0" : "+x"(values));
+        asm volatile("vcvtps2ph $0, %1, %0"
+                     : "=m"(*reinterpret_cast<Halves*>(to + i))
+                     : "x"(*reinterpret_cast<const Floats*>(from + i)));
       } else {
-        asm volatile("vcvtph2ps %0, %0" : "+x"(values));
+        asm volatile("vcvtph2ps %1, %0"
+                     : "=x"(*reinterpret_cast<Floats*>(to + i))
+                     : "m"(*reinterpret_cast<const Halves*>(from + i)));
       }
-      std::memcpy(static_cast<void*>(to + i), &values, block * sizeof(To));
     }
   }
 #endif

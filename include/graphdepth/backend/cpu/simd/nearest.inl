@@ -4,24 +4,33 @@ namespace nearest {
 
 inline constexpr Index side = 4, cell_pixels = side * side;
 inline constexpr Real farthest = std::numeric_limits<Real>::max();
+inline constexpr Index together = 8;  // candidates whose sums share the registers
+inline constexpr std::int32_t nobody = std::numeric_limits<std::int32_t>::max();
 
-/// The best candidates of one pixel so far, nearest first.
+/// The best candidates so far of a vector of pixels, nearest first.
 struct Candidates {
-  Real distances[op::NearestNeighbours::max_k];
-  std::int32_t nodes[op::NearestNeighbours::max_k];
+  Value distances[op::NearestNeighbours::max_k];
+  Mask nodes[op::NearestNeighbours::max_k];
 
-  void offer(Real distance, std::int32_t node, Index k) {
-    const auto beats = [&](Index i) {
-      return distance < distances[i] || (distance == distances[i] && node < nodes[i]);
-    };
-    Index place = k - 1;
-    if (!beats(place)) return;
-    for (; place > 0 && beats(place - 1); --place) {
-      distances[place] = distances[place - 1];
-      nodes[place] = nodes[place - 1];
+  bool may_take(Value distance, Index k) const { return lanes_at_most(distance, distances[k - 1]) != 0; }
+
+  /// Inserts into every lane's list at once, since branches on distances cannot be predicted.
+  [[gnu::noinline]] void offer(Value distance, Mask node, Index k) {
+    Mask beats = beats_at(k - 1, distance, node);
+    for (Index i = k - 1; i > 0; --i) {
+      const Mask beats_previous = beats_at(i - 1, distance, node);
+      distances[i] = beats_previous ? distances[i - 1] : beats ? distance : distances[i];
+      nodes[i] = beats_previous ? nodes[i - 1] : beats ? node : nodes[i];
+      beats = beats_previous;
     }
-    distances[place] = distance;
-    nodes[place] = node;
+    distances[0] = beats ? distance : distances[0];
+    nodes[0] = beats ? node : nodes[0];
+  }
+
+ private:
+  /// Distances are never negative, so their bits are in order, and winning a tie is being one less.
+  GRAPHDEPTH_ELEMENT Mask beats_at(Index i, Value distance, Mask node) const {
+    return Mask(distance) + (node < nodes[i]) < Mask(distances[i]);
   }
 };
 
@@ -35,57 +44,52 @@ struct Search {
     return features + cells.index(cell.image, cell.y, cell.x) * channels * cell_pixels;
   }
 
-  /// Offers a vector of the pixels of `other`, from `lane` on, to `count` pixels of `cell`, from `first` on.
-  template <Index count>
-  void compare(const Pixel& cell, Index first, const Pixel& other, Index lane, Candidates* best) const {
-    const Real* ours = features_of(cell) + first;
-    const Real* theirs = features_of(other) + lane;
-    Value squares[count] = {};
+  /// Offers eight pixels of `other`, from `first` on, to the vector of pixels of `cell` that starts at `lane`.
+  void compare(const Pixel& cell, Index lane, const Pixel& other, Index first, Candidates& best) const {
+    const Real* ours = features_of(cell) + lane;
+    const Real* theirs = features_of(other) + first;
+    Value squares[together] = {};
     for (Index c = 0; c < channels * cell_pixels; c += cell_pixels) {
-      const Value candidates = load(theirs + c);
+      const Value own = load(ours + c);
       GRAPHDEPTH_UNROLL
-      for (Index i = 0; i < count; ++i) {
-        const Value apart = candidates - ours[c + i];
+      for (Index i = 0; i < together; ++i) {
+        const Value apart = own - theirs[c + i];
         squares[i] += apart * apart;
       }
     }
     const Value place = lane_numbers() + Real(lane);
     const Value row = __builtin_convertvector(__builtin_convertvector(place, Mask) >> 2, Value);
-    for (Index i = 0; i < count; ++i) {
-      const Index y = cell.y * side + (first + i) / side;
-      const Index x = cell.x * side + (first + i) % side;
-      const Value down = row + Real(other.y * side - y);
-      const Value right = place - row * Real{side} + Real(other.x * side - x);
-      Value distance = feature_weight * sqrt(squares[i]) + position_weight * sqrt(down * down + right * right);
-      distance = finite(distance) ? distance : splat(farthest);
-      Candidates& list = best[first + i];
-      for (unsigned open = lanes_at_most(distance, splat(list.distances[k - 1])); open != 0; open &= open - 1) {
-        const int hit = __builtin_ctz(open);
-        const Index hit_y = other.y * side + (lane + hit) / side;
-        const Index hit_x = other.x * side + (lane + hit) % side;
-        if (!grid.contains(hit_y, hit_x) || (hit_y == y && hit_x == x)) continue;
-        list.offer(distance[hit], std::int32_t(grid.index(cell.image, hit_y, hit_x)), k);
-      }
+    for (Index i = 0; i < together; ++i) {
+      const Index y = other.y * side + (first + i) / side;
+      const Index x = other.x * side + (first + i) % side;
+      const Value down = row + Real(cell.y * side - y);
+      const Value right = place - row * Real{side} + Real(cell.x * side - x);
+      const Value cells_apart = sqrt(down * down + right * right);
+      const Value distance = feature_weight * sqrt(squares[i]) + position_weight * cells_apart;
+      const Mask itself = cells_apart == Real{0};
+      const Value offered = finite(distance) & ~itself ? distance : splat(farthest);
+      if (!grid.contains(y, x) || !best.may_take(offered, k)) continue;
+      best.offer(offered, itself ? Mask{} + nobody : Mask{} + std::int32_t(grid.index(cell.image, y, x)), k);
     }
   }
 
-  /// Whether two pixels that many rows and columns apart are too far for every list, even with equal features.
-  bool out_of_reach(Index down, Index right, const Candidates* lists, Index count) const {
-    const Real least = position_weight * std::sqrt(Real(down * down + right * right));
-    return std::all_of(lists, lists + count, [&](const Candidates& list) { return list.distances[k - 1] < least; });
+  /// Whether pixels that many rows and columns apart could enter a list, if their features were equal.
+  bool within_reach(Index down, Index right, const Candidates& best) const {
+    return best.may_take(position_weight * sqrt(splat(Real(down * down + right * right))), k);
   }
 
-  [[gnu::noinline]] void search_around(const Pixel& cell, Candidates* best) const {
-    constexpr Index together = 8;  // pixels whose sums share the registers
+  [[gnu::noinline]] void search_around(const Pixel& cell, Index lane, Candidates& best) const {
     const auto gap = [](Index cells_apart) { return std::max<Index>(0, std::abs(cells_apart) * side - (side - 1)); };
     const Index rings = std::max({cell.y + 1, cells.height - cell.y, cell.x + 1, cells.width - cell.x});
-    for (Index ring = 0; ring < rings && !out_of_reach(gap(ring), 0, best, cell_pixels); ++ring) {
+    for (Index ring = 0; ring < rings && within_reach(gap(ring), 0, best); ++ring) {
       for (Index down = std::max(-ring, -cell.y); down <= std::min(ring, cells.height - 1 - cell.y); ++down) {
         for (Index right = -ring; right <= ring; right += std::abs(down) == ring ? 1 : 2 * ring) {
           const Pixel other{cell.image, cell.y + down, cell.x + right};
           for (Index first = 0; first < cell_pixels && cells.contains(other.y, other.x); first += together) {
-            if (out_of_reach(gap(down), gap(right), best + first, together)) continue;
-            for (Index lane = 0; lane < cell_pixels; lane += lanes) compare<together>(cell, first, other, lane, best);
+            const Index top = down * side + first / side;
+            const Index rows_apart =
+                std::max({Index{0}, top - (lane + lanes - 1) / side, lane / side - (top + together / side - 1)});
+            if (within_reach(rows_apart, gap(right), best)) compare(cell, lane, other, first, best);
           }
         }
       }
@@ -121,14 +125,21 @@ inline void compute(Target /*tag*/, const op::NearestNeighbours& call) {
   auto* const neighbours = call.neighbours.data<std::int32_t>();
   thread_pool().run(cells.pixels(), [&](Index at) {
     const Pixel cell = cells.pixel(at);
-    Candidates best[cell_pixels];
-    for (Index i = 0; i < cell_pixels; ++i) {
-      std::fill_n(best[i].distances, k, node_of(cell, i) < 0 ? -1 : farthest);  // beyond the edge nothing is wanted
-      std::fill_n(best[i].nodes, k, std::numeric_limits<std::int32_t>::max());
-    }
-    search.search_around(cell, best);
-    for (Index i = 0; i < cell_pixels; ++i) {
-      if (const Index node = node_of(cell, i); node >= 0) std::copy_n(best[i].nodes, k, neighbours + node * k);
+    for (Index lane = 0; lane < cell_pixels; lane += lanes) {
+      Candidates best;
+      Value start{};
+      for (Index i = 0; i < lanes; ++i)
+        start[i] = node_of(cell, lane + i) < 0 ? -1 : farthest;  // none wanted past the edge
+      for (Index place = 0; place < k; ++place) {
+        best.distances[place] = start;
+        best.nodes[place] = Mask{} + nobody;
+      }
+      search.search_around(cell, lane, best);
+      for (Index i = 0; i < lanes; ++i) {
+        const Index node = node_of(cell, lane + i);
+        for (Index place = 0; place < k && node >= 0; ++place)
+          neighbours[node * k + place] = std::int32_t(best.nodes[place][i]);
+      }
     }
   });
   auto* const offsets = call.offsets.data<std::int32_t>();
