@@ -2,6 +2,9 @@
 
 // The tensor library, the layers, the models and their files. The data sets and the trainer are in data/ and train/.
 
+#include "graphdepth/graph/aggregate.hpp"
+#include "graphdepth/graph/gat.hpp"
+#include "graphdepth/graph/gcn.hpp"
 #include "graphdepth/graph/sage.hpp"
 #include "graphdepth/io/image.hpp"
 #include "graphdepth/io/weights_writer.hpp"

@@ -1,5 +1,6 @@
 // Whole models on a GPU.
 #include "cuda/gpu_under_test.hpp"
+#include "graph/geometric.hpp"
 #include "graphdepth/backend/cuda/handles.hpp"
 #include "graphdepth/predictor.hpp"
 #include "graphdepth/train/step.hpp"
@@ -52,6 +53,24 @@ TEST_CASE("GraphDepth predicts and trains on a GPU as the oracle does" * doctest
     const Oracle oracle = small_model_oracle(graph);
     for (const DType type : types_under_test()) oracle.check_beside_pytorch(gpu_under_test(), type);
   }
+}
+
+TEST_CASE("The graph layers match PyTorch Geometric on a GPU") {
+  check_against_geometric({gpu_under_test(), DType::float32}, 1e-5);
+  check_against_geometric({gpu_under_test(), DType::float16}, 1e-2);
+}
+
+TEST_CASE("A replayed dropout draws afresh, and draws what the processor does") {
+  const auto kept_of_three = [](const Device& device) {
+    Module module({device});
+    module.train();
+    const Dropout dropout(module.scope(), 0.5);
+    const auto total = Tensor<float>::zeros({64}, device);
+    const auto draw = device.backend().replayable([&] { total.copy_from(2 * total + dropout(full_like(total, 1))); });
+    for (int repeat = 0; repeat < 3; ++repeat) draw();
+    return total.to_vector();
+  };
+  CHECK(kept_of_three(gpu_under_test()) == kept_of_three(cpu_device()));
 }
 
 TEST_CASE("Replayed training steps give the bits of eager ones" * doctest::test_suite("slow")) {

@@ -3,11 +3,13 @@
 #include <cstdint>
 #include <limits>
 #include <memory>
-#include <mutex>
 #include <numeric>
+#include <optional>
 #include <span>
 #include <vector>
 
+#include "graphdepth/backend/kernels/neighbours.hpp"
+#include "graphdepth/graph/made_once.hpp"
 #include "graphdepth/nn/window.hpp"
 
 namespace graphdepth {
@@ -30,6 +32,10 @@ struct Knn {
   double feature_weight = 0.7, position_weight = 0.3;
   bool operator==(const Knn&) const = default;
 };
+
+namespace detail {
+class Wiring;
+}
 
 /// A directed graph that never changes. Copies share it.
 class Graph {
@@ -73,13 +79,50 @@ class Graph {
       sources[--offsets[edge->to]] = std::int32_t(edge->from);
     detail::upload(lists.offsets, offsets.data());
     detail::upload(lists.neighbours, sources.data());
-    return Graph(lists);
+    Graph graph(lists);
+    graph.state_->edges.assign(edges.begin(), edges.end());
+    return graph;
   }
   static Graph from_edges(Index nodes, std::initializer_list<Edge> edges, const Device& device = cpu_device()) {
     return from_edges(nodes, std::span<const Edge>(edges), device);
   }
 
+  /// Several graphs as one, with no edge between them. Their nodes and edges follow each other in order.
+  static Graph batch(std::span<const Graph> graphs, const Device& device = cpu_device()) {
+    std::vector<Edge> edges;
+    std::vector<Index> sizes;
+    Index first = 0;
+    for (const Graph& graph : graphs) {
+      for (const Edge& edge : graph.edges()) edges.push_back({first + edge.from, first + edge.to});
+      first += sizes.emplace_back(graph.nodes());
+    }
+    Graph joined = from_edges(first, edges, device);
+    joined.state_->sizes = std::move(sizes);
+    return joined;
+  }
+  static Graph batch(std::initializer_list<Graph> graphs, const Device& device = cpu_device()) {
+    return batch(std::span<const Graph>(graphs), device);
+  }
+
   Index nodes() const { return incoming().nodes(); }
+
+  /// The nodes of each graph of a batch. Any other graph is a batch of one.
+  std::vector<Index> sizes() const { return state_->sizes.value_or(std::vector{nodes()}); }
+
+  /// In the order of their weights: as given to `from_edges`, and else by the node that hears.
+  std::vector<Edge> edges() const {
+    if (!state_->edges.empty()) return state_->edges;
+    kernels::Neighbours walk = kernels::neighbours_of(incoming());
+    std::vector<std::int32_t> offsets;
+    std::vector<std::int32_t> lists;
+    if (walk.topology == Topology::lists) {
+      walk.offsets = (offsets = Tensor<std::int32_t>(incoming().offsets).to_vector()).data();
+      walk.lists = (lists = Tensor<std::int32_t>(incoming().neighbours).to_vector()).data();
+    }
+    std::vector<Edge> all;
+    for (Index to = 0; to < nodes(); ++to) walk.for_each(to, [&](Index from) { all.push_back({from, to}); });
+    return all;
+  }
 
   /// Whom each node hears from.
   const op::Adjacency& incoming() const { return state_->incoming; }
@@ -87,19 +130,22 @@ class Graph {
   /// Who hears from each node. Gradients gather along it; it is built when first needed.
   const op::Adjacency& outgoing() const {
     if (incoming().topology != Topology::lists) return incoming();
-    const std::lock_guard lock(state_->mutex);
-    if (!state_->outgoing.offsets) {
-      const op::Adjacency lists = empty_lists(incoming().offsets.device(), nodes(), incoming().neighbours.size());
+    return state_->outgoing.get([&] {
+      op::Adjacency lists = empty_lists(incoming().offsets.device(), nodes(), incoming().neighbours.size());
       detail::launch(op::ReverseEdges{incoming(), lists.offsets, lists.neighbours});
-      state_->outgoing = lists;
-    }
-    return state_->outgoing;
+      return lists;
+    });
   }
 
  private:
+  friend detail::Wiring;
+
   struct State {
-    op::Adjacency incoming, outgoing;
-    std::mutex mutex;
+    op::Adjacency incoming;
+    std::vector<Edge> edges;
+    std::optional<std::vector<Index>> sizes;
+    detail::MadeOnce<op::Adjacency> outgoing;
+    detail::MadeOnce<detail::Wiring> wiring;
   };
 
   [[gnu::noinline]] explicit Graph(const op::Adjacency& incoming) : state_(std::make_shared<State>()) {

@@ -46,8 +46,18 @@ struct Sage {
 
   template <TensorLike X>
   X operator()(const X& x, const Graph& graph, Activation activation = Activation::none) const {
-    const AnyTensor weight = concat({neighbours.weight, self.weight}, 1);
-    return X(linear(detail::neighbour_mean(x, graph, true), weight, neighbours.bias, activation));
+    return X(mix(detail::neighbour_mean(x, graph, true), activation));
+  }
+
+  /// With another aggregator: `heard` is `aggregate(x, graph, Aggregation::max)`, say.
+  template <TensorLike X>
+  X operator()(const X& x, const AnyTensor& heard, Activation activation = Activation::none) const {
+    return X(mix(concat<AnyTensor>({heard, x}, -1), activation));
+  }
+
+ private:
+  AnyTensor mix(const AnyTensor& heard_then_own, Activation activation) const {
+    return linear(heard_then_own, concat({neighbours.weight, self.weight}, 1), neighbours.bias, activation);
   }
 };
 
