@@ -30,23 +30,26 @@ struct Looped : EdgeRelations {
   Relation origins;  ///< Each edge takes from the given edge that it stands for, if any: of repeated loops, the last.
 
   static Looped of(Index nodes, const std::vector<Edge>& given) {
-    std::vector<Edge> edges;
-    Relation::Ends kept{0, {}};
+    // Each node's edges lie together, with its loop last, so sums over what it hears read memory in order.
+    std::vector<Index> next(nodes + 1);
+    for (const Edge& edge : given) next[edge.to + 1] += Index{edge.from != edge.to};
+    for (Index node = 0; node < nodes; ++node) next[node + 1] += next[node] + 1;
+    require(next[nodes] <= Graph::max_size, "a graph with its self-loops has more than ", Graph::max_size, " edges");
+    std::vector<Edge> edges(next[nodes]);
+    Relation::Ends kept{next[nodes], {}};
     Relation::Ends origins{std::ssize(given), {}};
     const auto add = [&](const Edge& edge, Index origin) {
       if (origin >= 0) {
-        kept.of_entry.push_back(std::int32_t(edges.size()));
+        kept.of_entry.push_back(std::int32_t(next[edge.to]));
         origins.of_entry.push_back(std::int32_t(origin));
       }
-      edges.push_back(edge);
+      edges[next[edge.to]++] = edge;
     };
     std::vector<Index> loops(nodes, -1);
     for (Index i = 0; i < std::ssize(given); ++i) {
       given[i].from == given[i].to ? void(loops[given[i].to] = i) : add(given[i], i);
     }
     for (Index node = 0; node < nodes; ++node) add({node, node}, loops[node]);
-    kept.count = std::ssize(edges);
-    require(kept.count <= Graph::max_size, "a graph with its self-loops has more than ", Graph::max_size, " edges");
     return {EdgeRelations::of(nodes, edges), {std::move(kept), std::move(origins)}};
   }
 };

@@ -1,5 +1,30 @@
 // Means over a node's neighbours, and their gradient. Both gather, so no tensor grows with the edges.
 
+/// A large graph's entries name rows anywhere in memory, so those of a later entry are asked for as each one is used.
+struct Lookahead {
+  const std::int32_t* names;
+  Index entries;
+  const Real* rows;
+  Index stride, channels;
+
+  /// Nothing is asked for if the rows fit the caches.
+  static Lookahead into(const View& rows, const View& names, Index stride, Index channels) {
+    const bool large = names && rows && rows.size() > (1 << 18);
+    return {names.data<std::int32_t>(), large ? names.size() : 0, rows.data<Real>(), stride, channels};
+  }
+
+  /// Nor for a grid, or a graph that a batch shares.
+  static Lookahead into(const View& rows, const op::Adjacency& graph, Index channels) {
+    return into(rows, rows.rows() == graph.nodes() ? graph.neighbours : View(), rows.dim(-1), channels);
+  }
+
+  [[gnu::always_inline]] void from(Index entry) const {
+    constexpr Index distance = 24;
+    if (entry + distance >= entries) return;
+    for (Index i = 0; i < channels; i += cache_line) __builtin_prefetch(rows + names[entry + distance] * stride + i);
+  }
+};
+
 inline void compute(Target /*tag*/, const op::NeighbourMean& call) {
   const kernels::Neighbours graph = kernels::neighbours_of(call.graph);
   const Index nodes = call.graph.nodes();
@@ -7,6 +32,7 @@ inline void compute(Target /*tag*/, const op::NeighbourMean& call) {
   const Index stride = call.y.dim(-1);
   const Real* const x = call.x.data<Real>();
   Real* const y = call.y.data<Real>();
+  const auto ahead = Lookahead::into(call.x, call.graph, channels);
   parallel_for(call.x.rows(), 8 * channels, [=](Index begin, Index end) {
     for (Index row = begin; row < end; ++row) {
       const Index node = row % nodes;
@@ -14,7 +40,11 @@ inline void compute(Target /*tag*/, const op::NeighbourMean& call) {
       const Real weight = 1 / Real(std::max<Index>(1, graph.degree(node)));
       Real* to = y + row * stride;
       std::fill_n(to, channels, Real{0});
-      graph.for_each(node, [=](Index neighbour) { add_row(to, copy + neighbour * channels, weight, channels); });
+      Index entry = ahead.entries > 0 ? graph.offsets[node] : 0;
+      graph.for_each(node, [&](Index neighbour) {
+        ahead.from(entry++);
+        add_row(to, copy + neighbour * channels, weight, channels);
+      });
       if (stride > channels) copy_row(to + channels, x + row * channels, channels);
     }
   });
@@ -30,6 +60,7 @@ inline void compute(Target /*tag*/, const op::NeighbourMeanGradient& call) {
   Real* const dx = call.dx.data<Real>();
   const Buffer<Real> weights(nodes);
   for (Index node = 0; node < nodes; ++node) weights[node] = 1 / Real(std::max<Index>(1, graph.degree(node)));
+  const auto ahead = Lookahead::into(call.dy, call.reversed, channels);
   parallel_for(call.dx.rows(), 8 * channels, [=, weight = weights.data()](Index begin, Index end) {
     for (Index row = begin; row < end; ++row) {
       const Index node = row % nodes;
@@ -37,20 +68,16 @@ inline void compute(Target /*tag*/, const op::NeighbourMeanGradient& call) {
       Real* to = dx + row * channels;
       stride > channels ? copy_row(to, dy + row * stride + channels, channels)
                         : void(std::fill_n(to, channels, Real{0}));
-      reversed.for_each(node, [=](Index reader) { add_row(to, copy + reader * stride, weight[reader], channels); });
+      Index entry = ahead.entries > 0 ? reversed.offsets[node] : 0;
+      reversed.for_each(node, [&](Index reader) {
+        ahead.from(entry++);
+        add_row(to, copy + reader * stride, weight[reader], channels);
+      });
     }
   });
 }
 
 // The same over the rows of any sparse matrix.
-
-/// Rows of a large graph come from anywhere in memory, so the next row's are asked for while this one's are used.
-inline void prefetch_columns(const kernels::SparseRows& matrix, Index row, const Real* x, Index channels) {
-  if (channels < cache_line) return;
-  for (Index at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at) {
-    for (Index i = 0; i < channels; i += cache_line) __builtin_prefetch(x + matrix.columns[at] * channels + i);
-  }
-}
 
 inline Index cost_of_row(const op::SparseRows& matrix, Index channels) {
   return (matrix.columns.size() / matrix.offsets.size() + 1) * std::max(channels, lanes);
@@ -65,20 +92,26 @@ inline void compute(Target /*tag*/, const op::Aggregate& call) {
   const Real* const x = call.x.data<Real>();
   const Real* const weights = call.weights.data<Real>();
   Real* const y = call.y.data<Real>();
+  const auto terms = Lookahead::into(call.x, call.matrix.columns, channels, channels);
+  const auto factors = Lookahead::into(call.weights, call.matrix.numbers, heads, heads);
   parallel_for(call.y.dim(0), cost_of_row(call.matrix, channels), [=](Index begin, Index end) {
     for (Index row = begin; row < end; ++row) {
-      if (row + 1 < end) prefetch_columns(matrix, row + 1, x, channels);
       const Index first = matrix.offsets[row];
       const Index last = matrix.offsets[row + 1];
       for (Index head = 0; head < heads; ++head) {
         for (Index i = head * width, left = width; left > 0; i += lanes, left -= lanes) {
           Value total{};
           for (Index at = first; at < last; ++at) {
+            if (i == 0) {
+              terms.from(at);
+              factors.from(at);
+            }
             Value term = load(x + matrix.columns[at] * channels + i, left);
             if (weights != nullptr) term *= weights[matrix.numbers[at] * heads + head];
             total = at == first ? term : combine(reduction, total, term);
           }
-          store(y + row * channels + i, total, left);
+          // Masked stores are slow, so a short one spills over this task's later results, which then replace it.
+          store(y + row * channels + i, total, (end - row) * channels - i);
         }
       }
     }
@@ -92,18 +125,17 @@ inline void compute(Target /*tag*/, const op::EntryProducts& call) {
   const Real* const a = call.a.data<Real>();
   const Real* const b = call.b.data<Real>();
   Real* const y = call.y.data<Real>();
+  const auto ahead = Lookahead::into(call.b, call.matrix.columns, heads * width, heads * width);
   parallel_for(call.a.dim(0), cost_of_row(call.matrix, heads * width), [=](Index begin, Index end) {
     for (Index row = begin; row < end; ++row) {
-      if (row + 1 < end) prefetch_columns(matrix, row + 1, b, heads * width);
       for (Index at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at) {
+        ahead.from(at);
         for (Index head = 0; head < heads; ++head) {
           const Real* const left = a + (row * heads + head) * width;
           const Real* const right = b + (matrix.columns[at] * heads + head) * width;
           Value products{};
           for (Index i = 0; i < width; i += lanes) products += load(left + i, width - i) * load(right + i, width - i);
-          Real sum = 0;
-          for (Index lane = 0; lane < lanes; ++lane) sum += products[lane];
-          y[matrix.numbers[at] * heads + head] = sum;
+          y[matrix.numbers[at] * heads + head] = across_lanes(Reduction::sum, products);
         }
       }
     }
