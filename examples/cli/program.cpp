@@ -11,6 +11,7 @@
 #include "ablations.hpp"
 #include "commands.hpp"
 #include "compute.hpp"
+#include "object_options.hpp"
 #include "recipe_file.hpp"
 
 namespace graphdepth::cli {
@@ -24,6 +25,7 @@ struct Arguments {
   EvalArguments eval;
   BenchArguments bench;
   AblateArguments ablate;
+  ObjectArguments objects;
 };
 
 /// CLI11's own check answers with a range of 300 digits, and lets NaN through.
@@ -247,16 +249,23 @@ void add_shared_options(CLI::App& command, Arguments& arguments) {
 Report run_command(const std::string& name, const Arguments& arguments, const Placement& placement) {
   require(placement.hosts->size() == 1 || name == "train" || name == "eval", "`", name,
           "` runs on one rank; only train and eval share their work");
-  const Compute compute = choose_compute(arguments.compute, name == "train" || arguments.bench.train, placement);
+  ComputeArguments chosen = arguments.compute;
+  if (name == "objects" && arguments.objects.depth_weights.empty()) {
+    require(chosen.precision.empty() || chosen.precision == "float32",
+            "the object models are float32; --precision applies only to --depth-weights");
+    chosen.precision = "float32";
+  }
+  const Compute compute = choose_compute(chosen, name == "train" || arguments.bench.train, placement);
   const auto for_ablations = [&] {
     const bool trains = !arguments.ablate.train.data.empty();
     return Compute{compute.device, precision_on(compute.device, arguments.compute.precision, trains)};
   };
-  Report report = name == "predict" ? predict(arguments.predict, compute)
-                  : name == "train" ? train(arguments.train, compute)
-                  : name == "eval"  ? eval(arguments.eval, compute)
-                  : name == "bench" ? bench(arguments.bench, compute)
-                                    : ablate(arguments.ablate, compute, for_ablations());
+  Report report = name == "predict"   ? predict(arguments.predict, compute)
+                  : name == "train"   ? train(arguments.train, compute)
+                  : name == "eval"    ? eval(arguments.eval, compute)
+                  : name == "objects" ? objects(arguments.objects, compute)
+                  : name == "bench"   ? bench(arguments.bench, compute)
+                                      : ablate(arguments.ablate, compute, for_ablations());
   report.json.update({{"device", compute.device.name()},
                       {"precision", arguments.compute.precision == "int8" ? "int8" : to_string(compute.precision)},
                       {"threads", cpu_threads()},
@@ -278,6 +287,8 @@ Report parse_and_run(int argc, char** argv, Arguments& arguments, const Placemen
   add_ablate_options(
       *app.add_subcommand("ablate", "Measure, and with data train and score, a table of the paper's ablations"),
       arguments.ablate);
+  add_object_commands(*app.add_subcommand("objects", "Metres to each object that a detector found"), arguments.objects,
+                      positive);
   for (CLI::App* command : app.get_subcommands({})) add_shared_options(*command, arguments);
   app.require_subcommand(1);
   try {

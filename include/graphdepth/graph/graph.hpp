@@ -75,8 +75,7 @@ class Graph {
     }
     std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
     std::vector<std::int32_t> sources(edges.size());
-    for (auto edge = edges.rbegin(); edge != edges.rend(); ++edge)
-      sources[--offsets[edge->to]] = std::int32_t(edge->from);
+    for (Index i = std::ssize(edges) - 1; i >= 0; --i) sources[--offsets[edges[i].to]] = std::int32_t(edges[i].from);
     detail::upload(lists.offsets, offsets.data());
     detail::upload(lists.neighbours, sources.data());
     Graph graph(lists);

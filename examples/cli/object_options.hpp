@@ -1,0 +1,90 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+#include "objects.hpp"
+
+namespace graphdepth::cli {
+
+inline void add_scene_options(CLI::App& command, SceneOptions& options, const CLI::Validator& positive) {
+  command.add_option("--split", options.split, "A file of the pictures' names to use, one to a line");
+  command.add_option("--photos", options.photos, "The photo, or the folder of photos; else they lie by the boxes");
+  command.add_option("--names", options.names, "YOLO's class names, or the COCO data set of a list of results");
+  command.add_option("--calibration", options.calibration, "A KITTI calibration file for every picture");
+  command.add_option("--focal", options.focal, "The focal length in pixels; else the files', else EXIF's")
+      ->check(positive);
+  command
+      .add_option_function<std::pair<double, double>>(
+          "--principal-point",
+          [&options](const auto& at) {
+            options.principal_point = {at.first, at.second};
+          },
+          "X and Y in pixels; else the calibration's, else the picture's centre")
+      ->type_name("X Y");
+  command
+      .add_option_function<std::pair<int, int>>(
+          "--picture-size",
+          [&options](const auto& size) {
+            options.picture = {size.second, size.first};
+          },
+          "In pixels, where there is no photo")
+      ->type_name("WIDTH HEIGHT")
+      ->check(positive);
+}
+
+inline std::vector<CLI::Option*> add_object_recipe_options(CLI::App& command, ObjectRecipe& recipe,
+                                                           const CLI::Validator& positive) {
+  const auto choose = [&recipe](const std::string& name) { recipe.model.network = object_network_named(name); };
+  return {command.add_option_function<std::string>("--model", choose, "Ours, or one of the paper's four")
+              ->check(CLI::IsMember(std::vector<std::string>(object_network_names.begin(), object_network_names.end())))
+              ->default_str(to_string(recipe.model.network)),
+          command.add_option("--layers", recipe.model.layers, "The paper has 3, 6 and 9")->capture_default_str(),
+          command.add_option("--graph-layers", recipe.model.graph_layers, "Of the graph encoder-decoder")
+              ->capture_default_str(),
+          command.add_option("--epochs", recipe.epochs, "Passes over the data")->check(positive),
+          command.add_option("--seed", recipe.seed, "For the starting weights, the order and the augmentation")};
+}
+
+inline void add_object_commands(CLI::App& objects, ObjectArguments& arguments, const CLI::Validator& positive) {
+  constexpr const char* boxes = "A .txt file or a folder of KITTI's or YOLO's boxes, COCO's .json, or a CSV table";
+  CLI::App& train = *objects.add_subcommand("train", "Train a model on boxes with true distances");
+  train.add_option("--data", arguments.data, boxes)->required();
+  train.add_option("--out", arguments.out, "The folder for model.safetensors")->required();
+  add_object_recipe_options(train, arguments.recipe, positive);
+
+  CLI::App& eval = *objects.add_subcommand("eval", "Score a model by class, range and focal length");
+  eval.add_option("--data", arguments.data, boxes)->required();
+  CLI::Option* weights = eval.add_option("--weights", arguments.weights, "The model")->default_str(arguments.weights);
+  CLI::Option* folds =
+      eval.add_option("--folds", arguments.folds, "Cross-validate: train this many models, each without one fold")
+          ->check(CLI::Range(2, 1000))
+          ->excludes(weights);
+  for (CLI::Option* option : add_object_recipe_options(eval, arguments.recipe, positive)) option->needs(folds);
+  eval.add_option("--zoom", arguments.zoom, "Simulate this many times the focal length, and score what stays whole")
+      ->check(positive);
+  eval.add_option("--classes", arguments.classes, "Score only these, with commas between")->delimiter(',');
+  eval.add_option("--plot", arguments.plot, "An .svg file for the box plot of the errors");
+
+  CLI::App& predict = *objects.add_subcommand("predict", "Give the metres to each detected object");
+  predict.add_option("boxes,--data", arguments.data, boxes)->required();
+  predict.add_option("--weights", arguments.weights, "The model")->default_str(arguments.weights);
+  predict.add_option("--out", arguments.out, "A folder for the results; else they are only printed");
+  predict.add_option("--format", arguments.formats, "What to write there, with commas between")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::IsMember({"csv", "json", "preview"}))
+      ->default_str("csv,preview")
+      ->needs("--out");
+  CLI::Option* depth = predict.add_option("--depth-weights", arguments.depth_weights,
+                                          "A GraphDepth model, whose map serves the classes that the model lacks");
+  predict.add_flag("--all-from-depth", arguments.all_from_depth, "Read every object from that map")->needs(depth);
+
+  for (CLI::App* command : {&train, &eval, &predict}) {
+    add_scene_options(*command, arguments.scenes, positive);
+    command->callback([&arguments, command] { arguments.action = command->get_name(); });
+    command->fallthrough();  // To --device, --threads and --json.
+  }
+  objects.require_subcommand(1);
+}
+
+}  // namespace graphdepth::cli
