@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import argparse
+import itertools
 import re
 import signal
 import statistics
@@ -19,11 +20,12 @@ from typing import Any
 import numpy as np
 from safetensors.numpy import load_file
 
-from bench.peers import PEERS, TRAINERS
+from bench.peers import PEERS, TRAINERS, can_do
 from bench.problem import write_problem
 from oracle.graphdepth_torch import WIDTHS
 
-DEFAULT_SIZES = {"inference": (1, 384, 768), "int8": (1, 384, 768), "training": (4, 240, 320)}
+DEFAULT_SIZES = {"inference": (1, 384, 768), "training": (4, 240, 320)}
+PRECISIONS = ("float32", "bfloat16", "int8")
 WARM_UP_ROUNDS = 2
 
 
@@ -66,6 +68,11 @@ class Contender:
         return float(np.max(errors))
 
 
+def take_turns(contenders: list[Contender], rounds: int) -> dict[Contender, list[float]]:
+    turns = [[contender.milliseconds() for contender in contenders] for _ in range(WARM_UP_ROUNDS + rounds)]
+    return {contender: [turn[i] for turn in turns[WARM_UP_ROUNDS:]] for i, contender in enumerate(contenders)}
+
+
 def report(times: dict[Contender, list[float]], expected: dict[str, Any], limit: float) -> bool:
     ours = next(iter(times))
     print(f"{'':<12}{'median ms':>10}{'least ms':>10}{'over ours':>11}{'peak MB':>9}{'error':>10}")
@@ -81,33 +88,28 @@ def report(times: dict[Contender, list[float]], expected: dict[str, Any], limit:
     return not wrong
 
 
-def compare(task: str, options: argparse.Namespace) -> bool:
+def compare(task: str, precision: str, options: argparse.Namespace) -> bool:
     size = options.size or DEFAULT_SIZES[task]
-    peers = [peer for peer in options.peers if task == "inference" or (peer in TRAINERS) == (task == "training")]
+    peers = [peer for peer in options.peers if can_do(peer, task, precision)]
     commands = {"graphdepth": [options.worker]} | {peer: [sys.executable, "-m", "bench.peers", peer] for peer in peers}
     with ExitStack() as cleanup:
         folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
         for_engines = any(peer not in TRAINERS for peer in peers)
-        expected = write_problem(folder, options.encoder, options.graph, size, task, for_engines)
-        times: dict[Contender, list[float]] = {
-            Contender(name, [*command, str(folder), task, str(options.threads)], folder, cleanup): []
-            for name, command in commands.items()
-        }
-        for turn in range(-WARM_UP_ROUNDS, options.rounds):
-            for contender, rounds in times.items():
-                milliseconds = contender.milliseconds()
-                if turn >= 0:
-                    rounds.append(milliseconds)
-        print(f"\n{task}: {options.encoder}, {options.graph}, {'x'.join(map(str, size))}, {options.threads} threads")
+        expected = write_problem(folder, options.encoder, options.graph, size, task, precision, for_engines)
+        arguments = [str(folder), task, precision, str(options.threads)]
+        contenders = [Contender(name, command + arguments, folder, cleanup) for name, command in commands.items()]
+        times = take_turns(contenders, options.rounds)
+        print(f"\n{task} in {precision}: {options.encoder}, {options.graph}, {size}, {options.threads} threads")
         # Batch statistics of random weights magnify rounding, and so does a neighbour that it swaps.
-        limit = 0.5 if task == "int8" else 1e-4 if task == "inference" and options.graph != "knn" else 5e-2
-        return report(times, expected or next(iter(times)).results, limit)
+        limit = 1 if precision != "float32" else 1e-4 if task == "inference" and options.graph != "knn" else 5e-2
+        return report(times, expected, limit)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="bench/run.sh", description=__doc__)
+    parser = argparse.ArgumentParser(prog="bench/run.sh compare", description=__doc__)
     parser.add_argument("--worker", required=True, help=argparse.SUPPRESS)
     parser.add_argument("--tasks", nargs="+", choices=DEFAULT_SIZES, default=list(DEFAULT_SIZES))
+    parser.add_argument("--precisions", nargs="+", choices=PRECISIONS, default=["float32", "int8"])
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
     parser.add_argument("--encoder", choices=WIDTHS, default="resnet101")
     parser.add_argument("--graph", choices=("grid8", "grid4", "knn"), default="grid8")
@@ -115,7 +117,8 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=11)
     options = parser.parse_args()
-    agreed = [compare(task, options) for task in options.tasks]
+    jobs = [job for job in itertools.product(options.tasks, options.precisions) if job != ("training", "int8")]
+    agreed = [compare(task, precision, options) for task, precision in jobs]
     sys.exit(0 if all(agreed) else 1)
 
 

@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
-import numpy as np
 import torch
 from safetensors.torch import save_file
 from torch import Tensor
 
-from bench.peers import planar_image
+from bench.peers import planar_image, pytorch, results_of
 from oracle import graphdepth_torch
 from oracle.seeded import channels_last, seed_weights, uniform
 
@@ -52,8 +51,10 @@ def quantize_for_engines(folder: Path) -> None:
     )
 
 
-def write_problem(folder: Path, encoder: str, graph: str, size: tuple[int, ...], task: str, for_engines: bool) -> Any:
-    """Gives the oracle's float32 maps, for inference."""
+def write_problem(
+    folder: Path, encoder: str, graph: str, size: tuple[int, ...], task: str, precision: str, for_engines: bool
+) -> Any:
+    """Gives the oracle's float32 results."""
     batch, height, width = size
     model = graphdepth_torch.GraphDepth(encoder, graph).eval()
     seed_weights(model)
@@ -64,9 +65,6 @@ def write_problem(folder: Path, encoder: str, graph: str, size: tuple[int, ...],
     if for_engines:
         with mock.patch.object(graphdepth_torch, "grid_mean", exportable_grid_mean):
             torch.onnx.export(model, (image,), folder / "model.onnx", input_names=["image"], verbose=False)
-        if task == "int8":
+        if precision == "int8":
             quantize_for_engines(folder)
-    if task == "training":
-        return None
-    with torch.no_grad():
-        return {name: np.asarray(x).flatten() for name, x in zip(("depth", "log_scale"), model(image), strict=True)}
+    return results_of(pytorch(folder, task, "float32", torch.get_num_threads()))

@@ -5,6 +5,7 @@
 #include <graphdepth/graphdepth.hpp>
 #include <map>
 
+#include "bench/precision.hpp"
 #include "bench/timed_device.hpp"
 
 namespace gd = graphdepth;
@@ -43,7 +44,7 @@ double bytes_per_second() {
 
 /// Each call's least time over the rounds.
 std::vector<TimedCall> measure(const Options& options) {
-  gd::bench::TimedDevice timed(options.precision == "int8" ? gd::cpu_int8_device() : gd::cpu_device());
+  gd::bench::TimedDevice timed(gd::bench::device_for(options.precision));
   const gd::Device device = timed.device();
   gd::AnyGraphDepth model({.encoder = gd::encoder_named(options.encoder), .graph = gd::graph_named(options.graph)},
                           {.device = device});
@@ -109,7 +110,7 @@ int main(int argc, char** argv) {
   app.add_option("--encoder", options.encoder);
   app.add_option("--graph", options.graph);
   app.add_option("--size", options.size, "Batch, height and width")->expected(3);
-  app.add_option("--precision", options.precision)->check(CLI::IsMember({"float32", "int8"}));
+  app.add_option("--precision", options.precision)->check(CLI::IsMember({"float32", "bfloat16", "int8"}));
   app.add_flag("--train", options.train);
   app.add_option("--threads", options.threads);
   app.add_option("--rounds", options.rounds)->check(CLI::PositiveNumber);

@@ -1,9 +1,21 @@
 #!/usr/bin/env bash
-# Times the library beside PyTorch, ONNX Runtime and OpenVINO. --help lists the options.
+# Builds and runs a benchmark; docs/performance.md describes each, and --help after its name lists its options.
+#   bench/run.sh [compare | photos | operations | scaling | profile] [OPTION...]
 set -euo pipefail
 source "$(dirname "$0")/../scripts/setup.sh"
 
+benchmark=compare
+if [[ ${1:--} != -* ]]; then benchmark=$1 && shift; fi
+case $benchmark in
+  compare | scaling) target=bench_worker program=bench_worker ;;
+  operations) target=bench_operations program=bench_operations ;;
+  photos) target=graphdepth_program program=graphdepth ;;
+  profile) target=bench_profile ;;
+  *) echo "there is no benchmark '$benchmark'" >&2 && exit 2 ;;
+esac
+
 configure build
-build build bench_worker
+build build "$target"
+[[ $benchmark != profile ]] || exec build/bench_profile "$@"
 need_python bench
-exec "$PYTHON" -m bench.compare --worker build/bench_worker "$@"
+exec "$PYTHON" -m "bench.$benchmark" --worker "build/$program" "$@"

@@ -1,8 +1,10 @@
-// The library as a contender of compare.py, which describes the protocol. Usage: bench_worker FOLDER TASK THREADS
+// The library as a contender of compare.py, which describes the protocol. Usage: bench_worker FOLDER TASK
+// PRECISION THREADS
 
 #include <graphdepth/graphdepth.hpp>
 #include <iostream>
 
+#include "bench/precision.hpp"
 #include "bench/seconds.hpp"
 #include "oracle/exchange.hpp"
 
@@ -20,27 +22,28 @@ void serve(const std::filesystem::path& folder, const Work& work) {
   }
 }
 
-gd::AnyGraphDepth load_model(const std::filesystem::path& path) {
+gd::AnyGraphDepth load_model(const std::filesystem::path& path, const gd::Device& device) {
   const auto file = gd::Safetensors::open(path);
   const gd::GraphDepthConfig config{.encoder = gd::encoder_named(file.metadata().at("encoder")),
                                     .graph = gd::graph_named(file.metadata().at("graph"))};
-  gd::AnyGraphDepth model(config, {.random_weights = false});
+  gd::AnyGraphDepth model(config, {.device = device, .random_weights = false});
   gd::load_weights(model, file);
   return model;
 }
 
-void serve_inference(const std::filesystem::path& folder, const gd::AnyGraphDepth& model, const gd::AnyTensor& image,
-                     const gd::Device& device) {
+void serve_inference(const std::filesystem::path& folder, const gd::AnyGraphDepth& model, const gd::AnyTensor& image) {
   const auto forward = [&](const gd::AnyTensor& x) {
     const auto [depth, log_scale] = model(x);
     return std::vector{depth, log_scale};
   };
   gd::FilterCache filters{true};
-  gd::Program program(forward, image.shape(), device, model.dtype(), filters);
+  gd::Program program(forward, image.shape(), model.device(), model.dtype(), filters);
   serve(folder, [&]() -> std::vector<gd::Parameter> {
     program.input().copy_from(image);
     const std::vector<gd::AnyTensor>& maps = program.run();
-    return {{"depth", maps[0]}, {"log_scale", maps[1]}};
+    return {{"depth", maps[0]},
+            {"log_scale", maps[1]},
+            {"activation_bytes", gd::Tensor<float>::full({}, float(program.arena_bytes()))}};
   });
 }
 
@@ -63,12 +66,12 @@ void serve_training(const std::filesystem::path& folder, gd::AnyGraphDepth& mode
 int main(int argc, char** argv) {
   const std::vector<std::string> arguments(argv + 1, argv + argc);
   const std::filesystem::path folder = arguments.at(0);
-  gd::set_cpu_threads(std::stoi(arguments.at(2)));
-  gd::AnyGraphDepth model = load_model(folder / "weights.safetensors");
+  gd::set_cpu_threads(std::stoi(arguments.at(3)));
+  gd::AnyGraphDepth model = load_model(folder / "weights.safetensors", gd::bench::device_for(arguments.at(2)));
   const gd::AnyTensor image = gd::exchange::read(folder / "inputs.safetensors", "image");
   if (arguments.at(1) == "training") {
     serve_training(folder, model, image);
   } else {
-    serve_inference(folder, model, image, arguments.at(1) == "int8" ? gd::cpu_int8_device() : gd::cpu_device());
+    serve_inference(folder, model, image);
   }
 }

@@ -18,7 +18,8 @@ struct ComputeArguments {
   int threads = 0;
 };
 
-inline Device device_named(const std::string& name, bool int8, [[maybe_unused]] int gpu) {
+inline Device device_named(const std::string& name, const std::string& precision, [[maybe_unused]] int gpu) {
+  const bool int8 = precision == "int8";
   require(!(int8 && name == "cuda"), "int8 is for the CPU; on a GPU use --precision float16");
 #ifdef GRAPHDEPTH_WITH_CUDA
   if (name == "cuda" || (name == "auto" && !int8 && cuda_available())) return cuda_device({.ordinal = gpu});
@@ -29,26 +30,35 @@ inline Device device_named(const std::string& name, bool int8, [[maybe_unused]] 
                                       : name == "cpu:avx2"   ? InstructionSet::avx2
                                       : name == "cpu:avx512" ? InstructionSet::avx512
                                                              : available_instruction_sets().back();
+  if (precision == "bfloat16") {
+    require(instructions == InstructionSet::avx512, "on a CPU bfloat16 needs AVX-512; use float32, or int8 to predict");
+    return cpu_bfloat16_device();
+  }
   return int8 ? cpu_int8_device(instructions) : cpu_device(instructions);
 }
 
+/// The type of the tensors. A CPU's narrow formats are its device's affair.
 inline DType precision_on(const Device& device, const std::string& name, bool trains) {
   const bool on_cpu = device.memory().is_host();
   // Gradients need bfloat16's range, and metres need float16's digits.
   if (name.empty()) return on_cpu ? DType::float32 : trains ? DType::bfloat16 : DType::float16;
-  if (name == "float32" || name == "int8") return DType::float32;
+  if (name == "float32" || name == "int8" || (on_cpu && name == "bfloat16")) return DType::float32;
   return name == "float16" ? DType::float16 : DType::bfloat16;
+}
+
+inline std::string precision_name(const ComputeArguments& arguments, DType chosen) {
+  return arguments.precision.empty() ? text(chosen) : arguments.precision;
 }
 
 /// Sets the thread count, and says what was chosen.
 inline Compute choose_compute(const ComputeArguments& arguments, bool trains, const Placement& placement) {
   set_cpu_threads(arguments.threads > 0 ? arguments.threads : placement.threads);
-  const bool int8 = arguments.precision == "int8";
-  require(!(int8 && trains), "int8 only predicts; train in float32, then predict with --precision int8");
-  const Device device = device_named(arguments.device, int8, placement.gpu);
+  require(!(arguments.precision == "int8" && trains),
+          "int8 only predicts; train in float32, then predict with --precision int8");
+  const Device device = device_named(arguments.device, arguments.precision, placement.gpu);
   const DType precision = precision_on(device, arguments.precision, trains);
   const int ranks = placement.hosts->size();
-  note("Device: ", device, ", ", int8 ? "int8" : text(precision), ", ", counted(cpu_threads(), "thread"),
+  note("Device: ", device, ", ", precision_name(arguments, precision), ", ", counted(cpu_threads(), "thread"),
        ranks > 1 ? text(", on each of ", ranks, " ranks") : "");
   const bool on_cpu = device.memory().is_host();
   const double ranks_on_cpu = placement.hosts->total(double(on_cpu));

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <future>
 #include <graphdepth/io/ply.hpp>
 #include <graphdepth/io/png_writer.hpp>
 #include <graphdepth/io/preview.hpp>
@@ -73,9 +74,9 @@ void add_result(Report& report, const Job& job, const DepthMap& map, const std::
 }
 
 /// A picture that cannot be read costs only its own result.
-std::optional<Image> read_or_report(const Path& path, Report& report) {
+std::optional<Image> read_or_report(std::future<Image> reading, const Path& path, Report& report) {
   try {
-    return read_image(path);
+    return reading.get();
   } catch (const Error& error) {
     note("error: ", error.what());
     report.json["failures"].push_back({{"image", path.string()}, {"error", error.what()}});
@@ -102,17 +103,34 @@ Report predict(const PredictArguments& arguments, const Compute& compute) {
 
   Report report{{{"images", Json::array()}, {"failures", Json::array()}}};
   ProgressBar bar(std::ssize(jobs));
+  // Decoding and encoding take longer than the network, so they run beside it, a picture ahead and a picture behind.
+  const auto start_reading = [&](Index index) {
+    if (index >= std::ssize(jobs)) return std::future<Image>();
+    return std::async(std::launch::async, [&path = jobs[index].image] { return read_image(path); });
+  };
+  std::future<Image> next = start_reading(0);
+  std::vector<std::future<void>> writes;
+  const auto finish_writing = [&] {
+    for (std::future<void>& write : std::exchange(writes, {})) write.get();
+  };
   for (Index done = 0; done < std::ssize(jobs) && !interrupted(); ++done) {
     if (done > 0) bar.show(done);
     const Job& job = jobs[done];
-    const std::optional<Image> image = read_or_report(job.image, report);
+    std::optional<Image> image = read_or_report(std::exchange(next, start_reading(done + 1)), job.image, report);
     if (!image) continue;
-    const DepthMap map = predictor.predict(*image, {arguments.focal});
+    DepthMap map = predictor.predict(*image, {arguments.focal});
+    const auto result = std::make_shared<const std::pair<Image, DepthMap>>(*std::move(image), std::move(map));
+    finish_writing();
     make_folder(absolute(Path(job.prefix)).parent_path());
     std::vector<std::string> files;
-    for (const Output& output : outputs) output.write(files.emplace_back(job.prefix + output.suffix), *image, map);
-    add_result(report, job, map, files);
+    for (const Output& output : outputs) {
+      writes.push_back(std::async(std::launch::async, [=, path = files.emplace_back(job.prefix + output.suffix)] {
+        output.write(path, result->first, result->second);
+      }));
+    }
+    add_result(report, job, result->second, files);
   }
+  finish_writing();
   if (interrupted()) report.exit_status = interrupted_status();
   return report;
 }

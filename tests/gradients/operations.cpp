@@ -45,7 +45,8 @@ TEST_CASE("Gradients of functions of two tensors, with broadcasting") {
   const std::vector<std::pair<Shape, Shape>> shapes = {
       {{3, 7}, {3, 7}}, {{3, 7}, {7}}, {{4, 1}, {2, 1, 9}}, {{2, 3, 4, 5}, {2, 1, 1, 5}}, {{5, 1, 3}, {2, 5, 4, 3}}};
   for (const auto& [left, right] : shapes) {
-    INFO(text(left, " and ", right));
+    const std::string operands = text(left, " and ", right);
+    INFO(operands);
     const Doubles first = sample(left, -1, 4);
     const Doubles second = sample(right, 0.5, 2.5);
     CHECK_OF_A_AND_B(a + b, first, second);
@@ -108,7 +109,8 @@ TEST_CASE("Gradients of matrix products") {
       {{3, 5}, {5, 4}},       {{1, 1}, {1, 1}},       {{2, 3, 5}, {5, 4}},       {{3, 5}, {2, 5, 4}},
       {{2, 3, 5}, {2, 5, 4}}, {{1, 3, 5}, {2, 5, 1}}, {{2, 1, 3, 5}, {3, 5, 2}}, {{2, 3, 1, 5}, {5, 2}}};
   for (const auto& [left, right] : shapes) {
-    INFO(text(left, " times ", right));
+    const std::string operands = text(left, " times ", right);
+    INFO(operands);
     CHECK_OF_A_AND_B(matmul(a, b), sample(left), sample(right, -1, 1));
     CHECK_OF_A_AND_B(transpose(matmul(transpose(b), transpose(a))), sample(left), sample(right, -1, 1));
   }

@@ -42,9 +42,17 @@ Tensor<float> whole_weights(const Shape& shape, Random& random) {
   });
 }
 
+/// Inputs that 8 bits hold exactly, since every pixel spans the same 254 steps.
+Tensor<float> whole_inputs(const Shape& shape, Random& random) {
+  return Tensor<float>::generate(shape, [&](Index i) {
+    const Index channel = i % shape[3];
+    return double(channel == 0 ? -54 : channel == 1 ? 200 : random.below(255) - 54) / 64;
+  });
+}
+
 }  // namespace
 
-TEST_CASE("int8 convolutions lose only what rounding their inputs to 16 bits does") {
+TEST_CASE("int8 convolutions of whole numbers lose only what rounding their inputs to 16 bits does") {
   struct Layer {
     Shape input;
     Index outputs, size, stride;
@@ -53,8 +61,11 @@ TEST_CASE("int8 convolutions lose only what rounding their inputs to 16 bits doe
   for (const auto& [input, outputs, size, stride] :
        {Layer{{1, 1, 1, 416}, 26, 1, 1}, Layer{{2, 13, 17, 64}, 264, 1, 1}, Layer{{1, 5, 7, 1130}, 150, 1, 1},
         Layer{{1, 9, 11, 130}, 37, 3, 2}, Layer{{2, 21, 30, 3}, 64, 7, 2}, Layer{{1, 3, 2, 32}, 16, 3, 1}}) {
-    compare_int8(Tensor<float>::normal(input, random), whole_weights({outputs, size, size, input[3]}, random),
-                 {.stride = stride, .padding = size / 2}, within(1e-5, 5e-4));
+    const auto weight = whole_weights({outputs, size, size, input[3]}, random);
+    compare_int8(whole_inputs(input, random), weight, {.stride = stride, .padding = size / 2}, within(0, 5e-4));
+    // 254 steps over the seven deviations of a normal row each round by 0.8% of one.
+    compare_int8(Tensor<float>::normal(input, random), weight, {.stride = stride, .padding = size / 2},
+                 within(1e-5, 1.2e-2));
   }
   for (const Shape& input : {Shape{2, 13, 18, 160}, Shape{1, 50, 61, 32}}) {  // Winograd's method magnifies it
     compare_int8(Tensor<float>::normal(input, random), whole_weights({48, 3, 3, input[3]}, random), {.padding = 1},
@@ -65,8 +76,8 @@ TEST_CASE("int8 convolutions lose only what rounding their inputs to 16 bits doe
 TEST_CASE("int8 rounds each weight to the nearest of 255 levels") {
   Random random(6);
   // Uniform weights then lose 1 / 254 of their root mean square, and the ReLU leaves a little more of the variation.
-  compare_int8(Tensor<float>::normal({1, 9, 9, 256}, random), Tensor<float>::uniform({64, 1, 1, 256}, random, -1, 1),
-               {}, within(0.9 / 254, 1.4 / 254));
+  compare_int8(whole_inputs({1, 9, 9, 256}, random), Tensor<float>::uniform({64, 1, 1, 256}, random, -1, 1), {},
+               within(0.9 / 254, 1.4 / 254));
 }
 
 TEST_CASE("No input overflows int8's sums, and a loud pixel costs a quiet one nothing") {
@@ -75,7 +86,7 @@ TEST_CASE("No input overflows int8's sums, and a loud pixel costs a quiet one no
                  Tensor<float>::ones({16, size, size, 2048 / size / size / 32 * 32}), {.padding = 1}, within(0, 5e-3));
   }
   Random random(7);
-  const auto x = Tensor<float>::normal({1, 2, 9, 128}, random);
+  const auto x = whole_inputs({1, 2, 9, 128}, random);
   slice(x, 1, 0, 1).fill(1e12);
   compare_int8(x, whole_weights({32, 1, 1, 128}, random), {},
                [](const auto& got, const auto& exact) { within(0, 5e-4)(slice(got, 1, 1, 2), slice(exact, 1, 1, 2)); });

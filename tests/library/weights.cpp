@@ -22,7 +22,7 @@ TEST_CASE("Weights load whole or not at all") {
   const Scratch folder;
   const auto layers = [](std::uint64_t seed, std::string_view prefix, std::initializer_list<Index> widths,
                          DType type = DType::float32) {
-    const Module module({.type = type, .seed = seed});
+    Module module({.type = type, .seed = seed});
     for (Index number = 0; const Index width : widths) {
       Conv2d((prefix.empty() ? module.scope() : module.scope(prefix)) / number++, 2, width, {.size = 3});
     }

@@ -33,8 +33,14 @@ class Oracle {
     });
   }
 
+  /// For a device that keeps float32 tensors and multiplies in bfloat16.
+  void check_beside_autocast(const Device& device) const {
+    check(device, DType::float32, [](const Record& record) { return 2 * record.bfloat16; });
+  }
+
+  /// A step's change of float32 weights is too coarse for any library to meet the limit, so PyTorch's error sets that.
   void check_within(const Device& device, DType type, double limit) const {
-    check(device, type, [&](const Record&) { return limit; });
+    check(device, type, [&](const Record& record) { return record.float32 > limit ? 3 * record.float32 : limit; });
   }
 
  private:

@@ -48,7 +48,11 @@ TEST_CASE("A decoder stage matches the oracle's on each graph") {
 }
 
 TEST_CASE("ResNet-18 GraphDepth predicts and trains as the oracle does") {
-  for (const char* graph : {"grid8", "knn"}) small_model_oracle(graph).check_within(cpu_device(), DType::float32, 1e-4);
+  for (const char* graph : {"grid8", "knn"}) {
+    const Oracle oracle = small_model_oracle(graph);
+    oracle.check_within(cpu_device(), DType::float32, 1e-4);
+    if (cpu_has_bfloat16()) oracle.check_beside_autocast(cpu_bfloat16_device());
+  }
 }
 
 TEST_CASE("ResNet-101 GraphDepth follows the oracle for five steps in float64" * doctest::test_suite("slow")) {

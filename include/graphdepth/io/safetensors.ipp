@@ -122,8 +122,8 @@ GRAPHDEPTH_COMPILED Safetensors::Safetensors(std::string_view file, std::string 
     const std::string_view header = detail::safetensors_header(file);
     HeaderReader reader(*contents, file.substr(8 + header.size()));
     // json::sax_parse would also compile the parsers of five binary formats.
-    auto input = nlohmann::detail::input_adapter(header.begin(), header.end());
-    nlohmann::detail::parser<nlohmann::json, decltype(input)>(std::move(input)).sax_parse(&reader);
+    using Input = decltype(nlohmann::detail::input_adapter(header.begin(), header.end()));
+    nlohmann::detail::parser<nlohmann::json, Input>(Input(header.begin(), header.end())).sax_parse(&reader);
   } catch (const Error& error) {
     fail("cannot load ", contents->name, ": ", error.what());
   }

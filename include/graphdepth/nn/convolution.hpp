@@ -17,6 +17,7 @@ struct ConvolutionOptions {
 namespace detail {
 
 /// `call` sees the inputs as maps and a filter. The result and the gradients come back in the shapes that users know.
+/// They are on the weight's device, so that a model decides its own arithmetic.
 [[gnu::noinline]] inline AnyTensor convolve(const op::Convolve& call, const Shape& result, const AnyTensor& x,
                                             const AnyTensor& weight, const AnyTensor& bias) {
   if (bias.defined()) {
@@ -42,7 +43,7 @@ namespace detail {
         }
         if (!inputs.wants(0)) return;
         const View earlier = inputs.take(0);  // at a residual connection, this saves a pass to add the two gradients
-        const View dx = earlier ? earlier : output_like(dy, shapes.x);
+        const View dx = earlier ? earlier : output_like(filter, shapes.x);
         launch(op::ConvolveInputGradient{dy, filter, dx.reshaped(shapes.map), window, static_cast<bool>(earlier)});
         inputs.add(0, dx);
       });
@@ -62,7 +63,7 @@ namespace detail {
                    packed(weight.view()),
                    packed(bias.view()),
                    {},
-                   output_like(x.view(), shape),
+                   output_like(weight.view(), shape),
                    window,
                    options.activation == Activation::relu},
                   shape, x, weight, bias);
@@ -79,7 +80,7 @@ namespace detail {
                    packed(weight.view()).reshaped({weight.dim(0), 1, 1, weight.dim(1)}),
                    packed(bias.view()),
                    {},
-                   output_like(x.view(), rows.with(3, weight.dim(0))),
+                   output_like(weight.view(), rows.with(3, weight.dim(0))),
                    {},
                    activation == Activation::relu},
                   x.shape().with(-1, weight.dim(0)), x, weight, bias);

@@ -24,14 +24,14 @@ class FilterCache {
   explicit FilterCache(bool owns_weights = false) : owns_weights_(owns_weights) {}
 
   /// `norm` may be null.
-  [[gnu::noinline]] Filter get(const op::Convolve& conv, const op::Normalize* norm) {
+  [[gnu::noinline]] Filter get(Backend& backend, const op::Convolve& conv, const op::Normalize* norm) {
     const Key key{conv.weight.storage()->made_at, conv.bias ? conv.bias.storage()->made_at : 0,
                   norm != nullptr ? norm->variance.storage()->made_at : 0};
     const bool shareable = detail::is_whole(conv.weight) && (!conv.bias || detail::is_whole(conv.bias));
     for (const Entry& entry : entries_) {
       if (shareable && entry.key == key && entry.shape == conv.weight.shape()) return entry.filter;
     }
-    Filter filter = norm != nullptr ? fold(conv, *norm) : Filter{prepare(conv, conv.weight), conv.bias};
+    Filter filter = norm != nullptr ? fold(backend, conv, *norm) : Filter{backend.prepare(conv.weight), conv.bias};
     if (!shareable) return filter;
     if (owns_weights_ && norm != nullptr) conv.weight.storage()->memory = nullptr;
     // A weight that the forward pass computes is a new one in each trace, and its entry goes when that trace does.
@@ -49,18 +49,14 @@ class FilterCache {
     Filter filter;
   };
 
-  static std::shared_ptr<const op::PreparedFilter> prepare(const op::Convolve& conv, const View& weight) {
-    return conv.y.device().backend().prepare(weight);
-  }
-
-  static Filter fold(const op::Convolve& conv, const op::Normalize& norm) {
+  static Filter fold(Backend& backend, const op::Convolve& conv, const op::Normalize& norm) {
     using namespace detail;
     const auto as = [](const View& view, DType type) { return view.dtype() == type ? view : copied(view, type); };
     const DType narrow = conv.weight.dtype();
     const View gain = map(Function::divide, norm.scale, map(Function::sqrt, scaled(norm.variance, 1, norm.epsilon)));
     const View centre = conv.bias ? map(Function::subtract, norm.mean, as(conv.bias, wide(narrow))) : norm.mean;
     const View weight = map(Function::multiply, as(conv.weight, wide(narrow)), gain.reshaped({gain.size(), 1, 1, 1}));
-    return {prepare(conv, as(weight, narrow)),
+    return {backend.prepare(as(weight, narrow)),
             as(map(Function::subtract, norm.shift, map(Function::multiply, centre, gain)), narrow)};
   }
 

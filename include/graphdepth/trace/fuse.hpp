@@ -30,7 +30,7 @@ inline bool absorb(op::Convolve& conv, const op::Map& map) {
 
 /// Prepares each convolution's constant weights, and merges into it the batch norm, addition and ReLU that follow it.
 /// A merged call takes the place of the later of the two, where all its inputs are ready.
-[[gnu::noinline]] inline void fuse_convolutions(Trace& trace, FilterCache& filters) {
+[[gnu::noinline]] inline void fuse_convolutions(Trace& trace, Backend& backend, FilterCache& filters) {
   const Trace::Lives lives = trace.lives();
   std::vector<TracedCall> kept;
   for (TracedCall& call : trace.calls) {
@@ -44,7 +44,7 @@ inline bool absorb(op::Convolve& conv, const op::Map& map) {
       merged = norm != nullptr && !conv->relu && !conv->residual && norm->x.storage() == conv->y.storage() &&
                is_whole(norm->x) && norm->x.dim(-1) == conv->y.dim(-1) &&
                are_constant({&norm->mean, &norm->variance, &norm->scale, &norm->shift});
-      const FilterCache::Filter filter = filters.get(*conv, merged ? norm : nullptr);
+      const FilterCache::Filter filter = filters.get(backend, *conv, merged ? norm : nullptr);
       conv->prepared = filter.prepared;
       conv->bias = filter.bias;
       if (merged) {

@@ -9,6 +9,20 @@
 
 namespace graphdepth::detail {
 
+/// An input that the call could write its result over, which touches memory that it has in the cache anyway. cuDNN
+/// cannot work in place, so a GPU would pay for a copy.
+inline const View* overwritable_input(const TracedCall& call, const Device& device) {
+  const auto alone = [](const View& input, const View& y, const View& second, const View& third) {
+    const auto apart = [&](const View& other) { return !other || other.storage() != input.storage(); };
+    return input && is_whole(input) && is_whole(y) && input.bytes() == y.bytes() && apart(second) && apart(third);
+  };
+  if (!device.memory().is_host()) return nullptr;
+  if (const auto* const map = std::get_if<op::Map>(&call))
+    return alone(map->a, map->y, map->b, map->c) ? &map->a : nullptr;
+  const auto* const conv = std::get_if<op::Convolve>(&call);
+  return conv != nullptr && alone(conv->residual, conv->y, conv->x, conv->weight) ? &conv->residual : nullptr;
+}
+
 /// Gives every intermediate tensor a place in one block of memory, which those whose lives do not overlap share.
 /// Returns the block's size in bytes.
 [[gnu::noinline]] inline Index plan_memory(const Trace& trace, const Device& device) {
@@ -33,16 +47,11 @@ namespace graphdepth::detail {
       if (output == nullptr || !*output || output->storage()->memory || place_of(*output) != places.end()) continue;
       Storage* const storage = output->storage().get();
       Place place{storage, 0, round_up(std::max<Index>(storage->bytes, 1), Memory::alignment), lives.at(storage).last};
-      // Writing over a residual that nothing else needs touches memory that the convolution has in its cache anyway.
-      // cuDNN cannot work in place, so a GPU would pay for a copy.
-      const auto* const conv = std::get_if<op::Convolve>(&trace.calls[i]);
-      const bool adds = device.memory().is_host() && conv != nullptr && conv->residual && is_whole(conv->residual) &&
-                        conv->residual.storage() != conv->x.storage() &&
-                        conv->residual.storage() != conv->weight.storage();
-      if (const auto residual = adds ? place_of(conv->residual) : places.end();
-          residual != places.end() && residual->last == i) {
-        place.offset = residual->offset;
-        residual->last = handed_on;
+      const View* const input = overwritable_input(trace.calls[i], device);
+      if (const auto taken = input != nullptr ? place_of(*input) : places.end();
+          taken != places.end() && taken->last == i) {
+        place.offset = taken->offset;
+        taken->last = handed_on;
       } else {
         place.offset = gaps.take(place.bytes);
       }

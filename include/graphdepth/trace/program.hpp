@@ -28,7 +28,7 @@ class Program {
       outputs_ = forward(input_);
     }
     for (const AnyTensor& output : outputs_) trace->results.push_back(output.view());
-    detail::fuse_convolutions(*trace, filters);
+    detail::fuse_convolutions(*trace, device.backend(), filters);
     arena_bytes_ = detail::plan_memory(*trace, device);
     calls_ = std::ssize(trace->calls);
     input_.view().storage()->varies = false;

@@ -69,7 +69,8 @@ TEST_CASE("cuDNN plans every convolution of every recipe for an H100" * doctest:
   Index plans = 0;
   for (const auto& [encoder, batch, height, width] : recipes) {
     for (const DType type : types_under_test()) {
-      INFO(text(encoder, " on ", batch, "x", height, "x", width, " in ", type));
+      const std::string recipe = text(encoder, " on ", batch, "x", height, "x", width, " in ", type);
+      INFO(recipe);
       AnyGraphDepth model = blank_model(encoder, Grid{}, type);
       const Image picture{height, width, std::vector<std::uint8_t>(height * width * 3)};
       const auto image = Tensor<float>::empty({batch, height, width, 3}, model.device());

@@ -31,7 +31,8 @@ void stop_at(Stop stop) {
 [[clang::no_sanitize("function")]]
 #endif
 void run_thread() {
-  for (;; stop_at(Stop::end)) reinterpret_cast<void (*)(const void*)>(running->kernel)(running->body);
+  for (;; stop_at(Stop::end))
+    reinterpret_cast<void (*)(const void*)>(const_cast<void*>(running->kernel))(running->body);
 }
 
 /// Gives each of `count` a turn, after which all must have stopped for the same reason.

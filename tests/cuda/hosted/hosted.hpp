@@ -17,7 +17,7 @@ inline constexpr Index memory_bytes = Index{40} << 30;
 
 /// In which order blocks, warps and threads take their turns. A missing barrier may show in only one.
 enum class Order : std::uint8_t { forward, reverse };
-void set_order(Order order);
+void set_order(Order wanted);
 
 /// While this lives, calls are planned, checked and counted but compute nothing, so full-sized models cost little.
 struct DryRun {

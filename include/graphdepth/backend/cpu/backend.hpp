@@ -82,27 +82,35 @@ class InferenceKernels : public Backend {
   }
 };
 
-/// Rounds prepared weights to 8 bits.
-template <class Target>
-class QuantizedKernels final : public InferenceKernels<Target, false> {
+/// Small layers, such as the one that gives the metres, cost little time and would cost the most accuracy. In a deeper
+/// one than any network has, integer sums could overflow.
+inline bool worth_rounding(const View& weight) {
+  return weight.dtype() == DType::float32 && weight.size() >= 4096 && weight.shape().elements(1) <= 1 << 16;
+}
+
+/// Convolves in a narrow format, `AsInt8` or `AsBfloat16`.
+template <class Target, class Format>
+class NarrowKernels final : public InferenceKernels<Target, false> {
   using Float = InferenceKernels<Target, false>;
 
  public:
   using Float::run;
   void run(const op::Convolve& call) override {
-    if (!call.prepared || !static_cast<const Panels&>(*call.prepared).quantized) return Float::run(call);
-    convolve_quantized(Target{}, call, static_cast<const QuantizedFilter&>(*call.prepared));
+    if (!worth_rounding(call.weight)) return Float::run(call);
+    const auto filter = call.prepared ? call.prepared : prepare(call.weight);
+    require(static_cast<const Panels&>(*filter).rounding == Format::rounding,
+            "conv2d: another device prepared this filter");
+    convolve(Target{}, Format{}, call, static_cast<const NarrowFilter&>(*filter));
   }
 
-  /// Small layers, such as the one that gives the metres, cost little time and would cost the most accuracy.
   std::shared_ptr<const op::PreparedFilter> prepare(const View& weight) override {
-    const bool small = weight.size() < 4096 || weight.dtype() != DType::float32;
-    return small ? Float::prepare(weight) : quantize_filter(Target{}, weight);
+    if (!worth_rounding(weight)) return Float::prepare(weight);
+    return std::make_shared<NarrowFilter>(round_filter(Target{}, Format{}, weight));
   }
 };
 
 template <class Target>
-class TrainingKernels final : public TrainingBackend {
+class TrainingKernels : public TrainingBackend {
  public:
   void run(const op::ConvolveInputGradient& call) override { dispatch(call); }
   void run(const op::ConvolveWeightGradient& call) override { dispatch(call); }
@@ -135,6 +143,20 @@ class TrainingKernels final : public TrainingBackend {
   template <class Call>
   static void loss(const Call& call) {
     call.depth.dtype() == DType::float64 ? depth_loss<double>(call) : depth_loss<float>(call);
+  }
+};
+
+template <class Target>
+class Bfloat16TrainingKernels final : public TrainingKernels<Target> {
+  using Float = TrainingKernels<Target>;
+
+ public:
+  using Float::run;
+  void run(const op::ConvolveInputGradient& call) override {
+    worth_rounding(call.weight) ? compute(Target{}, AsBfloat16{}, call) : Float::run(call);
+  }
+  void run(const op::ConvolveWeightGradient& call) override {
+    worth_rounding(call.dweight) ? compute(Target{}, AsBfloat16{}, call) : Float::run(call);
   }
 };
 

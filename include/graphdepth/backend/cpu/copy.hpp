@@ -15,20 +15,20 @@ template <class To, class From>
 Index convert_in_hardware([[maybe_unused]] To* to, [[maybe_unused]] const From* from, [[maybe_unused]] Index length) {
   Index i = 0;
 #ifdef __x86_64__
-  if constexpr (std::is_same_v<To, Half> || std::is_same_v<From, Half>) {
+  if constexpr ((std::is_same_v<To, Half> && std::is_same_v<From, float>) ||
+                (std::is_same_v<To, float> && std::is_same_v<From, Half>)) {
     constexpr Index block = 4;
     for (const bool has_f16c = __builtin_cpu_supports("avx2"); has_f16c && i + block <= length; i += block) {
-      using Floats = float __attribute__((vector_size(16), aligned(4)));
-      using Halves = std::array<Half, block>;
+      float floats __attribute__((vector_size(16))) = {};
       if constexpr (std::is_same_v<To, Half>) {
-        asm volatile("vcvtps2ph $0, %1, %0"
-                     : "=m"(*reinterpret_cast<Halves*>(to + i))
-                     : "x"(*reinterpret_cast<const Floats*>(from + i)));
+        std::memcpy(&floats, from + i, block * sizeof(From));
+        asm volatile("vcvtps2ph $0, %0, %0" : "+x"(floats));
       } else {
-        asm volatile("vcvtph2ps %1, %0"
-                     : "=x"(*reinterpret_cast<Floats*>(to + i))
-                     : "m"(*reinterpret_cast<const Halves*>(from + i)));
+        double halves = 0;
+        std::memcpy(&halves, from + i, sizeof halves);
+        asm volatile("vcvtph2ps %1, %0" : "=x"(floats) : "x"(halves));
       }
+      std::memcpy(static_cast<void*>(to + i), &floats, block * sizeof(To));
     }
   }
 #endif

@@ -22,9 +22,14 @@ GRAPHDEPTH_COMPILED Device cpu_device(InstructionSet instructions);
 GRAPHDEPTH_COMPILED Device cpu_inference_device();
 
 /// The processor, for a `Predictor` or a `Program` whose convolutions round their weights to 8 bits and their inputs to
-/// 16. It is faster and holds a quarter of the weights' memory, and needs no calibration. Tensors stay float32.
+/// 8 or 16. It is faster and holds a quarter of the weights' memory, and needs no calibration. Tensors stay float32.
 GRAPHDEPTH_COMPILED Device cpu_int8_device();
 GRAPHDEPTH_COMPILED Device cpu_int8_device(InstructionSet instructions);
+
+/// The processor, for inference and training whose convolutions and linear layers round their operands to bfloat16.
+/// Tensors and sums stay float32. It throws unless `cpu_has_bfloat16()`.
+GRAPHDEPTH_COMPILED Device cpu_bfloat16_device();
+GRAPHDEPTH_COMPILED bool cpu_has_bfloat16();
 
 /// How many threads compute, the caller's included. 0 restores the default, one for each core.
 GRAPHDEPTH_COMPILED void set_cpu_threads(int count);

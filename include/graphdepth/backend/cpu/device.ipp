@@ -10,8 +10,8 @@ enum class Use : std::uint8_t { everything, inference, int8 };
 
 template <class Target, Use use>
 Device device_of(const char* name) {
-  using Inference =
-      std::conditional_t<use == Use::int8, QuantizedKernels<Target>, InferenceKernels<Target, use == Use::everything>>;
+  using Inference = std::conditional_t<use == Use::int8, NarrowKernels<Target, AsInt8>,
+                                       InferenceKernels<Target, use == Use::everything>>;
   static auto* const inference = new Inference;
   if constexpr (use == Use::everything) {
     static auto* const training = new TrainingKernels<Target>;
@@ -69,7 +69,32 @@ GRAPHDEPTH_COMPILED Device cpu_inference_device() {
 GRAPHDEPTH_COMPILED Device cpu_int8_device() { return cpu_int8_device(cpu::fastest_instruction_set()); }
 
 GRAPHDEPTH_COMPILED Device cpu_int8_device(InstructionSet instructions) {
+#ifdef __x86_64__
+  const bool lacks_vnni =
+      cpu::fastest_instruction_set() == InstructionSet::avx512 && __builtin_cpu_supports("avx512vnni") == 0;
+  if (instructions == InstructionSet::avx512 && lacks_vnni) instructions = InstructionSet::avx2;
+#endif
   return cpu::device_with<cpu::Use::int8>(instructions);
+}
+
+GRAPHDEPTH_COMPILED bool cpu_has_bfloat16() {
+#ifdef __x86_64__
+  return cpu::fastest_instruction_set() == InstructionSet::avx512 && __builtin_cpu_supports("avx512bf16") != 0 &&
+         __builtin_cpu_supports("avx512vnni") != 0;
+#else
+  return false;
+#endif
+}
+
+GRAPHDEPTH_COMPILED Device cpu_bfloat16_device() {
+#ifdef __x86_64__
+  if (cpu_has_bfloat16()) {
+    static auto* const inference = new cpu::NarrowKernels<cpu::avx512::Target, cpu::AsBfloat16>;
+    static auto* const training = new cpu::Bfloat16TrainingKernels<cpu::avx512::Target>;
+    return {"cpu (AVX-512)", cpu::HostMemory::instance(), *inference, training};
+  }
+#endif
+  fail("this processor has no bfloat16 products (AVX-512 BF16); use float32, or int8 to predict");
 }
 
 GRAPHDEPTH_COMPILED void set_cpu_threads(int count) {

@@ -134,10 +134,12 @@ struct Weights {
   std::vector<Index> tap_offsets{0};
 };
 
+enum class Rounding : std::uint8_t { none, int8, bfloat16 };
+
 /// A right operand in panels of a few vectors' width.
 struct Panels : op::PreparedFilter {
   Index panel_width = 0;
-  bool quantized = false;
+  Rounding rounding = Rounding::none;
 };
 
 template <class Real>

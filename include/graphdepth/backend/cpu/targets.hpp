@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "graphdepth/backend/cpu/geometry.hpp"
-#include "graphdepth/backend/cpu/quantized_filter.hpp"
+#include "graphdepth/backend/cpu/narrow_filter.hpp"
 #include "graphdepth/backend/cpu/strided.hpp"
 #include "graphdepth/backend/cpu/winograd_split.hpp"
 #include "graphdepth/backend/kernels/adam.hpp"

@@ -45,8 +45,9 @@ struct Tent {
     const double step = extent / double(outputs);
     const double centre = origin + (double(output) + 0.5) * step;
     const double radius = step > 1 ? step : 1;
-    const auto begin = Index(centre - radius + 0.5);
-    const auto end = Index(centre + radius + 0.5);
+    const double border = centre + 0.5;  // an input counts if its own centre is within the radius
+    const auto begin = Index(border - radius);
+    const auto end = Index(border + radius);
     return {{begin > 0 ? begin : 0, end < size ? end : size}, centre, radius};
   }
 

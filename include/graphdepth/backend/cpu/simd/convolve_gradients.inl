@@ -1,7 +1,7 @@
 // The two gradients of a convolution.
 
 /// Input pixels that lie whole strides apart are reached by the same taps, so each such set is a convolution of dy.
-inline void compute(Target /*tag*/, const op::ConvolveInputGradient& call) {
+inline void input_gradient(const op::ConvolveInputGradient& call, decltype(&convolve_floats) convolve) {
   const Slide rows = call.window.rows;
   const Slide columns = call.window.columns;
   const Grid grid = Grid::of(call.dx);
@@ -27,14 +27,29 @@ inline void compute(Target /*tag*/, const op::ConvolveInputGradient& call) {
                                  .grid = grid,
                                  .origin = {top, left},
                                  .stride = {rows.stride, columns.stride}};
-      if (winograd::suits(call.window, grid, patches.depth, channels)) {
-        winograd::convolve(patches, pack(weights), to);
-      } else {
-        multiply(patches, pack(weights), to);
-      }
+      convolve(patches, pack(weights), to, winograd::suits(call.window, grid, patches.depth, channels));
     }
   }
 }
+
+inline void compute(Target /*tag*/, const op::ConvolveInputGradient& call) { input_gradient(call, convolve_floats); }
+
+/// sums [outputs, inputs] (+)= dy [items, outputs] transposed, times x [items, inputs], all in scratch memory.
+struct OuterBlock {
+  Real *dy, *x, *sums;
+  Index dy_stride, x_stride, sums_stride;
+  Index items, outputs, inputs;
+  bool accumulate;
+
+  template <class Arithmetic>
+  void add(Index words) const {
+    Prefetch prefetch{reinterpret_cast<const char*>(x)};
+    BlockProduct<Arithmetic>{
+        dy, 1, dy_stride, x, x_stride, sums, sums_stride, outputs, inputs, words, accumulate}(prefetch);
+  }
+};
+
+inline void add_floats(const OuterBlock& block) { block.add<FloatArithmetic>(block.items); }
 
 /// A weight gradient is a sum over items (pixels, or Winograd tiles) of the outer product of a row from dy and a row
 /// from x, in one plane or in 36.
@@ -48,6 +63,7 @@ struct OuterProducts {
   FunctionRef<void(Span items, Span outputs, const winograd::Planes&)> read_dy;
   FunctionRef<void(Span items, Span inputs, const winograd::Planes&)> read_x;
   FunctionRef<void(const winograd::Planes& sums, Span outputs, Span inputs, Real* gradient)> write;
+  decltype(&add_floats) add = add_floats;
 
   void sum_block(Span all, Span rows, Span columns, Real* gradient) const {
     const Index height = rows.end - rows.begin;
@@ -65,18 +81,8 @@ struct OuterProducts {
       read_dy(some, rows, dy);
       read_x(some, columns, x);
       for (Index plane = 0; plane < planes; ++plane) {
-        Prefetch prefetch{reinterpret_cast<const char*>(x.data)};
-        BlockProduct<>{.a = dy.data + plane * dy.plane_stride,
-                       .a_row_stride = 1,
-                       .a_step = dy.row_stride,
-                       .b = x.data + plane * x.plane_stride,
-                       .b_step = x.row_stride,
-                       .y = sums.data + plane * sums.plane_stride,
-                       .y_stride = sums.row_stride,
-                       .rows = height,
-                       .columns = width,
-                       .depth = some.end - some.begin,
-                       .accumulate = pass > 0}(prefetch);
+        add({dy.data + plane * dy.plane_stride, x.data + plane * x.plane_stride, sums.data + plane * sums.plane_stride,
+             dy.row_stride, x.row_stride, sums.row_stride, some.end - some.begin, height, width, pass > 0});
       }
     }
     write(sums, rows, columns, gradient);
@@ -117,7 +123,8 @@ struct OuterProducts {
   }
 }
 
-inline void direct_weight_gradient(const Patches<Real>& x, const Patches<Real>& dy, const View& dweight) {
+inline void direct_weight_gradient(const Patches<Real>& x, const Patches<Real>& dy, const View& dweight,
+                                   decltype(&add_floats) add) {
   const Index inputs = x.tap_count() * x.depth;
   OuterProducts{1,
                 dy.outputs.pixels(),
@@ -131,7 +138,8 @@ inline void direct_weight_gradient(const Patches<Real>& x, const Patches<Real>& 
                     copy_row(gradient + row * inputs + columns.begin, sums.data + (row - rows.begin) * sums.row_stride,
                              columns.end - columns.begin);
                   }
-                }}
+                },
+                add}
       .sum_into(dweight);
 }
 
@@ -164,10 +172,12 @@ inline void winograd_weight_gradient(const Patches<Real>& x, const Patches<Real>
       .sum_into(dweight);
 }
 
-inline void compute(Target /*tag*/, const op::ConvolveWeightGradient& call) {
+inline void weight_gradient(const op::ConvolveWeightGradient& call, decltype(&add_floats) add_directly) {
   const Grid grid = Grid::of(call.dy);
   const auto x = Patches<Real>::of_window(call.x, call.window, grid);
   const auto dy = Patches<Real>::of_window(call.dy, {}, grid);
   const bool fast = winograd::suits(call.window, grid, call.x.dim(3), dy.depth);
-  (fast ? winograd_weight_gradient : direct_weight_gradient)(x, dy, call.dweight);
+  fast ? winograd_weight_gradient(x, dy, call.dweight) : direct_weight_gradient(x, dy, call.dweight, add_directly);
 }
+
+inline void compute(Target /*tag*/, const op::ConvolveWeightGradient& call) { weight_gradient(call, add_floats); }

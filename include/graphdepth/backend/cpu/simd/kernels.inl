@@ -19,7 +19,12 @@ using Real = std::conditional_t<GRAPHDEPTH_REAL_BYTES == 8, double, float>;
 #include "graphdepth/backend/cpu/simd/convolve.inl"
 #include "graphdepth/backend/cpu/simd/convolve_gradients.inl"
 #if GRAPHDEPTH_REAL_BYTES == 4
+#include "graphdepth/backend/cpu/simd/words.inl"
+#include "graphdepth/backend/cpu/simd/narrow_product.inl"
 #include "graphdepth/backend/cpu/simd/quantized.inl"
+#endif
+#if GRAPHDEPTH_VECTOR_BYTES == 64
+#include "graphdepth/backend/cpu/simd/bfloat16.inl"
 #endif
 #include "graphdepth/backend/cpu/simd/norm.inl"
 #include "graphdepth/backend/cpu/simd/norm_gradients.inl"

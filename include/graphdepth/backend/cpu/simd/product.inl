@@ -48,9 +48,14 @@ struct ProductTile {
       GRAPHDEPTH_UNROLL
       for (Index i = 0; i < tile_rows; ++i) {
         GRAPHDEPTH_UNROLL
-        for (int v = 0; v < vectors; ++v) sums[i][v] = Arithmetic::total(tile.sums[i][v], job.a[i] + job.depth);
+        for (int v = 0; v < vectors; ++v) sums[i][v] = total(job, tile, i, v);
       }
       finish(job, sums);
+    }
+
+    template <class Sums>
+    GRAPHDEPTH_ELEMENT static Value total(const ProductTile& job, const Sums& tile, Index i, int v) {
+      return Arithmetic::total(tile.sums[i][v], job.a[i] + job.depth, job.b + job.depth * panel + v * lanes);
     }
 
     /// Straight from the registers.
@@ -59,7 +64,7 @@ struct ProductTile {
       for (Index i = 0; i < tile_rows; ++i) {
         GRAPHDEPTH_UNROLL
         for (int v = 0; v < panel_vectors; ++v) {
-          job.write(Arithmetic::total(tile.sums[i][v], job.a[i] + job.depth), job.offsets[i], v * lanes, lanes);
+          job.write(total(job, tile, i, v), job.offsets[i], v * lanes, lanes);
         }
       }
     }
@@ -101,11 +106,8 @@ inline void multiply_block(const Patches<Real>& a, const Packed<Real>& b, const 
       offsets[i] = to.offset(pixel);
       a.outputs.advance(pixel);
     }
-    // The last tap is the one that reaches input which no earlier tile has read.
-    Prefetch prefetch{reinterpret_cast<const char*>(a.data)};
-    if (taps > 0 && row + tile_rows < a.outputs.pixels() && depth == a.depth) {
-      prefetch = Prefetch::of(a.at(pixel, a.taps.back()), tile_rows * a.stride.right * a.pixel_stride, steps);
-    }
+    Prefetch prefetch =
+        depth == a.depth ? Prefetch::of_next_rows(a, pixel, steps) : Prefetch{reinterpret_cast<const char*>(a.data)};
     for (Index column = columns.begin; column < columns.end; column += panel) {
       ProductTile job = ProductTile::into(to, {column, columns.end}, depths.begin == 0, depths.end == a.depth);
       job.rows = count;

@@ -4,9 +4,13 @@ GRAPHDEPTH_ELEMENT Value identity_of(Reduction reduction) {
   return splat(reduction == Reduction::sum ? 0 : reduction == Reduction::max ? -infinity : infinity);
 }
 
+template <Index apart = lanes / 2>
 GRAPHDEPTH_ELEMENT Real across_lanes(Reduction reduction, Value v) {
-  for (Index width = lanes; width > 1; width /= 2) v = combine(reduction, zip_low(v, v), zip_high(v, v));
-  return v[0];
+  if constexpr (apart == 0) {
+    return v[0];
+  } else {
+    return across_lanes<apart / 2>(reduction, combine(reduction, v, swapped<apart>(v)));
+  }
 }
 
 /// Reduces `count` adjacent values. Halving long runs keeps a sum's rounding error logarithmic.

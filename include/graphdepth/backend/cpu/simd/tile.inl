@@ -13,16 +13,22 @@ struct Prefetch {
   static Prefetch of(const T* start, Index count, Index steps) {
     return {reinterpret_cast<const char*>(start), std::min<Index>(64, ceil_div(count * Index{sizeof(T)}, steps))};
   }
+
+  /// The input of a tile that starts at `pixel`. Its last tap is the one that no earlier tile has read.
+  static Prefetch of_next_rows(const Patches<Real>& a, const Pixel& pixel, Index steps) {
+    if (a.taps.empty() || pixel.image >= a.outputs.images) return {reinterpret_cast<const char*>(a.data)};
+    return of(a.at(pixel, a.taps.back()), tile_rows * a.stride.right * a.pixel_stride, steps);
+  }
 };
 
-/// How a tile multiplies, and how it reads a finished sum, given the end of its row of the left operand.
+/// How a tile multiplies, and how it reads a finished sum, given the ends of its row and of its column.
 struct FloatArithmetic {
   template <int vectors>
   GRAPHDEPTH_ELEMENT static void add_products(Value (&sums)[vectors], const Real* left, const Value (&right)[vectors]) {
     GRAPHDEPTH_UNROLL
     for (int v = 0; v < vectors; ++v) sums[v] += splat(*left) * right[v];
   }
-  GRAPHDEPTH_ELEMENT static Value total(Value sum, const Real* /*row_end*/) { return sum; }
+  GRAPHDEPTH_ELEMENT static Value total(Value sum, const Real* /*row_end*/, const Real* /*column_end*/) { return sum; }
 };
 
 template <class Arithmetic, int vectors>
@@ -83,15 +89,19 @@ struct BlockProduct {
       const Real* a[tile_rows];
       GRAPHDEPTH_UNROLL
       for (Index i = 0; i < tile_rows; ++i) a[i] = block.a + (row + i) * block.a_row_stride;
+      Real* y = block.y + row * block.y_stride + column;
+      for (Index i = 0; i < tile_rows; ++i) {
+        GRAPHDEPTH_UNROLL
+        for (Index c = 0; c < vectors * lanes; c += cache_line) __builtin_prefetch(y + i * block.y_stride + c, 1);
+      }
       Tile<Arithmetic, vectors> tile;
       tile.clear();
       tile.add_products(a, block.a_step, block.b + column, block.b_step, block.depth, prefetch);
-      Real* y = block.y + row * block.y_stride + column;
       GRAPHDEPTH_UNROLL
       for (Index i = 0; i < tile_rows; ++i, y += block.y_stride) {
         GRAPHDEPTH_UNROLL
         for (int v = 0; v < vectors; ++v) {
-          const Value sum = Arithmetic::total(tile.sums[i][v], a[i] + block.depth);
+          const Value sum = Arithmetic::total(tile.sums[i][v], a[i] + block.depth, nullptr);
           store(y + v * lanes, block.accumulate ? sum + load(y + v * lanes) : sum);
         }
       }

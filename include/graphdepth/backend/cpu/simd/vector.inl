@@ -97,6 +97,16 @@ GRAPHDEPTH_ELEMENT Value zip(Value a, Value b, std::index_sequence<lane...> /*la
 GRAPHDEPTH_ELEMENT Value zip_low(Value a, Value b) { return zip<0>(a, b, std::make_index_sequence<lanes>{}); }
 GRAPHDEPTH_ELEMENT Value zip_high(Value a, Value b) { return zip<lanes / 2>(a, b, std::make_index_sequence<lanes>{}); }
 
+template <Index by, std::size_t... lane>
+GRAPHDEPTH_ELEMENT Value swapped(Value v, std::index_sequence<lane...> /*lanes*/) {
+  return __builtin_shufflevector(v, v, (lane ^ by)...);
+}
+/// Swaps each lane with the one whose number differs in the bit `by`.
+template <Index by>
+GRAPHDEPTH_ELEMENT Value swapped(Value v) {
+  return swapped<by>(v, std::make_index_sequence<lanes>{});
+}
+
 GRAPHDEPTH_ELEMENT void transpose(Value (&rows)[lanes]) {
   GRAPHDEPTH_UNROLL
   for (Index round = 1; round < lanes; round *= 2) {

@@ -118,7 +118,7 @@ class Convolution {
         for (Index position = 0; position < positions; ++position) {
           // Each product fetches the next one's filter, or a quarter of one of the taps that are transformed next.
           const Index steps = ceil_div(rows, tile_rows) * pass_words_;
-          const Index row_size = steps_.taps(0, 1) - steps_.taps(0, 0);
+          const Index row_size = (steps_.taps(0, 2) - steps_.taps(0, 0)) / 2;
           Prefetch prefetch =
               ahead ? Prefetch::of(filter + (position + 1) * filter_stride_, pass_words_ * panel, steps)
                     : Prefetch::of(next_taps + (position / 4 * words_ + position % 4 * pass_words_ / 4) * row_size,
@@ -152,9 +152,5 @@ class Convolution {
   Index filter_stride_ = odd_lines(pass_words_ * panel);
   Buffer<Real> filters_;
 };
-
-inline void convolve(const Patches<Real>& x, const Packed<Real>& weights, const Destination<Real>& to) {
-  Convolution<FloatSteps>(x, {weights}, to).run();
-}
 
 }  // namespace winograd

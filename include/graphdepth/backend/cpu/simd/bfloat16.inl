@@ -1,0 +1,110 @@
+// Convolutions whose weights and inputs are rounded to bfloat16, and summed in float32. Winograd's method magnifies
+// rounding too much for bfloat16's eight digits, so its products use all 16 bits, as integers.
+namespace narrow {
+
+/// winograd::Filter with each row scaled so that no result is larger than the largest tap.
+struct BoundedFilter : winograd::AccuratePoints {
+  static constexpr int from = 3, to = 6;
+  static constexpr Real near_sum = 1 + near + near2, far_sum = 1 + far + far2;
+  static constexpr Real fractions[to] = {at_zero,         at_near* near_sum, at_near* near_sum,
+                                         at_far* far_sum, at_far* far_sum,   1};
+  GRAPHDEPTH_ELEMENT static void apply(const Value* g, Value* u) {
+    u[0] = g[0];
+    winograd::butterfly(1 / near_sum * g[0] + near2 / near_sum * g[2], g[1], near / near_sum, u[1], u[2]);
+    winograd::butterfly(1 / far_sum * g[0] + far2 / far_sum * g[2], g[1], far / far_sum, u[3], u[4]);
+    u[5] = g[2];
+  }
+};
+
+struct Bfloat16Steps : Int16Inputs<winograd::AccuratePoints, BoundedFilter> {
+  const NarrowFilter& weights;
+
+  const Real* taps(Index column, Index word) const { return row_of(weights, column, word); }
+
+  [[gnu::noinline]] void transform_filter(Index column, Span words, Index columns, Real* to, Index plane_stride) const {
+    using namespace winograd;
+    const Real* const from = taps(column, words.begin);
+    const Index tap_stride = weights.words / 9 * panel;
+    Value gains[panel_vectors];
+    for (Index c = 0; c < columns; c += lanes) gains[c / lanes] = 1 / load(&weights.scales[column + c]);
+    for (Index row = 0; row < (words.end - words.begin) * panel; row += panel) {
+      for (Index c = 0; c < columns; c += lanes) {
+        const Value gain = gains[c / lanes];
+        const auto tap = [&](int number) { return load(from + number * tap_stride + row + c); };
+        Bits lows[positions];
+        transform_square<BoundedFilter>([&](int number) { return Bfloat16::low_of(tap(number)); },
+                                        [&](int position, Value v) { lows[position] = nearest_integers(v, gain); });
+        transform_square<BoundedFilter>([&](int number) { return Bfloat16::high_of(tap(number)); },
+                                        [&](int position, Value v) {
+                                          store_ahead(to + position * plane_stride + row + c,
+                                                      pair_of(lows[position], nearest_integers(v, gain)));
+                                        });
+      }
+    }
+  }
+};
+
+/// The scales serve Winograd's method alone: with them each tap's share of a pass has the norm of a row, or less.
+inline NarrowFilter bfloat16_filter(const Packed<Real>& weights, Index columns) {
+  const Index tap_words = std::max<Index>(1, weights.panel_size / panel / 18);
+  const auto fill = [=](const auto& row, Real* to, Index words) {
+    auto largest = Mask(splat(std::numeric_limits<Real>::min()));
+    Value squares{};
+    for (Index word = 0, in_tap = 0; word < words; ++word) {
+      const Index k = word / lanes * 2 * lanes + word % lanes;
+      store(to + word * panel, Bfloat16::words_of(row(k), row(k + lanes)));
+      squares += row(k) * row(k) + row(k + lanes) * row(k + lanes);
+      if (++in_tap == tap_words) in_tap = 0;
+      if (in_tap % winograd::most_pass_words != 0) continue;
+      largest = larger(largest, Mask(abs(squares)));
+      squares = Value{};
+    }
+    return sqrt(Value(largest)) / Int16::row_norm;
+  };
+  return narrowed(weights, columns, Rounding::bfloat16, 2, fill);
+}
+
+inline void convolve_bfloat16(const Patches<Real>& x, const NarrowFilter& filter, Destination<Real> to, bool fast) {
+  if (!fast || x.depth % (2 * lanes) != 0) return multiply(x, StoredWords<Bfloat16>{filter}, to);
+  to.gain = filter.scales.data();
+  winograd::Convolution<Bfloat16Steps>(x, {{}, filter}, to).run();
+}
+
+}  // namespace narrow
+
+inline NarrowFilter round_filter(Target /*tag*/, AsBfloat16 /*format*/, const View& weight) {
+  return narrow::bfloat16_filter(pack_filter(weight), weight.dim(0));
+}
+
+inline void convolve(Target /*tag*/, AsBfloat16 /*format*/, const op::Convolve& call, const NarrowFilter& filter) {
+  const auto to = Destination<Real>::of(call);
+  narrow::convolve_bfloat16(Patches<Real>::of_window(call.x, call.window, to.grid), filter, to,
+                            winograd::suits(call.window, to.grid, call.x.dim(3), to.columns));
+}
+
+inline void compute(Target /*tag*/, AsBfloat16 /*format*/, const op::ConvolveInputGradient& call) {
+  input_gradient(call,
+                 [](const Patches<Real>& dy, const Packed<Real>& weights, const Destination<Real>& to, bool fast) {
+                   if (dy.taps.empty()) return multiply(dy, weights, to);
+                   narrow::convolve_bfloat16(dy, narrow::bfloat16_filter(weights, to.columns), to, fast);
+                 });
+}
+
+inline void compute(Target /*tag*/, AsBfloat16 /*format*/, const op::ConvolveWeightGradient& call) {
+  // A word holds two successive pixels.
+  weight_gradient(call, [](const OuterBlock& block) {
+    const Index pairs = ceil_div(block.items, 2);
+    const auto pair_rows = [&](Real* rows, Index stride, Index columns) {
+      for (Index pair = 0; pair < pairs; ++pair) {
+        const Real* const first = rows + 2 * pair * stride;
+        for (Index c = 0; c < columns; c += lanes) {
+          const Value second = 2 * pair + 1 < block.items ? load(first + stride + c) : Value{};
+          store(rows + pair * stride + c, narrow::Bfloat16::words_of(load(first + c), second));
+        }
+      }
+    };
+    pair_rows(block.dy, block.dy_stride, block.outputs);
+    pair_rows(block.x, block.x_stride, block.inputs);
+    block.add<narrow::Bfloat16>(pairs);
+  });
+}

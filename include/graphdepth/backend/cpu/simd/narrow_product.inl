@@ -1,0 +1,156 @@
+// A direct convolution in a narrow format. Rows are encoded on their way into the product.
+namespace narrow {
+
+/// A word's row in the panel that holds `column`.
+GRAPHDEPTH_ELEMENT Real* row_of(const NarrowFilter& filter, Index column, Index word) {
+  return filter.panels.data() + column / panel * filter.panel_size + word * panel;
+}
+
+/// Weights that are stored as the words that `Format` multiplies.
+template <class Format_>
+struct StoredWords {
+  using Format = Format_;
+  static constexpr Index most_words = std::numeric_limits<int>::max();
+
+  const NarrowFilter& filter;
+
+  Index words() const { return filter.words; }
+  const Real* stored(Index column, Index word) const { return row_of(filter, column, word); }
+  static Index scratch_size(Index /*words*/, Index /*columns*/) { return 0; }
+  /// The first of a block's panels, and the distance between them.
+  std::pair<const Real*, Index> block(Span columns, Span words, Real* /*scratch*/) const {
+    return {stored(columns.begin, words.begin), filter.panel_size};
+  }
+};
+
+/// Encodes `channels` of some rows of the matrix that `x` stands for. Channels past its end are zeros in `spare`.
+template <class Format>
+[[gnu::noinline]] void encode_rows(const Patches<Real>& x, Span rows, Span channels, const winograd::Planes& spare,
+                                   Real* to, Index row_stride) {
+  const Span present{channels.begin, std::min(channels.end, x.tap_count() * x.depth)};
+  const bool in_place = x.tap_count() == 1 && present.end == channels.end;
+  if (!in_place) read_patches(x, rows, present, spare);
+  Pixel pixel = x.outputs.pixel(rows.begin);
+  for (Index i = 0; i < rows.end - rows.begin; ++i, x.outputs.advance(pixel)) {
+    Format::encode_row(in_place ? x.at(pixel, x.taps[0]) + channels.begin : spare.data + i * spare.row_stride,
+                       channels.end - channels.begin, to + i * row_stride);
+  }
+}
+
+/// The part of a product in `rows` and `columns`, summed over `words`.
+template <class Weights>
+void multiply_block(const Patches<Real>& x, const Weights& weights, const Destination<Real>& to, Span rows,
+                    Span columns, Span words) {
+  using Format = typename Weights::Format;
+  const Index depth = words.end - words.begin;
+  const Index height = rows.end - rows.begin;
+  const Index row_stride = odd_lines(depth + 2);
+  const Span channels{Format::channels_per_word * words.begin, Format::channels_per_word * words.end};
+  constexpr Index block_words = 4096 * lanes;  // of weights, which stay in the cache while the rows go by
+  const Index block_width = round_up(std::min(columns.end - columns.begin, ceil_div(block_words, depth)), panel);
+  winograd::Planes spare(tile_rows, channels.end - channels.begin);
+  spare.data = task_scratch<Real>(spare.plane_stride + height * row_stride + weights.scratch_size(depth, block_width));
+  Real* const a = spare.data + spare.plane_stride;
+  std::fill(spare.data, a, Real{0});
+
+  for (Index first = columns.begin; first < columns.end; first += block_width) {
+    const Span block{first, std::min(columns.end, first + block_width)};
+    const Index steps = ceil_div(block.end - block.begin, panel) * depth;
+    const auto [b, panel_stride] = weights.block(block, words, a + height * row_stride);
+    const Index block_size = weights.stored(block_width, 0) - weights.stored(0, 0);
+    Pixel pixel = x.outputs.pixel(rows.begin);
+    for (Index row = 0; row < height; row += tile_rows) {
+      const Index count = std::min(tile_rows, height - row);
+      const Real* sources[tile_rows];
+      Index offsets[tile_rows];
+      for (Index i = 0; i < tile_rows; ++i, x.outputs.advance(pixel)) {
+        sources[i] = a + (row + std::min(i, count - 1)) * row_stride;
+        offsets[i] = to.offset(pixel);
+      }
+      // The first block's tiles each fetch the next one's input, and later ones share out the next block's weights.
+      Prefetch prefetch = Prefetch::of(weights.stored(block.end, 0) + block_size * row / height,
+                                       block_size * tile_rows / height, steps);
+      if (first == columns.begin) {
+        encode_rows<Format>(x, {rows.begin + row, rows.begin + row + count}, channels, spare, a + row * row_stride,
+                            row_stride);
+        prefetch = Prefetch::of_next_rows(x, pixel, steps);
+      }
+      for (Index column = block.begin; column < block.end; column += panel) {
+        ProductTile job = ProductTile::into(to, {column, block.end}, words.begin == 0, words.end == weights.words());
+        job.rows = count;
+        job.offsets = offsets;
+        job.a = sources;
+        job.depth = depth;
+        job.b = b + (column - first) / panel * panel_stride;
+        with_panel_width<ProductTile::Kernel<Format>>(job.columns, job, prefetch);
+      }
+    }
+  }
+}
+
+template <class Weights>
+[[gnu::noinline]] void multiply(const Patches<Real>& x, const Weights& weights, const Destination<Real>& to) {
+  constexpr Index most_rows = 144;
+  const Index rows = x.outputs.pixels();
+  const Index threads = thread_pool().threads();
+  const Index passes = ceil_div(weights.words(), Weights::most_words);
+  // Each group of columns encodes its rows again, so there are several only when the rows are too few to share.
+  const Index chunks = std::min(round_up(ceil_div(rows, most_rows), threads), ceil_div(rows, 4 * tile_rows));
+  const Index groups = std::min(ceil_div(threads, chunks), ceil_div(to.columns, panel));
+  thread_pool().run(chunks * groups, [&](Index i) {
+    for (Index pass = 0; pass < passes; ++pass) {
+      multiply_block(x, weights, to, part_of(rows, chunks, i / groups, tile_rows),
+                     part_of(to.columns, groups, i % groups, panel), part_of(weights.words(), passes, pass, lanes));
+    }
+  });
+}
+
+/// Fills a filter from float panels, a vector of columns at a time. `fill(row, to, words)` reads their row k as
+/// `row(k)`, which is zero past the end, writes word k at to + k * panel, and gives their scales.
+template <class Fill>
+NarrowFilter narrowed(const Packed<Real>& weights, Index columns, Rounding rounding, Index channels_per_word,
+                      const Fill& fill) {
+  const Index depth = weights.panel_size / panel;
+  NarrowFilter filter(rounding, panel, columns, round_up(depth, channels_per_word * lanes) / channels_per_word);
+  const auto fill_columns = [&](Index begin, Index end) {
+    for (Index column = begin; column < end; column += lanes) {
+      const Real* const from = &weights.panels[column / panel * weights.panel_size + column % panel];
+      const auto row = [=](Index k) { return k < depth ? load(from + k * panel) : Value{}; };
+      store(&filter.scales[column], fill(row, row_of(filter, column, 0) + column % panel, filter.words));
+    }
+  };
+  parallel_for(columns, depth, fill_columns, panel);
+  return filter;
+}
+
+/// What Winograd's method in 16-bit integers does with the inputs. A filter's transform may leave out `Filter`'s
+/// fractions, which go into the inputs' scales.
+template <class Points_, class Filter>
+struct Int16Inputs {
+  using Arithmetic = Int16;
+  using Points = Points_;
+  static constexpr Index channels_per_word = 2;
+
+  static winograd::Planes input_planes(Index tiles, Index words) { return {tiles, words + lanes}; }
+
+  [[gnu::noinline]] static void transform_inputs(const Patches<Real>& x, const Grid& all_tiles, Span tiles,
+                                                 Span channels, const winograd::Planes& to) {
+    using namespace winograd;
+    const Index count = channels.end - channels.begin;
+    constexpr Index stride = odd_lines(2 * most_pass_words);
+    alignas(64) Real floats[positions * stride];
+    Planes one(1, count);
+    one.data = floats;
+    one.plane_stride = stride;
+    for (Index tile = tiles.begin; tile < tiles.end; ++tile) {
+      transform_map<Input<Points>>(x, x.taps[0], all_tiles, {tile, tile + 1}, channels, one);
+      Real* const row = to.data + (tile - tiles.begin) * to.row_stride;
+      for (Index i = 0; i < positions; ++i) {
+        Int16::encode_row(floats + i * stride, count, row + i * to.plane_stride,
+                          Filter::fractions[i / 6] * Filter::fractions[i % 6]);
+      }
+    }
+  }
+};
+
+}  // namespace narrow

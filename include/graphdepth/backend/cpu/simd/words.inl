@@ -1,0 +1,177 @@
+// Number formats narrower than a float. Processors multiply two or four of them and add up the products in one
+// instruction, so that many make a word, which is stored and moved as a float would be. A vector of words holds
+// successive vectors of channels: word i of a pair has channels i and lanes + i.
+//
+// Each format is a tile's arithmetic, and encodes a row of the left operand as its words and then its scale. A scale
+// for each row means that nothing is calibrated and nothing clips.
+namespace narrow {
+
+using Shorts = std::int16_t __attribute__((vector_size(GRAPHDEPTH_VECTOR_BYTES)));
+using Bits = std::uint32_t __attribute__((vector_size(GRAPHDEPTH_VECTOR_BYTES)));
+
+/// The nearest integers to x * gain + offset, in the low 22 bits.
+GRAPHDEPTH_ELEMENT Bits nearest_integers(Value x, Value gain, Value offset = Value{}) {
+  return Bits(x * gain + (offset + 0x1.8p23F));
+}
+
+GRAPHDEPTH_ELEMENT Value pair_of(Bits low, Bits high) { return Value((low & 0xffff) | high << 16); }
+
+GRAPHDEPTH_ELEMENT Value quad_of(Bits first, Bits second, Bits third, Bits fourth) {
+  // In this order, the low bytes of a word's halves are the first pair, and their high bytes the second.
+  return pair_of((first & 0xff) | third << 8, (second & 0xff) | fourth << 8);
+}
+
+GRAPHDEPTH_ELEMENT Mask broadcast_word(const Real* from) {
+  std::int32_t word = 0;
+  __builtin_memcpy(&word, from, sizeof word);
+  return Mask{} + word;
+}
+
+template <class Integers>
+GRAPHDEPTH_ELEMENT Integers larger(Integers a, Integers b) {
+  return a > b ? a : b;
+}
+
+/// Pairs of 16-bit integers, at twice the rate of floats.
+struct Int16 {
+  static constexpr Index channels_per_word = 2;
+  /// A row's L2 norm. Those of the weights' columns stay under 2^31 over this, so no sum can overflow.
+  static constexpr Real row_norm = 30'000;
+
+  template <int vectors>
+  GRAPHDEPTH_ELEMENT static void add_products(Value (&sums)[vectors], const Real* left, const Value (&right)[vectors]) {
+    Mask pair = broadcast_word(left);
+#if GRAPHDEPTH_VECTOR_BYTES == 32
+    // Two multiplications in a row keep the additions off the multipliers' ports, and reusing `pair` fits the
+    // registers.
+    if constexpr (vectors == 2) {
+      Value first;
+      asm("vpmaddwd %4, %2, %3\n\tvpmaddwd %5, %2, %2\n\tvpaddd %3, %0, %0\n\tvpaddd %2, %1, %1"
+          : "+x"(sums[0]), "+x"(sums[1]), "+&x"(pair), "=&x"(first)
+          : "x"(right[0]), "x"(right[1]));
+      return;
+    }
+#endif
+    GRAPHDEPTH_UNROLL
+    for (int v = 0; v < vectors; ++v) sums[v] = add_pairs(sums[v], pair, right[v]);
+  }
+
+  GRAPHDEPTH_ELEMENT static Value total(Value sum, const Real* row_end, const Real* /*column_end*/) {
+    return __builtin_convertvector(Mask(sum), Value) * *row_end;
+  }
+
+  /// The row stands for the values times `factor`.
+  GRAPHDEPTH_ELEMENT static void encode_row(const Real* from, Index count, Real* to, Real factor = 1) {
+    Value even{};
+    Value odd{};
+    for (Index c = 0; c < count; c += 2 * lanes) {
+      even += load(from + c) * load(from + c);
+      odd += load(from + c + lanes) * load(from + c + lanes);
+    }
+    const Value norm = sqrt(splat(across_lanes(Reduction::sum, even + odd) + std::numeric_limits<Real>::min()));
+    const Value gain = row_norm / norm;
+    for (Index c = 0; c < count; c += 2 * lanes) {
+      store(to + c / 2,
+            pair_of(nearest_integers(load(from + c), gain), nearest_integers(load(from + c + lanes), gain)));
+    }
+    to[count / 2] = norm[0] * (factor / row_norm);
+  }
+
+ private:
+  GRAPHDEPTH_ELEMENT static Value add_pairs(Value sum, Mask left, Value right) {
+#if GRAPHDEPTH_VECTOR_BYTES == 64
+    asm("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(left), "v"(right));
+    return sum;
+#elif GRAPHDEPTH_VECTOR_BYTES == 32
+    // Given builtins, g++ multiplies a whole tile before it adds, and runs out of registers.
+    Value products;
+    asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+v"(sum), "=&v"(products) : "v"(left), "v"(right));
+    return sum;
+#elif defined(__x86_64__)
+    return Value(Mask(sum) + __builtin_ia32_pmaddwd128(Shorts(left), Shorts(right)));
+#else
+    const Mask lows = (Mask(Bits(left) << 16) >> 16) * (Mask(Bits(right) << 16) >> 16);
+    return Value(Mask(sum) + lows + (left >> 16) * (Mask(right) >> 16));
+#endif
+  }
+};
+
+#if GRAPHDEPTH_VECTOR_BYTES == 64
+
+/// VNNI's unsigned bytes on the left and signed ones on the right, at four times the rate of floats. A row spans its
+/// own range, and ends with its scale and its least value. A column ends with its sum.
+struct Int8 {
+  static constexpr Index channels_per_word = 4;
+
+  template <int vectors>
+  GRAPHDEPTH_ELEMENT static void add_products(Value (&sums)[vectors], const Real* left, const Value (&right)[vectors]) {
+    const Mask quad = broadcast_word(left);
+    GRAPHDEPTH_UNROLL
+    for (int v = 0; v < vectors; ++v) asm("vpdpbusd %2, %1, %0" : "+v"(sums[v]) : "v"(quad), "v"(right[v]));
+  }
+
+  GRAPHDEPTH_ELEMENT static Value total(Value sum, const Real* row_end, const Real* column_end) {
+    return __builtin_convertvector(Mask(sum), Value) * row_end[0] + load(column_end) * row_end[1];
+  }
+
+  GRAPHDEPTH_ELEMENT static void encode_row(const Real* from, Index count, Real* to) {
+    // As integers the extremes keep a NaN: the signed maximum is the most positive, the unsigned the most negative.
+    Mask highest{};
+    auto lowest = Bits(-Value{});
+    for (Index c = 0; c < count; c += 2 * lanes) {
+      highest = larger(highest, larger(Mask(load(from + c)), Mask(load(from + c + lanes))));
+      lowest = larger(lowest, larger(Bits(load(from + c)), Bits(load(from + c + lanes))));
+    }
+    auto sizes =
+        Value(larger(Mask(zip_low(Value(highest), -Value(lowest))), Mask(zip_high(Value(highest), -Value(lowest)))));
+    sizes = Value(larger(Mask(sizes), Mask(swapped<8>(sizes))));
+    sizes = Value(larger(Mask(sizes), Mask(swapped<4>(sizes))));
+    sizes = Value(larger(Mask(sizes), Mask(swapped<2>(sizes))));
+    // Zero falls on a level, since a ReLU makes many.
+    const Real scale = (sizes[0] + sizes[1]) / 254 + std::numeric_limits<Real>::min();
+    const Value gain = splat(1 / scale);
+    const Value zero = __builtin_convertvector(__builtin_convertvector(sizes[1] * gain + 0.5F, Mask), Value);
+    const auto byte = [&](Index c) { return nearest_integers(load(from + c), gain, zero); };
+    for (Index c = 0; c < count; c += 4 * lanes) {
+      store(to + c / 4, quad_of(byte(c), byte(c + lanes), byte(c + 2 * lanes), byte(c + 3 * lanes)));
+    }
+    to[count / 4] = scale;
+    to[count / 4 + 1] = -zero[0] * scale;
+  }
+};
+
+/// Pairs of bfloat16, at twice the rate of floats. They need no scale.
+struct Bfloat16 {
+  static constexpr Index channels_per_word = 2;
+
+  template <int vectors>
+  GRAPHDEPTH_ELEMENT static void add_products(Value (&sums)[vectors], const Real* left, const Value (&right)[vectors]) {
+    const Mask pair = broadcast_word(left);
+    GRAPHDEPTH_UNROLL
+    for (int v = 0; v < vectors; ++v) asm("vdpbf16ps %2, %1, %0" : "+v"(sums[v]) : "v"(pair), "v"(right[v]));
+  }
+
+  GRAPHDEPTH_ELEMENT static Value total(Value sum, const Real* /*row_end*/, const Real* /*column_end*/) { return sum; }
+
+  GRAPHDEPTH_ELEMENT static Value words_of(Value low, Value high) {
+    Shorts halves;
+    asm("vcvtne2ps2bf16 %1, %2, %0" : "=v"(halves) : "v"(low), "v"(high));
+    return interleave(halves, std::make_index_sequence<2 * lanes>{});
+  }
+  GRAPHDEPTH_ELEMENT static Value low_of(Value words) { return Value(Bits(words) << 16); }
+  GRAPHDEPTH_ELEMENT static Value high_of(Value words) { return Value(Bits(words) & 0xffff0000); }
+
+  GRAPHDEPTH_ELEMENT static void encode_row(const Real* from, Index count, Real* to) {
+    for (Index c = 0; c < count; c += 2 * lanes) store(to + c / 2, words_of(load(from + c), load(from + c + lanes)));
+  }
+
+ private:
+  template <std::size_t... lane>
+  GRAPHDEPTH_ELEMENT static Value interleave(Shorts halves, std::index_sequence<lane...> /*lanes*/) {
+    return Value(__builtin_shufflevector(halves, halves, (lane / 2 + lane % 2 * lanes)...));
+  }
+};
+
+#endif
+
+}  // namespace narrow
