@@ -14,6 +14,17 @@ inline Box zoomed(const Box& box, const Camera& camera, double zoom) {
   return {x + zoom * (box.left - x), y + zoom * (box.top - y), x + zoom * (box.right - x), y + zoom * (box.bottom - y)};
 }
 
+/// Of no known class, of any size, and above the horizon: a traffic light, say. It tells nothing of the ground.
+inline Detection stray_object(const Camera& camera, Random& random) {
+  const double focal = camera.focal.value_or(1);
+  const double height = focal * std::exp2(random.uniform(-6, -2));
+  const double width = height * std::exp2(random.uniform(-1.5, 1.5));
+  const double x = random.uniform(0, double(camera.picture.width));
+  const double y = random.uniform() * camera.centre().y - height / 2;
+  const double metres_tall = std::exp2(random.uniform(-1.5, 1.5));
+  return {"", {x - width / 2, y - height / 2, x + width / 2, y + height / 2}, focal * metres_tall / height};
+}
+
 }  // namespace detail
 
 /// Through a lens of `zoom` times the focal length, at the same picture size: boxes are scaled about the principal
@@ -48,7 +59,8 @@ inline Scene varied(Scene scene, Random random) {
   const bool mirror = random.uniform() < 0.5;
   const double metres_higher = 0.05 * random.normal();
   Position centre = scene.camera.centre();
-  centre.y += 0.005 * focal * random.normal();
+  // Most cameras are nearly level, but a few must not be, or the model would trust the horizon blindly.
+  centre.y += (random.uniform() < 0.05 ? 0.06 : 0.005) * focal * random.normal();
   if (mirror) centre.x = double(picture.width) - centre.x;
   scene.camera.principal_point = centre;
 
@@ -68,6 +80,7 @@ inline Scene varied(Scene scene, Random random) {
     const double wider = 0.02 * random.normal() * box.width();
     box = {box.left - wider, box.top + down, box.right + wider, box.bottom + down};
   }
+  while (random.uniform() < 0.08) scene.objects.push_back(detail::stray_object(scene.camera, random));
   return through_lens(std::move(scene), random.uniform() < 0.25 ? std::exp2(random.uniform(-1, 1.3)) : 1);
 }
 

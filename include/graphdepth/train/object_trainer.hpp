@@ -20,7 +20,7 @@ struct ObjectRecipe {
   std::uint64_t seed = 0;
 
   bool is_ours() const { return model.network == ObjectNetwork::lens_aware; }
-  Index epoch_count() const { return epochs.value_or(is_ours() ? 20 : 15); }
+  Index epoch_count() const { return epochs.value_or(is_ours() ? 28 : 15); }
 };
 
 namespace detail {
