@@ -40,19 +40,20 @@ class TimedDevice {
     void run(const Call& call) override { this->owner->time(call); }
   };
 
-  struct Inference
-      : Timing<Backend, op::Copy, op::Map, op::Reduce, op::Matmul, op::Convolve, op::Normalize, op::LayerNorm,
-               op::Softmax, op::Pool, op::Resize, op::NeighbourMean, op::NearestNeighbours, op::PrepareImage> {
+  struct Inference : Timing<Backend, op::Copy, op::Map, op::Reduce, op::Matmul, op::Convolve, op::Normalize,
+                            op::LayerNorm, op::Softmax, op::Attention, op::Pool, op::Resize, op::NeighbourMean,
+                            op::NearestNeighbours, op::PrepareImage> {
     std::shared_ptr<const op::PreparedFilter> prepare(const View& weight) override {
       return owner->inner_.backend().prepare(weight);
     }
     std::function<void()> replayable(std::function<void()> work) override { return work; }
     void synchronize() override {}
   };
-  using Training = Timing<TrainingBackend, op::ConvolveInputGradient, op::ConvolveWeightGradient, op::BatchStatistics,
-                          op::NormalizeGradient, op::LayerNormGradient, op::PoolGradient, op::ResizeGradient,
-                          op::ReverseEdges, op::NeighbourMeanGradient, op::DepthLoss, op::DepthLossGradient,
-                          op::AdamStep, op::Aggregate, op::EntryProducts, op::SumMatches, op::DropoutMask>;
+  using Training =
+      Timing<TrainingBackend, op::ConvolveInputGradient, op::ConvolveWeightGradient, op::BatchStatistics,
+             op::NormalizeGradient, op::LayerNormGradient, op::AttentionGradient, op::PoolGradient, op::ResizeGradient,
+             op::ReverseEdges, op::NeighbourMeanGradient, op::DepthLoss, op::DepthLossGradient, op::AdamStep,
+             op::Aggregate, op::EntryProducts, op::SumMatches, op::DropoutMask>;
 
   template <class Call>
   void time(const Call& call) {
@@ -81,6 +82,10 @@ class TimedDevice {
     if constexpr (std::is_same_v<Call, op::Convolve>) convolves(call.y, call.weight);
     if constexpr (std::is_same_v<Call, op::ConvolveInputGradient>) convolves(call.dy, call.weight);
     if constexpr (std::is_same_v<Call, op::ConvolveWeightGradient>) convolves(call.dy, call.dweight);
+    if constexpr (requires { call.heads + call.query.size(); }) {
+      const int products = std::is_same_v<Call, op::Attention> ? 2 : 5;
+      timed.flop = 2.0 * products * double(call.query.size()) * double(call.key.dim(1));
+    }
     return timed;
   }
 

@@ -1,4 +1,4 @@
-"""Checks that weight files move between the library and PyTorch, and that ImageNet encoders give torchvision's maps.
+"""Checks that weight files move between the library and PyTorch, and that pretrained encoders give the oracle's maps.
 
 Usage: python -m oracle.check_interop INTEROP_PROGRAM [ENCODER_FILE...]
 An encoder file's name starts with its architecture, as in resnet18.tv_in1k.safetensors.
@@ -16,10 +16,12 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
+from oracle.dinov2_torch import model_named
 from oracle.graphdepth_torch import GraphDepth, resize
 from oracle.seeded import channels_last, seed_weights, uniform
 
 LIMIT = 1e-4
+UNUSED = ("fc.", "embeddings.mask_token")
 
 
 def oracle_maps(model: GraphDepth, image: Tensor) -> list[Tensor]:
@@ -31,8 +33,8 @@ def oracle_maps(model: GraphDepth, image: Tensor) -> list[Tensor]:
 class Interop:
     def __init__(self, program: Path, folder: Path) -> None:
         self.program, self.folder = program, folder
-        # Smooth shapes under fine noise, at a size that no stride divides.
-        self.image = resize(uniform("shapes", (1, 3, 9, 12), -2, 2), torch.Size((135, 181)))
+        # Smooth shapes under fine noise, at a size that DINOv2's patches divide and no larger stride does.
+        self.image = resize(uniform("shapes", (1, 3, 9, 12), -2, 2), torch.Size((126, 182)))
         self.image += uniform("noise", self.image.shape, -0.3, 0.3)
         save_file({"image": channels_last(self.image).contiguous()}, folder / "inputs.safetensors")
 
@@ -53,23 +55,25 @@ class Interop:
 
     def to_pytorch(self, encoder: str, graph: str) -> bool:
         self.run_library(encoder, graph)
-        model = GraphDepth(encoder, graph)
+        model = model_named(encoder, graph)
         model.load_state_dict(load_file(self.folder / "model.safetensors"), strict=True)
         return self.agrees(f"{encoder} {graph}, from the library to PyTorch", oracle_maps(model, self.image))
 
     def from_pytorch(self, encoder: str, graph: str) -> bool:
-        model = GraphDepth(encoder, graph)
+        model = model_named(encoder, graph)
         seed_weights(model)
         weights = self.folder / "pytorch.safetensors"
         save_file(model.state_dict(), weights)
         self.run_library(encoder, graph, "model", weights)
         return self.agrees(f"{encoder} {graph}, from PyTorch to the library", oracle_maps(model, self.image))
 
-    def imagenet(self, weights: Path) -> bool:
+    def pretrained(self, weights: Path) -> bool:
         encoder = weights.name.partition(".")[0]
         self.run_library(encoder, "grid8", "encoder", weights)
-        model = GraphDepth(encoder)
-        model.encoder.load_state_dict({name: x for name, x in load_file(weights).items() if not name.startswith("fc.")})
+        model = model_named(encoder)
+        model.load_state_dict(load_file(self.folder / "model.safetensors"))
+        published = {name: x for name, x in load_file(weights).items() if not name.startswith(UNUSED)}
+        getattr(model.encoder, "vit", model.encoder).load_state_dict(published)
         return self.agrees(f"features of {weights.name}", oracle_maps(model, self.image)[:4])
 
     def random_timm_file(self, encoder: str) -> Path:
@@ -84,10 +88,10 @@ def main(program: Path, *encoder_files: Path) -> None:
         interop = Interop(program, Path(folder))
         passed = [
             check(encoder, graph)
-            for encoder, graph in (("resnet18", "grid4"), ("resnet101", "grid8"))
+            for encoder, graph in (("resnet18", "grid4"), ("resnet101", "grid8"), ("dinov2-small", "grid8"))
             for check in (interop.to_pytorch, interop.from_pytorch)
         ]
-        passed += map(interop.imagenet, (*encoder_files, interop.random_timm_file("resnet101")))
+        passed += map(interop.pretrained, (*encoder_files, interop.random_timm_file("resnet101")))
     sys.exit(0 if all(passed) else 1)
 
 

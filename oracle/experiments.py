@@ -11,17 +11,21 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.optim import lr_scheduler
 
-from oracle.graphdepth_torch import GraphDepth, graphdepth_loss
+from oracle.dinov2_torch import model_named
+from oracle.graphdepth_torch import graphdepth_loss
 from oracle.seeded import channels_last, seed_weights, uniform
 
 Results = dict[str, NDArray[np.float64]]
 
 # Low enough that no float16 gradient of the first step overflows.
 LOSS_SCALE = 256.0
+# A softmax ignores a shift of all its scores, so this gradient is only rounding.
+NO_EFFECT = "key.bias"
 
 
 def numbers(*tensors: Tensor) -> NDArray[np.float64]:
-    return torch.cat([channels_last(tensor.detach()).flatten().double() for tensor in tensors]).numpy()
+    parts = [channels_last(tensor.detach()).flatten().double().numpy() for tensor in tensors]
+    return np.concatenate([np.empty(0), *parts])
 
 
 def joined(named: Iterable[tuple[str, Tensor]], suffix: str = "") -> NDArray[np.float64]:
@@ -29,7 +33,8 @@ def joined(named: Iterable[tuple[str, Tensor]], suffix: str = "") -> NDArray[np.
 
 
 def after_backward(module: nn.Module) -> Results:
-    results = {f"gradient/{name}": numbers(p.grad) for name, p in module.named_parameters() if p.grad is not None}
+    weights = (pair for pair in module.named_parameters() if not pair[0].endswith(NO_EFFECT))
+    results = {f"gradient/{name}": numbers(p.grad) for name, p in weights if p.grad is not None}
     return results | {name: joined(module.named_buffers(), name) for name in ("running_mean", "running_var")}
 
 
@@ -51,7 +56,7 @@ class Training:
     def __call__(self, seed: int, dtype: torch.dtype) -> Results:
         wide = torch.promote_types(dtype, torch.float32)
         autocast = torch.autocast("cpu", dtype, enabled=dtype != wide)
-        model = seeded(GraphDepth(self.encoder, self.graph), wide)
+        model = seeded(model_named(self.encoder, self.graph), wide)
         image = uniform(f"image {seed}", (2, 3, self.height, self.width), -2, 2).to(wide)
         target = uniform(f"target {seed}", (2, 1, self.height, self.width), -1, 10).to(wide)
 

@@ -26,7 +26,7 @@ int main(int argc, char** argv) {
 
   const auto forward = [&](const gd::AnyTensor& x) {
     const auto [depth, log_scale] = model(x);
-    const auto maps = model.encoder()(x);
+    const auto maps = model.encode(x);
     return std::vector{maps[0], maps[1], maps[2], maps[3], depth, log_scale};
   };
   gd::FilterCache filters{false};

@@ -13,7 +13,7 @@ check_compile_time() {
 
 check_interop() {
   local encoder files=()
-  for encoder in resnet18 resnet34 resnet50; do files+=("$(scripts/fetch-encoder.sh "$encoder")"); done
+  for encoder in resnet18 resnet34 resnet50 dinov2-small; do files+=("$(scripts/fetch-encoder.sh "$encoder")"); done
   configure build
   build build interop
   need_python oracle
@@ -50,6 +50,12 @@ check_aerial() {
   scripts/check-aerial.sh
 }
 
+check_objects() {
+  configure build
+  build build graphdepth_program
+  scripts/check-objects.sh
+}
+
 check_mpi_speed() {
   install_packages libopenmpi-dev openmpi-bin
   configure build -DGRAPHDEPTH_MPI=ON
@@ -57,7 +63,7 @@ check_mpi_speed() {
   scripts/check-mpi-speed.sh
 }
 
-(($#)) || set -- ci compile_time aerial mpi_speed interop arm no_avx planted_faults
+(($#)) || set -- ci compile_time aerial objects mpi_speed interop arm no_avx planted_faults
 for check in "$@"; do
   echo "== $check"
   "check_$check"

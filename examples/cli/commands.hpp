@@ -61,6 +61,12 @@ struct EvalArguments {
   std::optional<Size> input;
 };
 
+struct ExportArguments {
+  std::filesystem::path weights, out, data;
+  DataOptions data_options;
+  std::optional<double> validation_share;
+};
+
 struct BenchArguments {
   GraphDepthConfig model;
   std::filesystem::path weights;
@@ -81,6 +87,7 @@ struct AblateArguments {
 Report predict(const PredictArguments& arguments, const Compute& compute);
 Report train(const TrainArguments& arguments, const Compute& compute);
 Report eval(const EvalArguments& arguments, const Compute& compute);
+Report export_model(const ExportArguments& arguments, const Compute& compute);
 Report bench(const BenchArguments& arguments, const Compute& compute);
 Report ablate(const AblateArguments& arguments, const Compute& compute, const Compute& training);
 

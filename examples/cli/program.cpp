@@ -25,6 +25,7 @@ struct Arguments {
   EvalArguments eval;
   BenchArguments bench;
   AblateArguments ablate;
+  ExportArguments exporting;
   ObjectArguments objects;
 };
 
@@ -52,7 +53,8 @@ GraphKind graph_with_k(const std::string& name) {
 }
 
 void add_encoder_option(CLI::App& command, GraphDepthConfig& model) {
-  add_named(command, "--encoder", model.encoder, encoder_named, "resnet18, resnet34, resnet50 or resnet101")
+  add_named(command, "--encoder", model.encoder, encoder_named,
+            "resnet18, resnet34, resnet50, resnet101 or dinov2-small")
       ->default_str(to_string(model.encoder));
 }
 
@@ -144,7 +146,7 @@ void add_learning_options(CLI::App& command, Recipe& recipe) {
   };
   add_encoder_option(command, recipe.model);
   add_input_options(command, recipe.input);
-  command.add_option("--encoder-weights", recipe.encoder_weights, "ImageNet weights, from scripts/fetch-encoder.sh");
+  command.add_option("--encoder-weights", recipe.encoder_weights, "Pretrained weights, from scripts/fetch-encoder.sh");
   add_number("--max-depth", recipe.model.max_depth, "The model's range in metres")->check(positive);
   const auto rule_named = [](const std::string& name) { return name == "plain" ? LensRule::plain : LensRule::aware; };
   add_named(command, "--lens", recipe.lens, rule_named,
@@ -156,8 +158,16 @@ void add_learning_options(CLI::App& command, Recipe& recipe) {
   command.add_option("--steps", recipe.steps, "The run's length in updates")->check(positive)->excludes(epochs);
   add_number("--batch", recipe.batch_size, "Samples that one rank takes at once")->check(positive);
   add_number("--accumulate", recipe.passes, "Batches whose gradients add up to one update")->check(positive);
-  add_number("--lr", recipe.learning_rate, "The decoder's peak learning rate; 1e-4 with --weights")->check(positive);
-  add_number("--encoder-lr-scale", recipe.encoder_rate_scale, "The encoder's rate over the decoder's");
+  command
+      .add_option("--lr", recipe.learning_rate,
+                  "The decoder's peak rate; else 1e-3, 3e-4 for DINOv2, 1e-4 with --weights")
+      ->check(positive);
+  command.add_option("--encoder-lr-scale", recipe.encoder_rate_scale,
+                     "The encoder's rate over the decoder's; else 0.3, or 0.03 for DINOv2");
+  const auto loss_named = [](const std::string& name) { return name == "log" ? LossKind::log : LossKind::paper; };
+  add_named(command, "--loss", recipe.loss, loss_named, "The paper's loss, or one on log depth and its edges")
+      ->check(CLI::IsMember({"paper", "log"}))
+      ->default_str("paper");
   add_number("--warm-up", recipe.warm_up_share, "The share of the run in which the rate rises");
   add_number("--weight-decay", recipe.weight_decay, "AdamW's");
   command.add_flag("--freeze-encoder", recipe.freeze_encoder, "Keep the encoder's weights and statistics");
@@ -203,6 +213,16 @@ void add_eval_options(CLI::App& command, EvalArguments& arguments) {
   command.add_option("--max-depth", arguments.max_depth, "Another limit in metres than the protocol's")
       ->check(positive);
   add_input_options(command, arguments.input);
+}
+
+void add_export_options(CLI::App& command, ExportArguments& arguments) {
+  command.add_option("--weights", arguments.weights, "The trained model")->required();
+  command.add_option("--out", arguments.out, "The file to write")->required();
+  CLI::Option* data = add_data_options(command, arguments.data, arguments.data_options);
+  command
+      .add_option("--val-share", arguments.validation_share, "Calibrate on the share of --data that training held out")
+      ->check(positive)
+      ->needs(data);
 }
 
 void add_repeats_option(CLI::App& command, Index& repeats) {
@@ -263,11 +283,12 @@ Report run_command(const std::string& name, const Arguments& arguments, const Pl
   Report report = name == "predict"   ? predict(arguments.predict, compute)
                   : name == "train"   ? train(arguments.train, compute)
                   : name == "eval"    ? eval(arguments.eval, compute)
+                  : name == "export"  ? export_model(arguments.exporting, compute)
                   : name == "objects" ? objects(arguments.objects, compute)
                   : name == "bench"   ? bench(arguments.bench, compute)
                                       : ablate(arguments.ablate, compute, for_ablations());
   report.json.update({{"device", compute.device.name()},
-                      {"precision", arguments.compute.precision == "int8" ? "int8" : to_string(compute.precision)},
+                      {"precision", precision_name(arguments.compute, compute.precision)},
                       {"threads", cpu_threads()},
                       {"ranks", placement.hosts->size()}});
   return report;
@@ -283,6 +304,8 @@ Report parse_and_run(int argc, char** argv, Arguments& arguments, const Placemen
   add_predict_options(*app.add_subcommand("predict", "Predict depth for pictures"), arguments.predict);
   add_train_options(*app.add_subcommand("train", "Train a model on pictures with true depth"), arguments.train);
   add_eval_options(*app.add_subcommand("eval", "Score a model against true depth"), arguments.eval);
+  add_export_options(*app.add_subcommand("export", "Store a model in 8 bits, and calibrate its uncertainty on --data"),
+                     arguments.exporting);
   add_bench_options(*app.add_subcommand("bench", "Time a forward pass or a training step"), arguments.bench);
   add_ablate_options(
       *app.add_subcommand("ablate", "Measure, and with data train and score, a table of the paper's ablations"),

@@ -22,9 +22,9 @@ void note_start(const Trainer& trainer, const Recipe& recipe) {
          *planned == progress.steps ? ""
                                     : text("; the run was to have ", *planned, ", so the rate follows a new schedule"));
   } else if (!recipe.starting_weights.empty()) {
-    note("Fine-tuning ", recipe.starting_weights, " at a rate of ", recipe.learning_rate);
+    note("Fine-tuning ", recipe.starting_weights, " at a rate of ", recipe.peak_rate());
   } else if (recipe.encoder_weights.empty()) {
-    note("The encoder starts from RANDOM weights, and will need far more data. For ImageNet's, run ",
+    note("The encoder starts from RANDOM weights, and will need far more data. For pretrained ones, run ",
          "`scripts/fetch-encoder.sh ", recipe.model.encoder, "` and give the file with --encoder-weights");
   } else {
     note("The encoder starts from ", recipe.encoder_weights);

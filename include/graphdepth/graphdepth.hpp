@@ -8,7 +8,7 @@
 #include "graphdepth/graph/sage.hpp"
 #include "graphdepth/io/image.hpp"
 #include "graphdepth/io/weights_writer.hpp"
-#include "graphdepth/models/loss.hpp"
+#include "graphdepth/models/log_loss.hpp"
 #include "graphdepth/nn/softmax.hpp"
 #include "graphdepth/optim/adam.hpp"
 #include "graphdepth/predictor.hpp"

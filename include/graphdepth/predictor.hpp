@@ -33,14 +33,17 @@ class Predictor {
 
   /// For weights in memory, pass `Safetensors::parse(bytes, name)`; they are copied.
   explicit Predictor(const Safetensors& weights, const PredictorOptions& options = {})
-      : state_(std::make_shared<State>(describe(weights), options)) {
+      : state_(std::make_shared<State>(describe(weights), options, true)) {
     load_weights(state_->model, weights);
+    // Tracing takes the weights out of the file one at a time, so they are never all held in two forms.
+    Programs first = state_->take_program({1, lens().input.height, lens().input.width, 3});
+    state_->give_back(first);
   }
 
   /// A copy of a model as it is now, on its device and in its precision.
   Predictor(const AnyGraphDepth& model, const Lens& lens)
       : state_(std::make_shared<State>(ModelDescription{model.config(), lens},
-                                       PredictorOptions{model.device(), model.dtype()})) {
+                                       PredictorOptions{model.device(), model.dtype()}, false)) {
     for (std::size_t i = 0; i < model.state().size(); ++i) state_->model.state()[i].assign(model.state()[i].exact());
   }
 
@@ -114,13 +117,17 @@ class Predictor {
     Lens lens;
     AnyGraphDepth model;
     std::mutex mutex;
-    FilterCache filters{true};
+    FilterCache filters;
     Programs idle;  ///< The latest first.
 
-    State(const ModelDescription& description, const PredictorOptions& options)
+    State(const ModelDescription& description, const PredictorOptions& options, bool deferred)
         : lens(description.lens),
-          model(description.config,
-                {.device = options.device, .type = options.precision, .random_weights = false, .masters = false}) {}
+          model(description.config, {.device = options.device,
+                                     .type = options.precision,
+                                     .random_weights = false,
+                                     .masters = false,
+                                     .deferred = deferred}),
+          filters(description.config.block == nullptr) {}
 
     /// A program for the calling thread alone.
     Programs take_program(const Shape& input) {

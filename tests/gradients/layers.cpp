@@ -1,5 +1,5 @@
 #include "gradients/finite_differences.hpp"
-#include "graphdepth/models/loss.hpp"
+#include "graphdepth/models/log_loss.hpp"
 #include "graphdepth/nn/softmax.hpp"
 
 namespace graphdepth::testing {
@@ -103,6 +103,18 @@ TEST_CASE("Gradients of layer norm, softmax and attention") {
   check_gradient("attention", attended, ChannelAttention(attended.scope(), 12, 2), sample({2, 3, 2, 12}));
 }
 
+TEST_CASE("Gradients of multi-head attention and of a layer scale") {
+  const auto attend = [](const Doubles& query, const Doubles& key, const Doubles& value) {
+    return attention(query, key, value, 2);
+  };
+  check_gradient("attention", attend, sample({2, 5, 6}), sample({2, 3, 6}), sample({2, 3, 6}, -1, 1));
+  const Module module = double_module();
+  const LayerScale scale(module.scope(), 6);
+  shuffle_norms(module);
+  const auto beside_itself = [&](const Doubles& x) { return scale(x * x, x); };
+  check_gradient("layer scale", module, beside_itself, sample({2, 4, 6}));
+}
+
 TEST_CASE("Gradients of pools") {
   const Doubles map = sample({2, 5, 6, 3});
   for (const PoolOptions& options : {PoolOptions{},
@@ -151,6 +163,10 @@ TEST_CASE("Gradients of the depth loss, with missing pixels") {
     };
     check_gradient("loss", loss, sample(shape, 0.5, 10), sample(shape));
   }
+  const auto of_depth = [&](const Doubles& depth) { return summed_log_loss({depth, sample(shape)}, target, false); };
+  check_gradient("log loss", of_depth, sample(shape, 0.5, 10));
+  const auto of_scale = [&](const Doubles& scale) { return summed_log_loss({sample(shape, 0.5, 10), scale}, target); };
+  check_gradient("log loss's uncertainty", of_scale, sample(shape));
 }
 
 TEST_CASE("Gradients of the model's blocks") {

@@ -35,6 +35,7 @@ inline std::vector<double> joined(std::vector<Parameter> tensors, std::string_vi
 inline Results after_backward(const Module& module, double loss_scale = 1) {
   Results results;
   for (const Parameter& weight : module.parameters()) {
+    if (weight.name.ends_with("key.bias")) continue;  // a softmax ignores it, so its gradient is only rounding
     std::vector<double>& gradient = results["gradient/" + weight.name] = numbers(weight.value.gradient());
     for (double& value : gradient) value /= loss_scale;
   }

@@ -55,6 +55,11 @@ TEST_CASE("ResNet-18 GraphDepth predicts and trains as the oracle does") {
   }
 }
 
+TEST_CASE("DINOv2 GraphDepth predicts and trains as the oracle does" * doctest::test_suite("slow")) {
+  const Oracle oracle("dinov2", Training{{.encoder = Encoder::dinov2_small}, 28, 42, 1});
+  oracle.check_within(cpu_device(), DType::float32, 1e-4);
+}
+
 TEST_CASE("ResNet-101 GraphDepth follows the oracle for five steps in float64" * doctest::test_suite("slow")) {
   for (const std::string graph : {"grid8", "knn"}) {
     const Oracle checked("resnet101_" + graph + "_steps", Training{{.graph = graph_named(graph)}, 96, 128, 5});

@@ -38,16 +38,16 @@ struct Widening<Interface, Call, Rest...> : Widening<Interface, Rest...> {
 
 inline Device widening_device() {
   static struct : Widening<Backend, op::Copy, op::Map, op::Reduce, op::Matmul, op::Convolve, op::Normalize,
-                           op::LayerNorm, op::Softmax, op::Pool, op::Resize, op::NeighbourMean, op::NearestNeighbours,
-                           op::PrepareImage> {
+                           op::LayerNorm, op::Softmax, op::Attention, op::Pool, op::Resize, op::NeighbourMean,
+                           op::NearestNeighbours, op::PrepareImage> {
     std::shared_ptr<const op::PreparedFilter> prepare(const View& /*weight*/) override { fail("it only trains"); }
     std::function<void()> replayable(std::function<void()> work) override { return work; }
     void synchronize() override {}
   } inference;
   static struct : Widening<TrainingBackend, op::ConvolveInputGradient, op::ConvolveWeightGradient, op::BatchStatistics,
-                           op::NormalizeGradient, op::LayerNormGradient, op::PoolGradient, op::ResizeGradient,
-                           op::ReverseEdges, op::NeighbourMeanGradient, op::DepthLoss, op::DepthLossGradient,
-                           op::Aggregate, op::EntryProducts, op::SumMatches, op::DropoutMask> {
+                           op::NormalizeGradient, op::LayerNormGradient, op::AttentionGradient, op::PoolGradient,
+                           op::ResizeGradient, op::ReverseEdges, op::NeighbourMeanGradient, op::DepthLoss,
+                           op::DepthLossGradient, op::Aggregate, op::EntryProducts, op::SumMatches, op::DropoutMask> {
     using Widening::run;
     void run(const op::AdamStep& /*call*/) override { fail("it updates nothing"); }
   } training;

@@ -23,6 +23,7 @@ class Backend {
   virtual void run(const op::Normalize&) = 0;
   virtual void run(const op::LayerNorm&) = 0;
   virtual void run(const op::Softmax&) = 0;
+  virtual void run(const op::Attention&) = 0;
   virtual void run(const op::Pool&) = 0;
   virtual void run(const op::Resize&) = 0;
   virtual void run(const op::NeighbourMean&) = 0;
@@ -51,6 +52,7 @@ class TrainingBackend {
   virtual void run(const op::BatchStatistics&) = 0;
   virtual void run(const op::NormalizeGradient&) = 0;
   virtual void run(const op::LayerNormGradient&) = 0;
+  virtual void run(const op::AttentionGradient&) = 0;
   virtual void run(const op::PoolGradient&) = 0;
   virtual void run(const op::ResizeGradient&) = 0;
   virtual void run(const op::ReverseEdges&) = 0;

@@ -92,6 +92,15 @@ struct Softmax {
   Operands operands() const { return {{&x}, {&y}}; }
 };
 
+/// For each of `heads` equal runs of the channels, y = softmax(query key' / sqrt(the run's length)) value.
+struct Attention {
+  View query;       ///< [batch, queries, channels], as y is
+  View key, value;  ///< [batch, keys, channels], with keys > 0
+  View y;
+  Index heads;
+  Operands operands() const { return {{&query, &key, &value}, {&y}}; }
+};
+
 /// Padding never wins a maximum, and counts as zero in an average. The window is not dilated.
 struct Pool {
   Pooling pooling;

@@ -2,7 +2,9 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <utility>
 
 #include "graphdepth/core/device.hpp"
 
@@ -22,9 +24,12 @@ struct Storage {
   std::uint64_t made_at = next_moment();
   std::uint64_t changed_at = 0;  ///< The last write in place, so that a gradient never reads values that changed.
   bool varies = false;           ///< Whether it stands for values that a traced program has yet to compute.
+  std::function<void()> load{};  ///< Writes the values of a deferred weight, once it has memory.
 
-  void allocate() {
-    if (!memory) memory = device.memory().allocate(bytes);
+  [[gnu::noinline]] void allocate() {
+    if (memory) return;
+    memory = device.memory().allocate(bytes);
+    if (load) std::exchange(load, {})();
   }
 };
 

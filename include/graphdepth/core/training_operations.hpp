@@ -51,6 +51,13 @@ struct LayerNormGradient {
   Operands operands() const { return {{&dy, &x, &scale}, {&dx, &dscale, &dshift}}; }
 };
 
+struct AttentionGradient {
+  View dy, query, key, value;
+  View dquery, dkey, dvalue;
+  Index heads;
+  Operands operands() const { return {{&dy, &query, &key, &value}, {&dquery, &dkey, &dvalue}}; }
+};
+
 struct PoolGradient {
   Pooling pooling;
   View dy, winner{}, dx;

@@ -17,13 +17,41 @@ inline View in_file_order(const Parameter& parameter) {
   return parameter.is_filter ? values.permuted({0, 3, 1, 2}) : values;
 }
 
-inline void assign_stored(const Parameter& parameter, const StoredTensor& stored) {
+inline View on_host(const StoredTensor& stored) {
   const Device host = cpu_inference_device();
   const void* const bytes = stored.bytes.data();
   const bool aligned = reinterpret_cast<std::uintptr_t>(bytes) % size_of(stored.type) == 0;
-  const View values =
-      aligned ? View::borrow(bytes, host, stored.type, stored.shape) : uploaded(host, stored.type, stored.shape, bytes);
+  return aligned ? View::borrow(bytes, host, stored.type, stored.shape)
+                 : uploaded(host, stored.type, stored.shape, bytes);
+}
+
+/// A float tensor may be stored as bytes, which stand for (byte - `byte_zero`) times the tensor with this suffix.
+inline constexpr std::string_view step_suffix = ".step";
+inline constexpr double byte_zero = 128;
+
+/// `step` is null unless `stored` holds such bytes.
+[[gnu::noinline]] inline void assign_stored(const Parameter& parameter, const StoredTensor& stored,
+                                            const StoredTensor* step = nullptr) {
+  View values = on_host(stored);
+  if (step != nullptr) {
+    values = copied(values, DType::float32);
+    launch(op::Map{.function = Function::affine, .a = values, .y = values, .p = 1, .q = -byte_zero});
+    launch(op::Map{Function::multiply, values, on_host(*step).broadcast(values.shape()), {}, values});
+  }
   parameter.assign(AnyTensor(parameter.is_filter ? values.permuted({0, 2, 3, 1}) : values));
+}
+
+inline const StoredTensor* step_of(const Safetensors& file, const std::string& name) {
+  const auto found = file.tensors().find(text(name, step_suffix));
+  const StoredTensor& stored = file.tensors().at(name);
+  if (stored.type != DType::uint8 || found == file.tensors().end()) return nullptr;
+  const StoredTensor& step = found->second;
+  bool fits = step.type == DType::float32 && step.shape.rank() == stored.shape.rank();
+  for (int axis = 0; fits && axis < step.shape.rank(); ++axis)
+    fits = step.shape[axis] == 1 || step.shape[axis] == stored.shape[axis];
+  require(fits, file.name(), ": ", found->first, " is ", step.type, " ", step.shape, ", which cannot scale ",
+          stored.shape, "; the file is damaged");
+  return &step;
 }
 
 /// PyTorch's DataParallel puts this before every name.
@@ -39,7 +67,7 @@ inline std::string wrapper_prefix(const Safetensors& file) {
 [[gnu::noinline]] inline void load_tensors(const std::vector<Parameter>& tensors, const Safetensors& file,
                                            const std::string& prefix = "", std::string_view ignored = {}) {
   check_format_version(file);
-  std::vector<const StoredTensor*> sources;
+  std::vector<const StoredTensor*> sources;  // each tensor's values, then its step
   for (const Parameter& tensor : tensors) {
     const std::string name = prefix + tensor.name;
     const Shape wanted = detail::in_file_order(tensor).shape();
@@ -49,9 +77,11 @@ inline std::string wrapper_prefix(const Safetensors& file) {
     const StoredTensor& stored = found->second;
     require(stored.shape == wanted, file.name(), ": ", name, " has shape ", stored.shape, " but the model's has ",
             wanted, "; the file is for another model or encoder");
-    require(is_floating(stored.type) == is_floating(tensor.value.dtype()), file.name(), ": ", name, " holds ",
-            stored.type, " but the model's holds ", tensor.value.dtype());
+    const StoredTensor* const step = detail::step_of(file, name);
+    require((is_floating(stored.type) || step != nullptr) == is_floating(tensor.value.dtype()), file.name(), ": ", name,
+            " holds ", stored.type, " but the model's holds ", tensor.value.dtype());
     sources.push_back(&stored);
+    sources.push_back(step);
   }
   for (const auto& [name, stored] : file.tensors()) {
     const bool spare = !name.starts_with(prefix) || name.ends_with("num_batches_tracked") ||
@@ -59,7 +89,18 @@ inline std::string wrapper_prefix(const Safetensors& file) {
     require(spare || std::find(sources.begin(), sources.end(), &stored) != sources.end(), file.name(), " holds ", name,
             ", which the model has no place for; the file is for a larger model or encoder");
   }
-  for (std::size_t i = 0; i < tensors.size(); ++i) detail::assign_stored(tensors[i], *sources[i]);
+  for (std::size_t i = 0; i < tensors.size(); ++i) {
+    Storage& storage = *tensors[i].value.view().storage();
+    // The copy of `file` keeps a deferred weight's bytes. Its module outlives the program that loads it.
+    auto load = [file, tensor = &tensors[i], values = sources[2 * i], step = sources[2 * i + 1]] {
+      detail::assign_stored(*tensor, *values, step);
+    };
+    if (storage.memory) {
+      load();
+    } else {
+      storage.load = std::move(load);
+    }
+  }
 }
 
 /// From one of our weight files, or from a PyTorch `state_dict` saved as safetensors.
@@ -71,15 +112,16 @@ inline void load_weights(const Module& module, const std::filesystem::path& path
   load_weights(module, Safetensors::open(path));
 }
 
-/// From timm's or torchvision's ImageNet classifier, whose last layer is left out.
+/// From timm's or torchvision's ImageNet classifier, whose last layer is left out, or from DINOv2's own file.
 inline void load_encoder_weights(const AnyGraphDepth& model, const std::filesystem::path& path) {
-  constexpr std::string_view place = "encoder.";
+  const std::string place = text(layout_of(model.config().encoder).pretrained, ".");
   std::vector<Parameter> encoder;
   for (const Parameter& tensor : model.state()) {
     if (tensor.name.starts_with(place)) encoder.emplace_back(tensor).name.erase(0, place.size());
   }
   const auto file = Safetensors::open(path);
-  load_tensors(encoder, file, detail::wrapper_prefix(file), "fc.");
+  load_tensors(encoder, file, detail::wrapper_prefix(file),
+               model.config().has_transformer() ? "embeddings.mask_token" : "fc.");
 }
 
 }  // namespace graphdepth

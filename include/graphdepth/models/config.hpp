@@ -12,22 +12,24 @@
 
 namespace graphdepth {
 
-enum class Encoder : std::uint8_t { resnet18, resnet34, resnet50, resnet101 };
+enum class Encoder : std::uint8_t { resnet18, resnet34, resnet50, resnet101, dinov2_small };
 
 /// An encoder, and the widths of the decoder that goes with it.
 struct EncoderLayout {
   const char* name;
-  ResNetLayout resnet;
+  ResNetLayout resnet;           ///< Or the one whose widths the encoder's maps have.
   std::array<Index, 4> decoder;  ///< From 1/32 to 1/4 of the image's size.
   Index head;
+  const char* pretrained = "encoder";  ///< The part of the model that the publisher's weights fill.
 };
 
 /// In the order of `Encoder`.
-inline constexpr std::array<EncoderLayout, 4> encoder_layouts{{
+inline constexpr std::array<EncoderLayout, 5> encoder_layouts{{
     {"resnet18", {{2, 2, 2, 2}, false}, {256, 128, 64, 32}, 32},
     {"resnet34", {{3, 4, 6, 3}, false}, {256, 128, 64, 32}, 32},
     {"resnet50", {{3, 4, 6, 3}, true}, {512, 256, 160, 128}, 64},
     {"resnet101", {{3, 4, 23, 3}, true}, {512, 256, 160, 128}, 64},
+    {"dinov2-small", {{2, 2, 2, 2}, false}, {256, 128, 64, 32}, 32, "encoder.vit"},
 }};
 
 inline const EncoderLayout& layout_of(Encoder encoder) { return encoder_layouts[static_cast<std::size_t>(encoder)]; }
@@ -81,6 +83,7 @@ struct GraphDepthConfig {
   const BlockKind* block = nullptr;      ///< Takes GraphSAGE's place. It must outlive the model.
   Size block_input{};                    ///< The training input's size, for `block`.
 
+  bool has_transformer() const { return encoder == Encoder::dinov2_small; }
   bool operator==(const GraphDepthConfig&) const = default;
 };
 

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <functional>
 #include <limits>
 #include <optional>
 #include <vector>
 
 #include "graphdepth/graph/sage.hpp"
 #include "graphdepth/models/config.hpp"
+#include "graphdepth/models/dinov2.hpp"
 #include "graphdepth/nn/channel_attention.hpp"
 #include "graphdepth/nn/resize.hpp"
 
@@ -24,8 +26,11 @@ class DecoderStage {
   DecoderStage(const Scope& scope, const GraphDepthConfig& config, Index scale, Index inputs, Index outputs)
       : attention_(config.attention && scale > 0 ? std::optional(ChannelAttention(scope / "attention", inputs))
                                                  : std::nullopt),
-        fuse_(scope / "fuse.conv", scope / "fuse.bn", inputs, outputs, 3),
+        fuse_(scope / "fuse.conv", inputs, outputs,
+              {.size = 3, .padding = 1, .bias = false, .he_scale = config.has_transformer()}),
         graph_(config.graph) {
+    // A transformer's maps are normalised already, and batch statistics would hide each picture's scale.
+    if (!config.has_transformer()) norm_.emplace(scope / "fuse.bn", outputs);
     if (scale >= config.sage_scales) return;
     if (config.block == nullptr) {
       sage_.emplace(scope / "sage", outputs, outputs);
@@ -39,7 +44,7 @@ class DecoderStage {
   AnyTensor operator()(const AnyTensor& coarse, const AnyTensor& skip) const {
     AnyTensor x = coarse.defined() ? resize_and_concat(coarse, skip) : skip;
     if (attention_) x = (*attention_)(x);
-    x = fuse_(x);
+    x = norm_ ? (*norm_)(fuse_(x), Activation::relu) : fuse_(x, Activation::relu);
     if (block_) return (*block_)(x);
     return sage_ ? (*sage_)(x, graph_over(x), Activation::relu) : x;
   }
@@ -51,7 +56,8 @@ class DecoderStage {
   }
 
   std::optional<ChannelAttention> attention_;
-  ConvNorm fuse_;
+  Conv2d fuse_;
+  std::optional<BatchNorm> norm_;
   std::optional<Sage> sage_;
   std::shared_ptr<const Block> block_;
   GraphKind graph_;
@@ -95,12 +101,18 @@ class AnyGraphDepth : public Module {
   explicit AnyGraphDepth(const GraphDepthConfig& config, const ModuleOptions& options = {})
       : Module(options),
         config_(checked(config)),
-        encoder_(scope("encoder"), layout().resnet),
+        encoder_(make_encoder()),
         decoder_(make_decoder()),
         heads_(scope(), layout().decoder.back(), layout().head, config.uncertainty) {}
 
   const GraphDepthConfig& config() const { return config_; }
-  const ResNet& encoder() const { return encoder_; }
+
+  /// The encoder's maps, at 1/4 to 1/32 of the image's size.
+  std::array<AnyTensor, 4> encode(const AnyTensor& image) const {
+    std::optional<NoGradient> frozen;
+    if (scope("encoder").frozen()) frozen.emplace();
+    return encoder_(image);
+  }
 
   /// `image` is [batch, height, width, 3], of any size and floating type, scaled by `imagenet_colours`.
   DepthPrediction<AnyTensor> operator()(const AnyTensor& image) const {
@@ -119,6 +131,8 @@ class AnyGraphDepth : public Module {
   }
 
  private:
+  using Encode = std::function<std::array<AnyTensor, 4>(const AnyTensor&)>;
+
   static const GraphDepthConfig& checked(const GraphDepthConfig& config) {
     require(config.min_depth >= 0 && config.min_depth < config.max_depth && is_finite(config.max_depth),
             "GraphDepth: the depth range must rise from zero or more, but is ", config.min_depth, " to ",
@@ -130,10 +144,9 @@ class AnyGraphDepth : public Module {
 
   const EncoderLayout& layout() const { return layout_of(config_.encoder); }
 
-  std::array<AnyTensor, 4> encode(const AnyTensor& image) const {
-    std::optional<NoGradient> frozen;
-    if (scope("encoder").frozen()) frozen.emplace();
-    return encoder_(image);
+  Encode make_encoder() const {
+    if (config_.has_transformer()) return Dinov2Encoder(scope("encoder"));
+    return ResNet(scope("encoder"), layout().resnet);
   }
 
   std::vector<DecoderStage> make_decoder() const {
@@ -147,7 +160,7 @@ class AnyGraphDepth : public Module {
   }
 
   GraphDepthConfig config_;
-  ResNet encoder_;
+  Encode encoder_;
   std::vector<DecoderStage> decoder_;
   DepthHeads heads_;
 };

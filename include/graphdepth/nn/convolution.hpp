@@ -103,6 +103,7 @@ X linear(const X& x, const AnyTensor& weight, const AnyTensor& bias = {}, Activa
 struct Conv2dOptions {
   Pair size = 1, stride = 1, padding = 0, dilation = 1;
   bool bias = true;
+  bool he_scale = false;  ///< Starts sqrt(6) times as large, which keeps the size of a signal through a ReLU.
 };
 
 struct Conv2d {
@@ -112,7 +113,7 @@ struct Conv2d {
   [[gnu::noinline]] Conv2d(const Scope& scope, Index inputs, Index outputs, const Conv2dOptions& layout = {})
       : options(layout) {
     const Shape shape{outputs, options.size.rows, options.size.columns, inputs};
-    weight = scope.random("weight", shape, shape.elements(1), true);
+    weight = scope.random("weight", shape, ceil_div(shape.elements(1), options.he_scale ? 6 : 1), true);
     if (options.bias) bias = scope.random("bias", {outputs}, shape.elements(1));
   }
 

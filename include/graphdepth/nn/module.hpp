@@ -32,7 +32,8 @@ struct ModuleOptions {
   DType type = DType::float32;  ///< Of activations and most weights. Norms and masters stay wide.
   std::uint64_t seed = 0;
   bool random_weights = true;  ///< Turn it off to save time when every weight is about to be loaded.
-  bool masters = true;  ///< Turn it off to save two thirds of the memory of a 16-bit module that will not be trained.
+  bool masters = true;    ///< Turn it off to save two thirds of the memory of a 16-bit module that will not be trained.
+  bool deferred = false;  ///< For `Predictor`: a layer's matrix gets no memory until a program loads it.
 };
 
 namespace detail {
@@ -83,6 +84,9 @@ class Scope {
   /// A weight that starts uniform within 1 / sqrt(fan_in) of zero, as PyTorch's layers do.
   [[gnu::noinline]] AnyTensor random(std::string_view name, const Shape& shape, Index fan_in,
                                      bool is_filter = false) const {
+    if (module_->options.deferred && shape.rank() > 1)
+      return add(
+          {text(prefix_, name), AnyTensor(detail::output(device(), type_, shape)).with_gradient(), {}, is_filter});
     if (!module_->options.random_weights) return add(name, View::allocate(device(), wide(type_), shape), is_filter);
     Random generator = Random(module_->options.seed).fork(module_->tensors.size());
     const double bound = 1 / std::sqrt(double(fan_in));

@@ -17,6 +17,28 @@ inline View channel_gradient(const View& x, const View& scale) {
   return x.size() > 0 ? output_like(scale) : zeros_like(scale, scale.shape());
 }
 
+/// `sources` are the tensors behind the call's x, scale, shift and residual.
+[[gnu::noinline]] inline AnyTensor normalized(const op::Normalize& call, bool batch_statistics,
+                                              std::initializer_list<AnyTensor> sources) {
+  launch(call);
+  const op::NormalizeGradient saved{
+      {},           call.x,          call.relu ? call.y : View(), call.mean, call.variance, call.scale, {}, {}, {}, {},
+      call.epsilon, batch_statistics};
+  return record(AnyTensor(call.y), sources, [saved](const AnyTensor& dy, Gradients& inputs) {
+    op::NormalizeGradient back = saved;
+    back.dy = packed(dy.view());
+    back.dx = output_like(back.x);
+    back.dscale = channel_gradient(back.x, back.scale);
+    back.dshift = channel_gradient(back.x, back.scale);
+    if (back.y && inputs.wants(3)) back.dresidual = output_like(back.x);
+    launch(back);
+    inputs.add(0, back.dx);
+    inputs.add(1, back.dscale);
+    inputs.add(2, back.dshift);
+    inputs.add(3, back.y ? back.dresidual : back.dy);
+  });
+}
+
 }  // namespace detail
 
 /// Normalises each channel of [..., channels] over all other axes.
@@ -58,31 +80,37 @@ class BatchNorm {
       launch(op::BatchStatistics{input, mean, variance, running_mean.view(), running_variance.view(), momentum});
       running_mean.view().storage()->changed_at = running_variance.view().storage()->changed_at = next_moment();
     }
-    const View y = output_like(input);
-    launch(op::Normalize{input, mean, variance, scale, bias.view(), packed(residual.view()), y, epsilon, relu});
-    return record(AnyTensor(y), {x, weight, bias, residual},
-                  [=, rectified = relu ? y : View(), floor = epsilon](const AnyTensor& dy, Gradients& inputs) {
-                    const op::NormalizeGradient call{.dy = packed(dy.view()),
-                                                     .x = input,
-                                                     .y = rectified,
-                                                     .mean = mean,
-                                                     .variance = variance,
-                                                     .scale = scale,
-                                                     .dx = output_like(input),
-                                                     .dscale = channel_gradient(input, scale),
-                                                     .dshift = channel_gradient(input, scale),
-                                                     .dresidual = relu && inputs.wants(3) ? output_like(input) : View(),
-                                                     .epsilon = floor,
-                                                     .batch_statistics = training};
-                    launch(call);
-                    inputs.add(0, call.dx);
-                    inputs.add(1, call.dscale);
-                    inputs.add(2, call.dshift);
-                    inputs.add(3, relu ? call.dresidual : call.dy);
-                  });
+    return normalized(
+        {input, mean, variance, scale, bias.view(), packed(residual.view()), output_like(input), epsilon, relu},
+        training, {x, weight, bias, residual});
   }
 
   Scope scope_;
+};
+
+/// A learned gain for each channel of a residual branch (Touvron et al., 2021). It runs as a norm with no shift, so a
+/// predictor folds it into the layer before.
+class LayerScale {
+ public:
+  [[gnu::noinline]] LayerScale(const Scope& scope, Index channels)
+      : gain_(scope.widened().constant("lambda1", {channels}, 1)),
+        zeros_(full_like(gain_, 0).view()),
+        ones_(full_like(gain_, 1).view()) {}
+
+  /// gain * x + residual
+  [[gnu::noinline]] AnyTensor operator()(const AnyTensor& x, const AnyTensor& residual) const {
+    using namespace detail;
+    check_channels("layer scale", x, gain_);
+    check_types("layer scale", x, residual);
+    require(residual.shape() == x.shape(), "layer scale: cannot add ", residual.shape(), " to ", x.shape());
+    const View input = packed(x.view());
+    return normalized({input, zeros_, ones_, gain_.view(), zeros_, packed(residual.view()), output_like(input), 0},
+                      false, {x, gain_, {}, residual});
+  }
+
+ private:
+  AnyTensor gain_;
+  View zeros_, ones_;
 };
 
 /// Normalises each row of [..., channels].
@@ -90,7 +118,7 @@ struct LayerNorm {
   AnyTensor weight, bias;
   double epsilon;
 
-  LayerNorm(const Scope& scope, Index channels, double least_variance = 1e-5)
+  [[gnu::noinline]] LayerNorm(const Scope& scope, Index channels, double least_variance = 1e-5)
       : weight(scope.widened().constant("weight", {channels}, 1)),
         bias(scope.widened().constant("bias", {channels}, 0)),
         epsilon(least_variance) {}

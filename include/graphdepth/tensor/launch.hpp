@@ -24,8 +24,9 @@ class Override {
   T saved_;
 };
 
-using TracedCall = std::variant<op::Copy, op::Map, op::Reduce, op::Matmul, op::Convolve, op::Normalize, op::LayerNorm,
-                                op::Softmax, op::Pool, op::Resize, op::NeighbourMean, op::NearestNeighbours>;
+using TracedCall =
+    std::variant<op::Copy, op::Map, op::Reduce, op::Matmul, op::Convolve, op::Normalize, op::LayerNorm, op::Softmax,
+                 op::Attention, op::Pool, op::Resize, op::NeighbourMean, op::NearestNeighbours>;
 
 struct ThreadState {
   bool records_gradients = true;
@@ -50,7 +51,8 @@ inline View output_like(const View& like) { return output_like(like, like.shape(
 
 enum class Route : std::uint8_t { skip, run, trace };
 
-[[gnu::noinline]] inline Route route(const op::Operands& operands) {
+/// A traced call's `filter` is not loaded here, so that a program can load, prepare and free one at a time.
+[[gnu::noinline]] inline Route route(const op::Operands& operands, const View* filter) {
   const View& result = *operands.outputs[0];
   bool varies = result.storage()->varies;
   for (const View* input : operands.inputs) {
@@ -61,6 +63,10 @@ enum class Route : std::uint8_t { skip, run, trace };
     varies = varies || input->storage()->varies;
   }
   require(!varies || thread_state.trace != nullptr, "a tensor from inside a traced function has no values");
+  for (const View* input : operands.inputs) {
+    if (input != nullptr && *input && input->storage()->load && !(varies && input == filter))
+      input->storage()->allocate();
+  }
   for (const View* view : operands.outputs) {
     if (view == nullptr || !*view) continue;
     view->storage()->varies = varies;
@@ -74,7 +80,9 @@ enum class Route : std::uint8_t { skip, run, trace };
 template <class Call>
 [[gnu::noinline]] void launch(const Call& call) {
   const op::Operands operands = call.operands();
-  const Route way = route(operands);
+  const View* filter = nullptr;
+  if constexpr (std::is_same_v<Call, op::Convolve>) filter = &call.weight;
+  const Route way = route(operands, filter);
   if (way == Route::run) run_on(operands.outputs[0]->device(), call);
   if (way != Route::trace) return;
   if constexpr (std::is_constructible_v<TracedCall, Call>) {

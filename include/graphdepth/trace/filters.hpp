@@ -19,8 +19,8 @@ class FilterCache {
     View bias;
   };
 
-  /// With `owns_weights` it frees each weight that it has folded, which halves a predictor's memory; the model can then
-  /// only be traced with this cache.
+  /// With `owns_weights` it frees each weight that it has prepared, which halves a predictor's memory. The model can
+  /// then only be traced with this cache, and nothing but its convolution may read such a weight.
   explicit FilterCache(bool owns_weights = false) : owns_weights_(owns_weights) {}
 
   /// `norm` may be null.
@@ -31,9 +31,10 @@ class FilterCache {
     for (const Entry& entry : entries_) {
       if (shareable && entry.key == key && entry.shape == conv.weight.shape()) return entry.filter;
     }
+    conv.weight.storage()->allocate();
     Filter filter = norm != nullptr ? fold(backend, conv, *norm) : Filter{backend.prepare(conv.weight), conv.bias};
     if (!shareable) return filter;
-    if (owns_weights_ && norm != nullptr) conv.weight.storage()->memory = nullptr;
+    if (owns_weights_) conv.weight.storage()->memory = nullptr;
     // A weight that the forward pass computes is a new one in each trace, and its entry goes when that trace does.
     std::erase_if(entries_, [](const Entry& entry) { return entry.source.expired(); });
     entries_.push_back({key, conv.weight.shape(), conv.weight.storage(), filter});

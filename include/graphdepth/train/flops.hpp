@@ -22,6 +22,8 @@ inline double count_flops(const AnyGraphDepth& model, Size input) {
       flops += 2 * double(conv->y.rows()) * double(conv->weight.size());
     } else if (const auto* product = std::get_if<op::Matmul>(&call)) {
       flops += 2 * double(product->y.size()) * double(product->a.dim(-1));
+    } else if (const auto* attention = std::get_if<op::Attention>(&call)) {
+      flops += 4 * double(attention->query.size()) * double(attention->key.dim(1));
     }
   }
   return flops;

@@ -134,7 +134,16 @@ double sparsification_area(const std::vector<ScoredPixel>& pixels, Key key) {
   std::vector<std::pair<double, Index>> order;
   order.reserve(count);
   for (Index i = 0; i < count; ++i) order.emplace_back(key(pixels[i]), i);
-  std::sort(order.begin(), order.end());
+  // Only which side of each cut a pixel lies on matters, which is much less work than a sort.
+  const auto cut = [&](Index step) { return order.begin() + (count - count * step / steps); };
+  const auto partition = [&](const auto& again, Index first, Index last) -> void {
+    if (last - first < 2) return;
+    const Index middle = (first + last) / 2;
+    std::nth_element(cut(last), cut(middle), cut(first));
+    again(again, first, middle);
+    again(again, middle, last);
+  };
+  partition(partition, 0, steps);
   double area = 0;
   double sum = 0;
   Index kept = 0;
@@ -171,31 +180,37 @@ inline double resized_value(const Plane& plane, const Plane& like, Index y, Inde
   return std::lerp(along(rows.low), along(rows.high), rows.fraction);
 }
 
-}  // namespace detail
-
-/// Scores one image at the truth's resolution. `images` is 0 if the protocol leaves it no pixel.
-inline DepthMetrics score_depth(const Plane& predicted, const Plane& truth, const Protocol& protocol,
-                                const Plane& uncertainty = {}, const std::optional<Stereo>& stereo = {}) {
+inline std::vector<ScoredPixel> scored_pixels(const Plane& predicted, const Plane& truth, const Protocol& protocol,
+                                              const Plane& uncertainty, const std::optional<Stereo>& stereo) {
   require(!predicted.values.empty(), "score_depth: the prediction is empty");
   const kernels::Span rows = protocol.rows.within(truth.height);
   const kernels::Span columns = protocol.columns.within(truth.width);
   const bool has_uncertainty = !uncertainty.values.empty();
   const bool has_mask = stereo && stereo->seen_twice.size() == truth.values.size();
-  std::vector<detail::ScoredPixel> pixels;
+  std::vector<ScoredPixel> pixels;
   for (Index y = rows.begin; y < rows.end; ++y) {
     for (Index x = columns.begin; x < columns.end; ++x) {
       const float metres = truth(y, x);
       if (!is_finite(metres) || metres <= float(protocol.min_depth) || metres >= float(protocol.max_depth)) continue;
-      const double guess = detail::resized_value(predicted, truth, y, x);
+      const double guess = resized_value(predicted, truth, y, x);
       pixels.push_back({is_nan(guess) ? protocol.min_depth : std::clamp(guess, protocol.min_depth, protocol.max_depth),
-                        metres, has_uncertainty ? float(detail::resized_value(uncertainty, truth, y, x)) : 0,
+                        metres, has_uncertainty ? float(resized_value(uncertainty, truth, y, x)) : 0,
                         has_mask && stereo->seen_twice[y * truth.width + x]});
     }
   }
+  return pixels;
+}
+
+}  // namespace detail
+
+/// Scores one image at the truth's resolution. `images` is 0 if the protocol leaves it no pixel.
+inline DepthMetrics score_depth(const Plane& predicted, const Plane& truth, const Protocol& protocol,
+                                const Plane& uncertainty = {}, const std::optional<Stereo>& stereo = {}) {
+  const auto pixels = detail::scored_pixels(predicted, truth, protocol, uncertainty, stereo);
   if (pixels.empty()) return {};
   DepthMetrics metrics = detail::depth_errors(pixels);
   if (stereo) detail::add_disparity_errors(metrics, pixels, *stereo);
-  if (has_uncertainty) detail::add_uncertainty_errors(metrics, pixels);
+  if (!uncertainty.values.empty()) detail::add_uncertainty_errors(metrics, pixels);
   return metrics;
 }
 

@@ -11,6 +11,7 @@
 #include "graphdepth/io/model_description.hpp"
 #include "graphdepth/optim/adam.hpp"
 #include "graphdepth/train/progress.hpp"
+#include "graphdepth/train/step.hpp"
 
 namespace graphdepth {
 
@@ -19,18 +20,17 @@ struct Recipe {
   static constexpr Size default_input{240, 320};
 
   GraphDepthConfig model{};
-  std::filesystem::path encoder_weights{};   ///< ImageNet weights; without them the encoder starts at random.
+  std::filesystem::path encoder_weights{};   ///< Pretrained weights; without them the encoder starts at random.
   std::filesystem::path starting_weights{};  ///< A whole model to fine-tune, in their place.
   LensRule lens = LensRule::aware;
   std::optional<Size> input{};  ///< Unless given, the area of `default_input` in the aspect of the data.
   DType precision = DType::float32;
 
   Index epochs = 10;
-  std::optional<Index> steps{};  ///< In place of `epochs`.
-  Index batch_size = 8;          ///< Of one pass on one rank.
-  Index passes = 1;              ///< Whose gradients add up to one step's.
-  double learning_rate = 1e-3;
-  double encoder_rate_scale = 0.3;
+  std::optional<Index> steps{};                                 ///< In place of `epochs`.
+  Index batch_size = 8;                                         ///< Of one pass on one rank.
+  Index passes = 1;                                             ///< Whose gradients add up to one step's.
+  std::optional<double> learning_rate{}, encoder_rate_scale{};  ///< Unless given, those that suit the encoder.
   double warm_up_share = 0.05;
   double weight_decay = 0.01;
   double max_gradient_norm = 1;
@@ -38,6 +38,11 @@ struct Recipe {
   double average_decay = 0;  ///< Above zero, the result is a moving average of the weights.
   Augmentation augmentation{};
   std::uint64_t seed = 0;
+  LossKind loss = LossKind::paper;
+
+  /// A ResNet's rates would undo what DINOv2 has learnt.
+  double peak_rate() const { return learning_rate.value_or(model.has_transformer() ? 3e-4 : 1e-3); }
+  double encoder_share() const { return encoder_rate_scale.value_or(model.has_transformer() ? 0.03 : 0.3); }
 
   /// The defaults for going on from a model, whose lower rate keeps what it has learnt.
   static Recipe fine_tuning(const std::filesystem::path& weights, std::span<const BlockKind> blocks = {}) {
@@ -85,17 +90,17 @@ struct Recipe {
 
   Schedule schedule(Index total_steps) const {
     require(warm_up_share >= 0 && warm_up_share <= 1, "the warm-up's share must be from 0 to 1, not ", warm_up_share);
-    return cosine(learning_rate, total_steps, std::llround(warm_up_share * double(total_steps)));
+    return cosine(peak_rate(), total_steps, std::llround(warm_up_share * double(total_steps)));
   }
 
   AdamW optimizer_for(const Module& network, Index total_steps) const {
-    require(is_finite(learning_rate + encoder_rate_scale) && learning_rate > 0 && encoder_rate_scale >= 0,
-            "the learning rate and the encoder's share of it must be positive, not ", learning_rate, " and ",
-            encoder_rate_scale);
+    require(is_finite(peak_rate() + encoder_share()) && peak_rate() > 0 && encoder_share() >= 0,
+            "the learning rate and the encoder's share of it must be positive, not ", peak_rate(), " and ",
+            encoder_share());
     AdamW optimizer(
         network.parameters(),
         {.learning_rate = schedule(total_steps), .weight_decay = weight_decay, .max_gradient_norm = max_gradient_norm});
-    if (!freeze_encoder) optimizer.scale_rate("encoder.", encoder_rate_scale);
+    if (!freeze_encoder) optimizer.scale_rate(text(layout_of(model.encoder).pretrained, "."), encoder_share());
     return optimizer;
   }
 
@@ -104,8 +109,9 @@ struct Recipe {
     const auto& [zoom, degrees, mirror, gamma, brightness, colour] = augmentation;
     return {{"precision", to_string(precision)},
             {"batch_size", text(batch_size)},
-            {"learning_rate", detail::exact_text(learning_rate)},
-            {"encoder_rate_scale", detail::exact_text(encoder_rate_scale)},
+            {"learning_rate", detail::exact_text(peak_rate())},
+            {"encoder_rate_scale", detail::exact_text(encoder_share())},
+            {"loss", loss == LossKind::log ? "log" : "paper"},
             {"warm_up_share", detail::exact_text(warm_up_share)},
             {"weight_decay", detail::exact_text(weight_decay)},
             {"max_gradient_norm", detail::exact_text(max_gradient_norm)},

@@ -9,15 +9,19 @@
 
 #include "graphdepth/data/batch.hpp"
 #include "graphdepth/models/lens.hpp"
-#include "graphdepth/models/loss.hpp"
+#include "graphdepth/models/log_loss.hpp"
 #include "graphdepth/optim/adam.hpp"
 #include "graphdepth/train/gradient_exchange.hpp"
 
 namespace graphdepth {
 
+/// `summed_graphdepth_loss` or `summed_log_loss`.
+enum class LossKind : std::uint8_t { paper, log };
+
 struct StepOptions {
   std::optional<Index> pass_size{};  ///< A larger batch goes through the model in passes, whose gradients add up.
   Communicator* ranks = &one_process();
+  LossKind loss = LossKind::paper;
 };
 
 /// The forward passes, the loss, the backward passes and the update as one function that a device can replay. It
@@ -95,6 +99,12 @@ class TrainingStep {
     return steps_[samples] = std::move(step);
   }
 
+  AnyTensor summed_loss(const AnyTensor& image, const AnyTensor& target) const {
+    const GraphDepthConfig& config = model_->config();
+    if (options_.loss == LossKind::log) return summed_log_loss((*model_)(image), target, config.uncertainty);
+    return summed_graphdepth_loss((*model_)(image), target, loss_weights_for(config)).total;
+  }
+
   /// Every pass divides by the valid pixels of the whole step, so the sum is the gradient of one large batch.
   void add_gradients(const AnyTensor& image, const AnyTensor& target) {
     const Index samples = image.dim(0);
@@ -103,10 +113,7 @@ class TrainingStep {
     AnyTensor sum = full_like(pixels, 0);
     for (Index begin = 0; begin < samples; begin += pass_size) {
       const Index end = std::min(begin + pass_size, samples);
-      const AnyTensor loss = summed_graphdepth_loss((*model_)(slice(image, 0, begin, end)),
-                                                    slice(target, 0, begin, end), loss_weights_for(model_->config()))
-                                 .total /
-                             pixels;
+      const AnyTensor loss = summed_loss(slice(image, 0, begin, end), slice(target, 0, begin, end)) / pixels;
       sum = sum + loss.detach();
       if (exchange_ && end == samples) exchange_->watch(loss);
       optimizer_->backward(loss);

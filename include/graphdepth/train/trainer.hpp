@@ -45,7 +45,7 @@ class Trainer {
         model_(make_model()),
         result_(recipe.average_decay > 0 ? make_model() : model_),
         optimizer_(recipe.optimizer_for(model_, progress_.steps)),
-        step_(model_, optimizer_, lens().input, {recipe.batch_size, options.ranks}) {
+        step_(model_, optimizer_, lens().input, {recipe.batch_size, options.ranks, recipe.loss}) {
     if (const auto file = options.resume ? folder_.open_checkpoint() : std::nullopt) {
       resumed_steps_ = checkpoint().restore(*file, progress_);
       progress_.skipped_steps = optimizer_.counts().skipped;
@@ -115,7 +115,7 @@ class Trainer {
     AnyGraphDepth model(description_.config, {options_.device, recipe_.precision, recipe_.seed});
     model.train();
     model.freeze_norms(recipe_.freeze_norms);
-    if (recipe_.freeze_encoder) model.freeze("encoder");
+    if (recipe_.freeze_encoder) model.freeze(layout_of(recipe_.model.encoder).pretrained);
     return model;
   }
 

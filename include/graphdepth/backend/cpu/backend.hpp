@@ -50,6 +50,7 @@ class InferenceKernels : public Backend {
   void run(const op::Normalize& call) override { dispatch(call); }
   void run(const op::LayerNorm& call) override { dispatch(call); }
   void run(const op::Softmax& call) override { dispatch(call); }
+  void run(const op::Attention& call) override { dispatch(call); }
   void run(const op::Pool& call) override { dispatch(call); }
   void run(const op::Resize& call) override { dispatch(call); }
   void run(const op::NeighbourMean& call) override { dispatch(call); }
@@ -117,6 +118,7 @@ class TrainingKernels : public TrainingBackend {
   void run(const op::BatchStatistics& call) override { dispatch(call); }
   void run(const op::NormalizeGradient& call) override { dispatch(call); }
   void run(const op::LayerNormGradient& call) override { dispatch(call); }
+  void run(const op::AttentionGradient& call) override { dispatch(call); }
   void run(const op::PoolGradient& call) override { dispatch(call); }
   void run(const op::ResizeGradient& call) override { dispatch(call); }
   void run(const op::ReverseEdges& call) override { reverse_edges(call); }

@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include "graphdepth/backend/cuda/attention.hpp"
 #include "graphdepth/backend/cuda/convolutions.hpp"
 #include "graphdepth/backend/cuda/nearest_neighbours.hpp"
 #include "graphdepth/backend/cuda/replay.hpp"
@@ -26,6 +27,7 @@ class GpuBackend final : public Backend, public TrainingBackend {
   void run(const op::Normalize& call) override { submit(call); }
   void run(const op::LayerNorm& call) override { submit(call); }
   void run(const op::Softmax& call) override { submit(call); }
+  void run(const op::Attention& call) override { submit(call); }
   void run(const op::Pool& call) override { submit(call); }
   void run(const op::Resize& call) override { submit(call); }
   void run(const op::NeighbourMean& call) override { submit(call); }
@@ -37,6 +39,7 @@ class GpuBackend final : public Backend, public TrainingBackend {
   void run(const op::BatchStatistics& call) override { submit(call); }
   void run(const op::NormalizeGradient& call) override { submit(call); }
   void run(const op::LayerNormGradient& call) override { submit(call); }
+  void run(const op::AttentionGradient& call) override { submit(call); }
   void run(const op::PoolGradient& call) override { submit(call); }
   void run(const op::ResizeGradient& call) override { submit(call); }
   void run(const op::ReverseEdges& call) override { submit(call); }
@@ -77,6 +80,10 @@ class GpuBackend final : public Backend, public TrainingBackend {
       products_.multiply(call.a, call.b, call.y);
     } else if constexpr (std::is_same_v<Call, op::NearestNeighbours>) {
       find_nearest(gpu_, products_, call);
+    } else if constexpr (std::is_same_v<Call, op::Attention>) {
+      Attention(gpu_, products_, call.query, call.key, call.value, call.heads).forward(call.y);
+    } else if constexpr (std::is_same_v<Call, op::AttentionGradient>) {
+      Attention(gpu_, products_, call.query, call.key, call.value, call.heads).backward(call);
     } else if constexpr (requires { convolutions_.run(call); }) {
       convolutions_.run(call);
     } else {

@@ -26,6 +26,7 @@ using Real = std::conditional_t<GRAPHDEPTH_REAL_BYTES == 8, double, float>;
 #if GRAPHDEPTH_VECTOR_BYTES == 64
 #include "graphdepth/backend/cpu/simd/bfloat16.inl"
 #endif
+#include "graphdepth/backend/cpu/simd/attention.inl"
 #include "graphdepth/backend/cpu/simd/norm.inl"
 #include "graphdepth/backend/cpu/simd/norm_gradients.inl"
 #include "graphdepth/backend/cpu/simd/pool.inl"

@@ -1,0 +1,123 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "graphdepth/nn/attention.hpp"
+#include "graphdepth/nn/bicubic.hpp"
+#include "graphdepth/nn/norm.hpp"
+#include "graphdepth/nn/resize.hpp"
+#include "graphdepth/tensor/elementwise.hpp"
+#include "graphdepth/tensor/layout.hpp"
+
+namespace graphdepth {
+
+/// One pre-norm block of a vision transformer, over [batch, tokens, width].
+class TransformerBlock {
+ public:
+  [[gnu::noinline]] TransformerBlock(const Scope& scope, Index width, Index heads)
+      : heads_(heads),
+        attention_norm_(scope / "norm1", width, 1e-6),
+        mlp_norm_(scope / "norm2", width, 1e-6),
+        query_(scope / "attention.attention.query", width, width),
+        key_(scope / "attention.attention.key", width, width),
+        value_(scope / "attention.attention.value", width, width),
+        merge_(scope / "attention.output.dense", width, width),
+        widen_(scope / "mlp.fc1", width, 4 * width),
+        narrow_(scope / "mlp.fc2", 4 * width, width),
+        attention_scale_(scope / "layer_scale1", width),
+        mlp_scale_(scope / "layer_scale2", width) {}
+
+  AnyTensor operator()(const AnyTensor& x) const {
+    const AnyTensor normed = attention_norm_(x);
+    const AnyTensor query = query_(normed);
+    const AnyTensor key = key_(normed);
+    const AnyTensor y = attention_scale_(merge_(attention(query, key, value_(normed), heads_)), x);
+    return mlp_scale_(narrow_(gelu(widen_(mlp_norm_(y)))), y);
+  }
+
+ private:
+  Index heads_;
+  LayerNorm attention_norm_, mlp_norm_;
+  Linear query_, key_, value_, merge_, widen_, narrow_;
+  LayerScale attention_scale_, mlp_scale_;
+};
+
+/// DINOv2-small (Oquab et al., 2023), with the names in its publisher's file.
+class Dinov2 {
+ public:
+  static constexpr Index patch = 14, width = 384;
+
+  explicit Dinov2(const Scope& scope)
+      : scope_(scope),
+        embed_(scope / "embeddings.patch_embeddings.projection", 3, width, {.size = patch, .stride = patch}),
+        class_token_(scope.constant("embeddings.cls_token", {1, 1, width}, 0)),
+        positions_(scope.statistic("embeddings.position_embeddings", {1, 1 + trained_side * trained_side, width}, 0)),
+        norm_(scope / "layernorm", width, 1e-6) {
+    for (Index i = 0; i < 12; ++i) blocks_.emplace_back(scope / "encoder.layer" / i, width, 6);
+  }
+
+  /// The patches after every third block, as maps. An image is first resized to the nearest whole number of patches.
+  std::array<AnyTensor, 4> operator()(const AnyTensor& image) const {
+    std::optional<NoGradient> frozen;
+    if (scope_.frozen()) frozen.emplace();
+    const auto patches_in = [](Index side) { return std::max<Index>(1, (side + patch / 2) / patch); };
+    const Shape map{image.dim(0), patches_in(image.dim(1)), patches_in(image.dim(2)), width};
+    const bool fits = image.dim(1) == map[1] * patch && image.dim(2) == map[2] * patch;
+    AnyTensor x = tokens(embed_(fits ? image : resize(image, map[1] * patch, map[2] * patch)));
+    std::array<AnyTensor, 4> taps;
+    for (std::size_t i = 0; i < blocks_.size(); ++i) {
+      x = blocks_[i](x);
+      if (i % 3 == 2) taps[i / 3] = reshape(norm_(slice(x, 1, 1, x.dim(1))), map);
+    }
+    return taps;
+  }
+
+ private:
+  static constexpr Index trained_side = 37;
+
+  AnyTensor tokens(const AnyTensor& patches) const {
+    const auto as_weights = [&](const View& values) { return cast(AnyTensor(values), patches.dtype()); };
+    const View& all = positions_.view();
+    const View grid = all.sliced(1, 1, all.dim(1)).reshaped({trained_side, trained_side, width});
+    const AnyTensor placed = patches + as_weights(resize_positions_(grid, patches.dim(1), patches.dim(2)));
+    const AnyTensor first = broadcast_to(class_token_ + as_weights(all.sliced(1, 0, 1)), {patches.dim(0), 1, width});
+    return concat({first, reshape(placed, {patches.dim(0), -1, width})}, 1);
+  }
+
+  Scope scope_;
+  Conv2d embed_;
+  AnyTensor class_token_, positions_;
+  LayerNorm norm_;
+  std::vector<TransformerBlock> blocks_;
+  detail::BicubicResize resize_positions_;
+};
+
+/// DINOv2's patches as four maps with ResNet-18's widths and sizes.
+class Dinov2Encoder {
+ public:
+  explicit Dinov2Encoder(const Scope& scope)
+      : transformer_(scope / "vit"),
+        edges_(scope / "edges.0", 3, 32, {.size = 3, .stride = 2, .padding = 1}),
+        coarser_edges_(scope / "edges.2", 32, 64, {.size = 3, .stride = 2, .padding = 1}) {
+    for (Index i = 0; i < 4; ++i) projections_.emplace_back(scope / "project" / i, Dinov2::width, Index{64} << i);
+  }
+
+  std::array<AnyTensor, 4> operator()(const AnyTensor& image) const {
+    std::array<AnyTensor, 4> maps = transformer_(image);
+    for (std::size_t i = 0; i < maps.size(); ++i)
+      maps[i] = resize(projections_[i](maps[i]), ceil_div(image.dim(1), 4 << i), ceil_div(image.dim(2), 4 << i));
+    // Patches are too coarse to place an edge, so the finest map also looks at the pixels.
+    maps[0] = maps[0] + coarser_edges_(edges_(image, Activation::relu));
+    return maps;
+  }
+
+ private:
+  Dinov2 transformer_;
+  Conv2d edges_, coarser_edges_;
+  std::vector<Conv2d> projections_;
+};
+
+}  // namespace graphdepth
