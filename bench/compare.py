@@ -111,7 +111,7 @@ def main() -> None:
     parser.add_argument("--tasks", nargs="+", choices=DEFAULT_SIZES, default=list(DEFAULT_SIZES))
     parser.add_argument("--precisions", nargs="+", choices=PRECISIONS, default=["float32", "int8"])
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
-    parser.add_argument("--encoder", choices=WIDTHS, default="resnet101")
+    parser.add_argument("--encoder", choices=[*WIDTHS, "dinov2-small"], default="resnet101")
     parser.add_argument("--graph", choices=("grid8", "grid4", "knn"), default="grid8")
     parser.add_argument("--size", nargs=3, type=int, metavar=("BATCH", "HEIGHT", "WIDTH"), help=f"{DEFAULT_SIZES}")
     parser.add_argument("--threads", type=int, default=2)

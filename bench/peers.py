@@ -26,11 +26,12 @@ Engine = Callable[[Any], Any]
 def pytorch(folder: Path, task: str, precision: str, threads: int, compiled: bool = False) -> Work:
     import torch
 
-    from oracle.graphdepth_torch import GraphDepth, graphdepth_loss
+    from oracle.dinov2_torch import model_named
+    from oracle.graphdepth_torch import graphdepth_loss
 
     torch.set_num_threads(threads)
     with safe_open(folder / "weights.safetensors", "pt") as file:
-        model = GraphDepth(**file.metadata())
+        model = model_named(**file.metadata())
         model.load_state_dict({name: file.get_tensor(name) for name in model.state_dict()})
     model.to(memory_format=torch.channels_last).train(task == "training")  # type: ignore[call-overload, unused-ignore]
     inputs = {

@@ -13,6 +13,7 @@ from torch import Tensor
 
 from bench.peers import planar_image, pytorch, results_of
 from oracle import graphdepth_torch
+from oracle.dinov2_torch import model_named
 from oracle.seeded import channels_last, seed_weights, uniform
 
 
@@ -56,7 +57,7 @@ def write_problem(
 ) -> Any:
     """Gives the oracle's float32 results."""
     batch, height, width = size
-    model = graphdepth_torch.GraphDepth(encoder, graph).eval()
+    model = model_named(encoder, graph).eval()
     seed_weights(model)
     save_file(model.state_dict(), folder / "weights.safetensors", {"encoder": encoder, "graph": graph})
     image = uniform("image", (batch, 3, height, width), -2, 2)

@@ -27,10 +27,10 @@ endif()
 add_executable(aerial_scenes examples/aerial/main.cpp)
 target_link_libraries(aerial_scenes PRIVATE graphdepth_compiled)
 
-# These use the headers alone, as a host application does.
+# Only `minimal` uses the headers alone, as a host may; the others would each compile the kernels again.
 file(GLOB example_sources CONFIGURE_DEPENDS examples/*.cpp)
 foreach(source IN LISTS example_sources)
   cmake_path(GET source STEM name)
   add_executable(${name} "${source}")
-  target_link_libraries(${name} PRIVATE graphdepth::graphdepth)
+  target_link_libraries(${name} PRIVATE $<IF:$<STREQUAL:${name},minimal>,graphdepth::graphdepth,graphdepth_compiled>)
 endforeach()

@@ -1,4 +1,4 @@
-# The library's side of the Python checks and benchmarks.
+# Programs that the scripts build when they need them.
 function(graphdepth_add_tool name source)
   add_executable(${name} EXCLUDE_FROM_ALL ${source})
   target_include_directories(${name} PRIVATE "${PROJECT_SOURCE_DIR}")
@@ -11,3 +11,8 @@ graphdepth_add_tool(bench_operations bench/operations.cpp)
 graphdepth_add_tool(bench_graph_layers bench/graph_layers.cpp)
 graphdepth_add_tool(bench_profile bench/profile.cpp)
 target_link_libraries(bench_profile PRIVATE CLI11::CLI11)
+
+graphdepth_add_tool(fuzz_parsers fuzz/parsers.cpp)
+target_link_options(fuzz_parsers PRIVATE -fsanitize=fuzzer)
+# scripts/check-hosts.sh compiles these itself; a target lets the linters read them.
+graphdepth_add_tool(host_frames "tests/host/frames.cpp;tests/host/uses_predictor.cpp")

@@ -48,6 +48,8 @@ int main() {
     const Tensor right = sum(truth * equal(scores, max(scores, {1}, true)), {1});
     return 100 * mean(slice(right, 0, labelled, nodes)).item();
   };
-  std::printf("%.0f%% of the unlabelled nodes are right; their own features alone give %.0f%%\n",
-              percent_right(model(features, graph)), percent_right(features));
+  const float with_graph = percent_right(model(features, graph));
+  std::printf("%.0f%% of the unlabelled nodes are right; their own features alone give %.0f%%\n", with_graph,
+              percent_right(features));
+  return with_graph > percent_right(features) ? 0 : 1;
 }

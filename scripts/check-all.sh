@@ -11,6 +11,14 @@ check_compile_time() {
   scripts/check-footprint.sh --time
 }
 
+check_hosts() {
+  scripts/check-hosts.sh
+}
+
+check_fuzz() {
+  scripts/fuzz.sh
+}
+
 check_interop() {
   local encoder files=()
   for encoder in resnet18 resnet34 resnet50 dinov2-small; do files+=("$(scripts/fetch-encoder.sh "$encoder")"); done
@@ -63,7 +71,7 @@ check_mpi_speed() {
   scripts/check-mpi-speed.sh
 }
 
-(($#)) || set -- ci compile_time aerial objects mpi_speed interop arm no_avx planted_faults
+(($#)) || set -- ci compile_time aerial objects mpi_speed interop arm no_avx planted_faults hosts fuzz
 for check in "$@"; do
   echo "== $check"
   "check_$check"

@@ -1,20 +1,28 @@
 #!/usr/bin/env bash
-# Builds examples/minimal.cpp with one plain line and checks its size. With --time it checks the compile time as well,
-# which needs a quiet machine.
+# Builds examples/minimal.cpp with one plain line, and checks its size, its libraries and its memory. With --time it
+# checks the compile times as well, which needs a quiet machine.
 set -euo pipefail
 source "$(dirname "$0")/setup.sh"
+install_packages time
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
 
-most_bytes=1000000
-most_seconds=20
+# measure FORMAT COMMAND...: prints one of GNU time's figures for the command.
+measure() {
+  /usr/bin/time --output "$work/figure" --format "$1" "${@:2}" >/dev/null
+  cat "$work/figure"
+}
 
-program=$(mktemp)
-trap 'rm -f "$program"' EXIT
-started=$(date +%s%3N)
-g++ -std=c++20 -O2 -Iinclude examples/minimal.cpp -o "$program"
-milliseconds=$(($(date +%s%3N) - started))
-strip "$program"
-bytes=$(stat -c %s "$program")
+seconds=$(measure %e g++ -std=c++20 -O2 -Iinclude examples/minimal.cpp -o "$work/minimal")
+strip "$work/minimal"
+expect "Bytes, stripped" "$(stat -c %s "$work/minimal")" '<=' 1000000
+others=$(objdump -p "$work/minimal" | grep NEEDED | grep -cvE ' (libc|libm|libstdc\+\+|libgcc_s|ld-linux[^.]*)\.so' || true)
+expect "Libraries beside the C and C++ runtimes" "$others" '<=' 0
+expect "Peak kB of a prediction" "$(measure %M "$work/minimal" weights/indoor.safetensors assets/motorcycle.jpg)" '<=' 146484
 
-echo "examples/minimal.cpp: $bytes bytes stripped (limit $most_bytes), $milliseconds ms to compile (limit $most_seconds s)"
-((bytes <= most_bytes))
-[[ ${1:-} != --time ]] || ((milliseconds <= most_seconds * 1000))
+if [[ ${1:-} == --time ]]; then
+  expect "Seconds to compile" "$seconds" '<=' 20
+  seconds=$(measure %e g++ -std=c++20 -O2 -Iinclude -c tests/host/uses_predictor.cpp -o "$work/user.o")
+  expect "Seconds to compile a file that uses a predictor" "$seconds" '<=' 4
+fi
+((misses == 0))

@@ -16,14 +16,6 @@ for set in kitti_object nuscenes_mini; do
 done
 kitti=$work/kitti_object
 
-misses=0
-# expect WHAT VALUE '<='|'>=' TARGET. An empty value is a miss.
-expect() {
-  local verdict=holds
-  [[ -n $2 ]] && awk "BEGIN { exit !($2 $3 $4) }" || verdict=MISSED misses=$((misses + 1))
-  echo "$1: $2 $3 $4 $verdict"
-}
-
 # cell ROW mae|abs_rel|delta1: from the table in $scores.
 cell() {
   awk -v row="$1  " -v name="$2" 'index($0, row) == 1 { print $(NF - (name == "mae" ? 4 : name == "abs_rel" ? 3 : 2)) }' \

@@ -18,13 +18,4 @@ source "$(dirname "$0")/setup.sh"
 
 configure build
 build build graphdepth_program
-
-if [[ ! -f $weights ]]; then
-  cat >&2 <<END
-Built build/graphdepth, but there is no $weights to predict with. Train a model and give its path:
-  build/graphdepth train --data LIST --encoder resnet18 --encoder-weights "\$(scripts/fetch-encoder.sh resnet18)" --out runs/first
-  scripts/demo.sh [PHOTO] runs/first/model.safetensors
-END
-  exit 1
-fi
 build/graphdepth predict "$photo" --weights "$weights" --out "$PWD/out" --format preview,png16,npy,ply

@@ -50,3 +50,11 @@ has_cuda() {
 json_number() {
   sed -nE "s/.*\"$1\":([-+.0-9e]+).*/\1/p"
 }
+
+misses=0
+# expect WHAT VALUE '<='|'>=' TARGET. An empty value is a miss, and `misses` counts them.
+expect() {
+  local verdict=holds
+  [[ -n $2 ]] && awk "BEGIN { exit !($2 $3 $4) }" || verdict=MISSED misses=$((misses + 1))
+  echo "$1: $2 $3 $4 $verdict"
+}

@@ -34,14 +34,17 @@ graphdepth_add_tests(backend SOURCES backend/cpu_devices.cpp LIBRARIES backend_c
 file(GLOB folders CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */*.cpp)
 list(TRANSFORM folders REPLACE "/.*" "")
 list(REMOVE_DUPLICATES folders)
-list(REMOVE_ITEM folders backend cuda parallel support)
+list(REMOVE_ITEM folders backend cuda host parallel support)
 foreach(folder IN LISTS folders)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   graphdepth_add_tests(${folder} SOURCES ${sources})
 endforeach()
 # Each of these plays a host's file with its own copy of stb.
 set_source_files_properties(io/host_stb_after.cpp io/host_stb_before.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-add_dependencies(cli_tests graphdepth_program aerial_scenes)
+add_dependencies(cli_tests graphdepth_program aerial_scenes host_buffer video_filter)
+# Each of these examples fails unless it learns.
+add_test(NAME custom_layer COMMAND custom_layer)
+add_test(NAME node_classification COMMAND node_classification)
 
 if(GRAPHDEPTH_MPI)
   add_subdirectory(parallel)

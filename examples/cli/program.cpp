@@ -160,10 +160,10 @@ void add_learning_options(CLI::App& command, Recipe& recipe) {
   add_number("--accumulate", recipe.passes, "Batches whose gradients add up to one update")->check(positive);
   command
       .add_option("--lr", recipe.learning_rate,
-                  "The decoder's peak rate; else 1e-3, 3e-4 for DINOv2, 1e-4 with --weights")
+                  "The decoder's peak rate; else 1e-3, 2e-4 for DINOv2, 1e-4 with --weights")
       ->check(positive);
   command.add_option("--encoder-lr-scale", recipe.encoder_rate_scale,
-                     "The encoder's rate over the decoder's; else 0.3, or 0.03 for DINOv2");
+                     "The encoder's rate over the decoder's; else 0.3, or 0.15 for DINOv2");
   const auto loss_named = [](const std::string& name) { return name == "log" ? LossKind::log : LossKind::paper; };
   add_named(command, "--loss", recipe.loss, loss_named, "The paper's loss, or one on log depth and its edges")
       ->check(CLI::IsMember({"paper", "log"}))

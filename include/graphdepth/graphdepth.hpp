@@ -14,3 +14,4 @@
 #include "graphdepth/predictor.hpp"
 #include "graphdepth/tensor/matmul.hpp"
 #include "graphdepth/tensor/print.hpp"
+#include "graphdepth/trace/program.hpp"

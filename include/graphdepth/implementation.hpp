@@ -8,3 +8,4 @@
 #include "graphdepth/io/png_writer.ipp"
 #include "graphdepth/io/safetensors.ipp"
 #include "graphdepth/io/safetensors_writer.ipp"
+#include "graphdepth/predictor.ipp"

@@ -118,6 +118,20 @@ TEST_CASE("A predictor on a GPU agrees with the processor's, and its replays wit
   }
 }
 
+TEST_CASE("A batch on a GPU gives each picture its own map, with DINOv2 too" * doctest::test_suite("slow")) {
+  const Image first = noise_picture(0);
+  const Image second = noise_picture(1);
+  const auto predictor = [](const Device& device) {
+    const AnyGraphDepth model({.encoder = Encoder::dinov2_small}, {.device = device, .random_weights = false});
+    seed_weights(model);
+    return Predictor(model, {.input = {20, 27}});
+  };
+  const Predictor on_processor = predictor(cpu_device());
+  const std::vector<DepthMap> maps = predictor(gpu_under_test()).predict_batch(std::array<ImageView, 2>{first, second});
+  CHECK(share_off(maps.at(0).depth, on_processor.predict(first).depth) < 1e-4);
+  CHECK(share_off(maps.at(1).depth, on_processor.predict(second).depth) < 1e-4);
+}
+
 TEST_CASE("A predictor reads and fills device buffers in the caller's stream") {
   using cuda::api;
   const Device gpu = gpu_under_test();

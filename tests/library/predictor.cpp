@@ -70,6 +70,16 @@ TEST_CASE("A host's own pixels, with a row stride, go into its own buffer") {
   check_refused([&] { small_predictor().predict(Image{}); }, {"empty"});
 }
 
+TEST_CASE("A batch gives each picture the map that it gets alone") {
+  const std::vector<Image> images{waves(30, 40), waves(60, 80), waves(40, 30)};
+  const std::vector<DepthMap> maps =
+      small_predictor().predict_batch(std::vector<ImageView>(images.begin(), images.end()));
+  REQUIRE(maps.size() == images.size());
+  for (std::size_t i = 0; i < maps.size(); ++i)
+    CHECK(maps[i].depth.values == small_predictor().predict(images[i]).depth.values);
+  CHECK(small_predictor().predict_batch({}).empty());
+}
+
 TEST_CASE("Threads and frames of other sizes change no result, and memory stays flat") {
   const Image image = waves(40, 50);
   const std::vector<float> expected = small_predictor().predict(image).depth.values;

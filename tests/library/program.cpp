@@ -1,3 +1,4 @@
+#include "graphdepth/trace/program.hpp"
 #include "io/scratch.hpp"
 #include "library/examples.hpp"
 

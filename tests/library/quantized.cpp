@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "graphdepth/trace/program.hpp"
 #include "library/examples.hpp"
 
 namespace graphdepth::testing {

@@ -18,6 +18,32 @@ TEST_CASE("A saved model describes itself, and predicts the same from a file or 
   CHECK(embedded.predict(image).depth.values == expected.depth.values);
 }
 
+TEST_CASE("Weights in 8 bits come back within half a step of their output's largest") {
+  const Scratch folder;
+  const auto layer = [](std::uint64_t seed) {
+    Module module({.seed = seed});
+    const Conv2d conv(module.scope(), 16, 32, {.size = 3});
+    module.state()[0].assign(conv.weight * Tensor<float>::generate({32, 1, 1, 1}, [](Index i) { return i * i; }));
+    return module;
+  };
+  const Module saved = layer(1);
+  const Module loaded = layer(2);
+  TensorWriter writer(WeightStorage::bytes);
+  writer.add(saved.state());
+  writer.write(folder / "w.safetensors");
+  CHECK(file_size(folder / "w.safetensors") < 32 * 9 * 16 + 600);
+  load_weights(loaded, folder / "w.safetensors");
+  const AnyTensor exact = saved.state()[0].exact();
+  const AnyTensor allowed = max(abs(exact), {1, 2, 3}, true) / 253.9;
+  CHECK(Tensor<float>(max(abs(loaded.state()[0].exact() - exact) - allowed)).item() <= 0);
+
+  auto tensors = Safetensors::open(folder / "w.safetensors");
+  auto damaged = tensors.tensors();
+  damaged.at("weight.step").shape = {1, 32, 1, 1};
+  write_safetensors(folder / "damaged.safetensors", damaged);
+  check_refused([&] { load_weights(loaded, folder / "damaged.safetensors"); }, {"weight.step", "damaged"});
+}
+
 TEST_CASE("Weights load whole or not at all") {
   const Scratch folder;
   const auto layers = [](std::uint64_t seed, std::string_view prefix, std::initializer_list<Index> widths,

@@ -30,7 +30,10 @@ struct Augmentation {
   Variation draw(Random random) const {
     require(max_zoom >= 1, "the largest zoom must be at least 1, not ", max_zoom);
     const auto factor = [&](double spread) { return random.uniform(1 - spread, 1 + spread); };
-    Variation variation{.zoom = random.uniform(1, max_zoom), .down = random.uniform(), .across = random.uniform()};
+    // A model leans towards its average zoom, and most pictures have none, so small zooms are the likeliest.
+    const double share = random.uniform();
+    Variation variation{
+        .zoom = 1 + (max_zoom - 1) * share * share, .down = random.uniform(), .across = random.uniform()};
     // Turning softens a picture, so half of them stay as sharp as the ones that a predictor sees.
     if (random.below(2) == 1) variation.radians = random.uniform(-max_degrees, max_degrees) * std::numbers::pi / 180;
     variation.mirrored = random.below(2) == 1 && mirror;

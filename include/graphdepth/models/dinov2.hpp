@@ -48,7 +48,7 @@ class TransformerBlock {
 /// DINOv2-small (Oquab et al., 2023), with the names in its publisher's file.
 class Dinov2 {
  public:
-  static constexpr Index patch = 14, width = 384;
+  static constexpr Index patch = 14, width = 384, depth = 12;
 
   explicit Dinov2(const Scope& scope)
       : scope_(scope),
@@ -56,7 +56,7 @@ class Dinov2 {
         class_token_(scope.constant("embeddings.cls_token", {1, 1, width}, 0)),
         positions_(scope.statistic("embeddings.position_embeddings", {1, 1 + trained_side * trained_side, width}, 0)),
         norm_(scope / "layernorm", width, 1e-6) {
-    for (Index i = 0; i < 12; ++i) blocks_.emplace_back(scope / "encoder.layer" / i, width, 6);
+    for (Index i = 0; i < depth; ++i) blocks_.emplace_back(scope / "encoder.layer" / i, width, 6);
   }
 
   /// The patches after every third block, as maps. An image is first resized to the nearest whole number of patches.

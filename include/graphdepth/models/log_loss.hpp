@@ -6,8 +6,8 @@ namespace graphdepth {
 
 /// A loss on the error of log depth, which scores near and far alike. It adds up, for each valid pixel:
 /// - its picture's root mean square error, with half of the squared mean taken out (Eigen et al., 2014);
-/// - 0.3 times the change of the error to the pixels 1, 2, 4 and 8 to its right and below it, which keeps edges sharp;
-/// - with `uncertainty`, 0.05 times the Laplace likelihood, which trains that head and leaves the depth alone.
+/// - 0.5 times the change of the error to the pixels 1, 2, 4 and 8 to its right and below it, which keeps edges sharp;
+/// - with `uncertainty`, 0.02 times the Laplace likelihood, which trains that head and leaves the depth alone.
 inline AnyTensor summed_log_loss(const DepthPrediction<AnyTensor>& prediction, const AnyTensor& target,
                                  bool uncertainty = true) {
   require(target.shape() == prediction.depth.shape(), "log loss: the prediction is ", prediction.depth.shape(),
@@ -24,12 +24,12 @@ inline AnyTensor summed_log_loss(const DepthPrediction<AnyTensor>& prediction, c
     for (Index apart = 1; apart <= 8 && apart < error.dim(axis); apart *= 2) {
       const auto near = [&](const AnyTensor& x) { return slice(x, axis, 0, x.dim(axis) - apart); };
       const auto far = [&](const AnyTensor& x) { return slice(x, axis, apart, x.dim(axis)); };
-      total = total + 0.3 * sum(abs(far(error) - near(error)) * (far(valid) * near(valid)));
+      total = total + 0.5 * sum(abs(far(error) - near(error)) * (far(valid) * near(valid)));
     }
   }
   if (!uncertainty) return total;
   const DepthPrediction<AnyTensor> spread{prediction.depth.detach(), prediction.log_scale};
-  return total + summed_graphdepth_loss(spread, target, {0, 0, 0.05}).total;
+  return total + summed_graphdepth_loss(spread, target, {0, 0, 0.02}).total;
 }
 
 }  // namespace graphdepth

@@ -41,8 +41,8 @@ struct Recipe {
   LossKind loss = LossKind::paper;
 
   /// A ResNet's rates would undo what DINOv2 has learnt.
-  double peak_rate() const { return learning_rate.value_or(model.has_transformer() ? 3e-4 : 1e-3); }
-  double encoder_share() const { return encoder_rate_scale.value_or(model.has_transformer() ? 0.03 : 0.3); }
+  double peak_rate() const { return learning_rate.value_or(model.has_transformer() ? 2e-4 : 1e-3); }
+  double encoder_share() const { return encoder_rate_scale.value_or(model.has_transformer() ? 0.15 : 0.3); }
 
   /// The defaults for going on from a model, whose lower rate keeps what it has learnt.
   static Recipe fine_tuning(const std::filesystem::path& weights, std::span<const BlockKind> blocks = {}) {
@@ -101,6 +101,7 @@ struct Recipe {
         network.parameters(),
         {.learning_rate = schedule(total_steps), .weight_decay = weight_decay, .max_gradient_norm = max_gradient_norm});
     if (!freeze_encoder) optimizer.scale_rate(text(layout_of(model.encoder).pretrained, "."), encoder_share());
+    if (!freeze_encoder && model.has_transformer()) slow_early_blocks(optimizer);
     return optimizer;
   }
 
@@ -121,6 +122,15 @@ struct Recipe {
             {"augmentation", text("zoom ", zoom, ", turn ", degrees, mirror ? ", mirror" : "", ", gamma ", gamma,
                                   ", brightness ", brightness, ", colour ", colour)},
             {"seed", text(seed)}};
+  }
+
+ private:
+  /// Each of DINOv2's blocks learns more slowly than the next, since the early ones are general and easily damaged.
+  static void slow_early_blocks(Adam& optimizer) {
+    double share = 1;
+    for (Index block = Dinov2::depth - 1; block >= 0; --block, share *= 0.8)
+      optimizer.scale_rate(text("encoder.vit.encoder.layer.", block, "."), share);
+    optimizer.scale_rate("encoder.vit.embeddings.", share);
   }
 };
 

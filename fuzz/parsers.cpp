@@ -1,0 +1,80 @@
+// libFuzzer's way into each parser that the project wrote. FUZZ_PARSER chooses one; scripts/fuzz.sh runs them all.
+// An Error is the right answer to bad input. Anything else that is thrown, and any sanitizer's report, is a fault.
+
+#include <unistd.h>
+
+#include <cstdlib>
+#include <fstream>
+#include <graphdepth/data/dataset.hpp>
+#include <graphdepth/data/scenes.hpp>
+#include <graphdepth/io/exif.hpp>
+#include <graphdepth/io/model_description.hpp>
+#include <map>
+
+namespace graphdepth {
+namespace {
+
+/// For the readers that take a path. FUZZ_FOLDER holds the files that the seeds name.
+std::filesystem::path as_file(std::string_view bytes, const char* extension) {
+  std::filesystem::path path = text(std::getenv("FUZZ_FOLDER"), "/input", getpid(), extension);
+  std::ofstream(path, std::ios::binary) << bytes;
+  return path;
+}
+
+void safetensors(std::string_view bytes) {
+  const Safetensors file = Safetensors::parse(std::as_bytes(std::span(bytes)), "input");
+  for (const auto& [name, tensor] : file.tensors()) {
+    if (std::ssize(tensor.bytes) != tensor.shape.elements() * size_of(tensor.type)) std::abort();
+    if (!tensor.bytes.empty() && &tensor.bytes.back() > std::as_bytes(std::span(bytes)).data() + bytes.size() - 1)
+      std::abort();
+  }
+  describe(file);
+}
+
+void exif(std::string_view bytes) {
+  const Exif tags(bytes.size() > 2 && bytes[0] != 'I' && bytes[0] != 'M' ? detail::image_header(bytes).exif : bytes);
+  if (tags.orientation() < 1 || tags.orientation() > 8 || !(tags.focal(480, 640).value_or(1) > 0)) std::abort();
+}
+
+void check_whole(const StoredDepth& depth) {
+  if (std::ssize(depth.values.values) != depth.values.height * depth.values.width) std::abort();
+}
+void npy(std::string_view bytes) {
+  if (bytes.starts_with(detail::npy_signature)) check_whole(detail::decode_npy(bytes));
+}
+void pfm(std::string_view bytes) {
+  if (bytes.starts_with("Pf") || bytes.starts_with("PF")) check_whole(detail::decode_pfm(bytes));
+}
+
+void lists(std::string_view bytes) { Dataset::open(as_file(bytes, ".txt")); }
+
+void labels(std::string_view bytes) {
+  const char* extension = bytes.starts_with('{') || bytes.starts_with('[') ? ".json"
+                          : bytes.find_first_of(",;") < bytes.size()       ? ".csv"
+                                                                           : ".txt";
+  for (const Scene& scene : read_scenes(as_file(bytes, extension), {.picture = Size{400, 800}})) {
+    for (const Detection& object : scene.objects) {
+      if (!object.box.has_area()) std::abort();
+    }
+  }
+}
+
+}  // namespace
+}  // namespace graphdepth
+
+extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {  // NOLINT(readability-identifier-naming)
+  using namespace graphdepth;
+  static const auto parse = std::map<std::string, void (*)(std::string_view)>{{"safetensors", safetensors},
+                                                                              {"exif", exif},
+                                                                              {"npy", npy},
+                                                                              {"pfm", pfm},
+                                                                              {"lists", lists},
+                                                                              {"labels", labels}}
+                                .at(std::getenv("FUZZ_PARSER"));
+  try {
+    parse({data, size});
+  } catch (const Error&) {
+    return 0;
+  }
+  return 0;
+}

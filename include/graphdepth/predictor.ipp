@@ -1,0 +1,191 @@
+#pragma once
+
+#include <algorithm>
+#include <list>
+#include <mutex>
+
+#include "graphdepth/predictor.hpp"
+#include "graphdepth/trace/program.hpp"
+
+namespace graphdepth {
+
+/// Traces a program for each input size, and lends it to one thread at a time.
+class Predictor::TracingEngine final : public Engine {
+ public:
+  TracingEngine(const ModelDescription& description, const PredictorOptions& options, bool deferred)
+      : lens_(description.lens),
+        model_(description.config, {.device = options.device,
+                                    .type = options.precision,
+                                    .random_weights = false,
+                                    .masters = false,
+                                    .deferred = deferred}),
+        filters_(description.config.block == nullptr) {}
+
+  const AnyGraphDepth& model() const override { return model_; }
+  const Lens& lens() const override { return lens_; }
+
+  void trace_trained_size() { give_back(take_program({1, lens_.input.height, lens_.input.width, 3})); }
+
+  DepthMap predict(const ImageView& image, const PredictOptions& options) override {
+    return std::move(predict_batch({&image, 1}, options)[0]);
+  }
+
+  std::vector<DepthMap> predict_batch(std::span<const ImageView> images, const PredictOptions& options) override {
+    for (const ImageView& image : images) check(image, options);
+    // A processor is fastest on one picture, whose maps stay in its caches.
+    const std::size_t most_together = device().memory().is_host() ? 1 : 8;
+    std::vector<DepthMap> maps(images.size());
+    for (std::size_t begin = 0, end = 1; begin < images.size(); begin = end++) {
+      while (end < images.size() && end - begin < most_together && input_for(images[end]) == input_for(images[begin]))
+        ++end;
+      fill_maps(images.subspan(begin, end - begin), &maps[begin], options);
+    }
+    return maps;
+  }
+
+  void predict_into(const ImageView& image, float* depth, float* uncertainty, const PredictOptions& options) override {
+    check(image, options);
+    const Job job{image, depth, uncertainty};
+    run({&job, 1}, options);
+  }
+
+ private:
+  using Programs = std::list<Program>;
+
+  /// Enough for a camera held both ways. More sizes cost a few milliseconds each, and no more memory.
+  static constexpr std::size_t most_idle_sizes = 2;
+
+  /// In the device's memory, which the held views keep if it is not the caller's.
+  struct Job {
+    ImageView image;
+    float *depth, *uncertainty;
+    View held_pixels{}, held_results{};
+  };
+
+  const Device& device() const { return model_.device(); }
+  Size input_for(const ImageView& image) const { return lens_.input_size_for({image.height, image.width}); }
+
+  void fill_maps(std::span<const ImageView> images, DepthMap* maps, const PredictOptions& options) {
+    std::vector<Job> jobs(images.size());
+    for (std::size_t i = 0; i < jobs.size(); ++i) {
+      const ImageView& image = images[i];
+      const Index pixels = image.height * image.width;
+      DepthMap& map = maps[i];
+      map.depth = map.uncertainty = {image.height, image.width, std::vector<float>(pixels)};
+      if (lens_.takes_focal()) {
+        map.focal = focal_of(image, options);
+        map.focal_source = options.focal      ? FocalSource::caller
+                           : image.exif_focal ? FocalSource::exif
+                                              : FocalSource::assumed;
+      }
+      Job& job = jobs[i] = {image, map.depth.values.data(), map.uncertainty.values.data()};
+      if (device().memory().is_host()) continue;
+      job.held_pixels = detail::uploaded(device(), DType::uint8, {bytes_of(image)}, image.pixels);
+      job.held_results = View::allocate(device(), DType::float32, {2, pixels});
+      job.image.pixels = job.held_pixels.data<std::uint8_t>();
+      job.depth = job.held_results.data<float>();
+      job.uncertainty = job.depth + pixels;
+    }
+    run(jobs, options);
+    for (std::size_t i = 0; i < jobs.size() && jobs[i].held_results; ++i) {
+      detail::download(maps[i].depth.values.data(), jobs[i].held_results.sliced(0, 0, 1));
+      detail::download(maps[i].uncertainty.values.data(), jobs[i].held_results.sliced(0, 1, 2));
+    }
+  }
+
+  /// The jobs have one input size.
+  [[gnu::noinline]] void run(std::span<const Job> jobs, const PredictOptions& options) {
+    using namespace detail;
+    const Size size = input_for(jobs[0].image);
+    Programs taken = take_program({std::ssize(jobs), size.height, size.width, 3});
+    Program& program = taken.front();
+    for (Index i = 0; i < std::ssize(jobs); ++i) {
+      const ImageView& image = jobs[i].image;
+      const Index pixel = bytes_per_pixel(image.format);
+      const View pixels = View::borrow(image.pixels, device(), DType::uint8, {bytes_of(image)})
+                              .restrided({image.height, image.width, pixel}, {image.bytes_per_row(), pixel, 1});
+      const View input = program.input().view().sliced(0, i, i + 1).reshaped({size.height, size.width, 3});
+      launch(op::PrepareImage{pixels, input, image.format, imagenet_colours});
+    }
+    const std::vector<AnyTensor>& answers = program.run();
+    for (Index i = 0; i < std::ssize(jobs); ++i) {
+      const Job& job = jobs[i];
+      const double metres = metres_per_answer(job.image, options);
+      const auto write = [&](float* to, const View& answer) {
+        const View target = View::borrow(to, device(), DType::float32, {1, job.image.height, job.image.width, 1});
+        launch(op::Resize{cast(AnyTensor(scaled(answer, metres)), DType::float32).view(), {}, target});
+      };
+      if (job.depth != nullptr) write(job.depth, answers[0].view().sliced(0, i, i + 1));
+      if (job.uncertainty != nullptr) write(job.uncertainty, map(Function::exp, answers[1].view().sliced(0, i, i + 1)));
+    }
+    give_back(std::move(taken));
+  }
+
+  /// A program for the calling thread alone.
+  [[gnu::noinline]] Programs take_program(const Shape& input) {
+    const std::lock_guard lock(mutex_);
+    Programs taken;
+    const auto fits = [&](const Program& program) { return program.input().shape() == input; };
+    if (const auto found = std::find_if(idle_.begin(), idle_.end(), fits); found != idle_.end()) {
+      taken.splice(taken.end(), idle_, found);
+      return taken;
+    }
+    while (idle_.size() >= most_idle_sizes) idle_.pop_back();
+    const auto forward = [this](const AnyTensor& image) {
+      const auto [depth, log_scale] = model_(image);
+      return std::vector{depth, log_scale};
+    };
+    taken.emplace_back(forward, input, device(), model_.dtype(), filters_);
+    return taken;
+  }
+
+  void give_back(Programs taken) {
+    const std::lock_guard lock(mutex_);
+    idle_.splice(idle_.begin(), taken);
+  }
+
+  [[gnu::noinline]] void check(const ImageView& image, const PredictOptions& options) const {
+    require(image.pixels != nullptr && image.height > 0 && image.width > 0, "predict: the picture is empty");
+    require(image.height <= max_image_pixels / image.width, "predict: a picture of ", image.width, " by ", image.height,
+            " is over the limit of ", max_image_pixels, " pixels");
+    require(image.bytes_per_row() >= image.width * bytes_per_pixel(image.format), "predict: a row stride of ",
+            image.row_stride, " bytes is too short for ", image.width, " pixels");
+    require(!options.focal || lens_.takes_focal(), "this model ",
+            lens_.rule == LensRule::plain ? "ignores the lens" : "was trained with no focal length",
+            ", so it cannot use one; leave it out, or train with --focal");
+    metres_per_answer(image, options);  // refuses a bad focal length before any buffer is written
+  }
+
+  static Index bytes_of(const ImageView& image) {
+    return (image.height - 1) * image.bytes_per_row() + image.width * bytes_per_pixel(image.format);
+  }
+
+  double focal_of(const ImageView& image, const PredictOptions& options) const {
+    return options.focal.value_or(image.exif_focal.value_or(lens_.assumed_focal({image.height, image.width})));
+  }
+
+  [[gnu::noinline]] double metres_per_answer(const ImageView& image, const PredictOptions& options) const {
+    return lens_.takes_focal() ? lens_.metres_per_answer({image.height, image.width}, focal_of(image, options)) : 1;
+  }
+
+  Lens lens_;
+  AnyGraphDepth model_;
+  std::mutex mutex_;
+  FilterCache filters_;
+  Programs idle_;  ///< The latest first.
+};
+
+GRAPHDEPTH_COMPILED Predictor::Predictor(const Safetensors& weights, const PredictorOptions& options) {
+  auto* const engine = new TracingEngine(describe(weights), options, true);
+  engine_.reset(engine);
+  load_weights(engine->model(), weights);
+  // Tracing takes the weights out of the file one at a time, so they are never all held in two forms.
+  engine->trace_trained_size();
+}
+
+GRAPHDEPTH_COMPILED Predictor::Predictor(const AnyGraphDepth& model, const Lens& lens)
+    : engine_(new TracingEngine({model.config(), lens}, {model.device(), model.dtype()}, false)) {
+  for (std::size_t i = 0; i < model.state().size(); ++i) engine_->model().state()[i].assign(model.state()[i].exact());
+}
+
+}  // namespace graphdepth

@@ -1,0 +1,39 @@
+#!/usr/bin/env bash
+# Fuzzes each parser under AddressSanitizer and UBSan, from the seeds below. What it finds stays in build/fuzz.
+#   scripts/fuzz.sh [SECONDS_EACH [PARSER...]]
+set -euo pipefail
+source "$(dirname "$0")/setup.sh"
+install_packages clang libclang-rt-dev
+seconds=${1:-600}
+parsers=("${@:2}")
+((${#parsers[@]})) || parsers=(safetensors exif npy pfm lists labels)
+
+configure build/fuzz -DCMAKE_CXX_COMPILER=clang++ -DGRAPHDEPTH_SANITIZE=fuzzer-no-link,address,undefined
+build build/fuzz fuzz_parsers
+photo=$PWD/assets/motorcycle.jpg
+cd build/fuzz
+mkdir -p safetensors exif npy pfm lists labels files
+touch files/a.jpg files/a.png 'files/b c.jpg'
+printf 'car\nperson\n' >files/classes.txt
+
+header='{"__metadata__":{"graphdepth_format":"1","encoder":"resnet18","graph":"knn","knn_k":"4","knn_feature_weight":"1",
+"knn_position_weight":"1","sage_scales":"3","attention":"true","min_depth":"0","max_depth":"10","lens":"aware",
+"input_height":"9","input_width":"9","focal":"5"},"w":{"dtype":"F32","shape":[1,2],"data_offsets":[0,8]}}'
+printf '\0\2\0\0\0\0\0\0%-512s12345678' "$header" >safetensors/seed
+{ head -c 1024 "$photo" && printf '\xff\xd9'; } >exif/jpeg
+printf 'II*\0\10\0\0\0\1\0\22\1\3\0\1\0\0\0\6\0\0\0' >exif/tags
+printf '\x93NUMPY\1\0\100\0%-64s12345678' "{'descr': '<f4', 'fortran_order': False, 'shape': (1, 2), }" >npy/seed
+printf 'Pf\n2 1\n-1.0\n12345678' >pfm/seed
+printf 'image,depth,focal\r\na.jpg,a.png,518.8\r\n"b c.jpg",a.png,500\r\n' >lists/commas
+printf 'a.jpg a.png\n' >lists/spaces
+printf 'image;class;left;top;right;bottom;distance\na.jpg;"car";1,5;2;30;40;9\n' >labels/csv
+printf 'Car 0 0 0 100 50 300 150 1 1 3 1 1 12 0\n' >labels/kitti
+printf '1 0.25 0.25 0.25 0.25 0.9\n' >labels/yolo
+printf '{"categories":[{"id":3,"name":"car"}],"images":[{"id":7,"file_name":"a.jpg","width":8,"height":4,"focal":5}],
+"annotations":[{"image_id":7,"category_id":3,"bbox":[1,5,2,9],"distance":2,"iscrowd":0}]}' >labels/coco
+
+for parser in "${parsers[@]}"; do
+  FUZZ_PARSER=$parser FUZZ_FOLDER=$PWD/files ./fuzz_parsers "$parser" -max_total_time="$seconds" -max_len=4096 \
+    -timeout=10 -malloc_limit_mb=512 -artifact_prefix="$PWD/$parser-" >"$parser.log" 2>&1 || { tail -40 "$parser.log" && false; }
+  echo "$parser: $(tail -1 "$parser.log")"
+done

@@ -1,0 +1,79 @@
+// The shipped weights, through the program and the examples.
+#include "cli/process.hpp"
+#include "graphdepth/io/depth_file.hpp"
+#include "io/fixtures.hpp"
+
+namespace graphdepth::testing {
+namespace {
+
+const std::string indoor_weights = GRAPHDEPTH_SOURCE_DIR "/weights/indoor.safetensors";
+
+}  // namespace
+
+// Middlebury's truth for this view has the motorcycle at 2.4 m, and everything from 2.1 to 5 m.
+TEST_CASE("the shipped weights place the bundled photo's motorcycle" * doctest::test_suite("slow")) {
+  const Scratch scratch;
+  const auto result =
+      run_command({"predict", bundled_photo, "--weights", indoor_weights, "--out", scratch.root(), "--format", "npy"});
+  CHECK(result.json()["images"][0]["focal_source"] == "exif");
+  const Plane depth = read_depth(scratch / "motorcycle.depth.npy");
+  CHECK(depth(250, 370) == doctest::Approx(2.4).epsilon(0.3).scale(0));
+  CHECK(depth(30, 370) > 1.3 * depth(250, 370));
+  check_mentions(Process({beside_program("host_buffer"), indoor_weights, bundled_photo}).finish().output, {"m away"});
+}
+
+TEST_CASE("the video filter paints equal frames alike, and names a cut-off one" * doctest::test_suite("slow")) {
+  const Scratch scratch;
+  const std::size_t frame = std::size_t{32} * 24 * 3;
+  const auto filtered = [&](std::size_t bytes) {
+    const auto input = scratch.write("frames", std::string(bytes, 'x'));
+    return Process({"/bin/sh", "-c", R"("$0" "$1" 32 24 <"$2")", beside_program("video_filter"), indoor_weights, input})
+        .finish();
+  };
+  const std::string painted = filtered(2 * frame).output;
+  REQUIRE(painted.size() == 2 * frame);
+  CHECK((painted.substr(0, frame) == painted.substr(frame)));
+  check_mentions(filtered(frame - 1).errors, {"cut off"});
+}
+
+TEST_CASE("export calibrates the uncertainty, keeps the depth and replaces no file" * doctest::test_suite("slow")) {
+  const Scratch scratch;
+  const std::string data = write_frames(scratch, 3);
+  const Words training{"train", "--steps", "2", "--loss", "log"};
+  const std::string model = run_command(training + small_training(data, scratch / "run")).json()["model"];
+  const auto exported = [&](const std::string& from, const char* to) {
+    return run_command({"export", "--weights", from, "--data", data, "--out", scratch / to}).json();
+  };
+  const auto first = exported(model, "first.safetensors");
+  CHECK(std::abs(double(first["uncertainty_factor"]) - 1) > 0.1);
+  CHECK(double(first["bytes"]) < 0.26 * double(std::filesystem::file_size(model)));
+  CHECK(double(exported(first["model"], "second.safetensors")["uncertainty_factor"]) ==
+        doctest::Approx(1).epsilon(0.01));
+  const auto rmse = [&](const std::string& weights) {
+    return double(run_command({"eval", "--data", data, "--weights", weights}).json()["rmse"]);
+  };
+  CHECK(rmse(first["model"]) == doctest::Approx(rmse(model)).epsilon(0.02));
+  check_mentions(exported(model, "first.safetensors")["error"], {"exists already"});
+}
+
+// Sanitizers reserve more address space than any cap allows.
+TEST_CASE("input past each limit is refused under a cap on memory and time" * doctest::test_suite("slow")) {
+  const Scratch scratch;
+  const auto errors = [&](const std::string& picture, const std::string& weights) {
+    const Words capped{"/bin/sh", "-c", R"(ulimit -v 1000000 && ulimit -t 5 && exec "$0" "$@")"};
+    return Process(capped + program +
+                   Words{"predict", picture, "--weights", weights, "--out", scratch / "out", "--threads", "1",
+                         "--device", "cpu"})
+        .finish()
+        .errors;
+  };
+  const std::string huge_png("\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\1\0\0\0\1\0\0\x08\2\0\0\0....\0\0\0\0IEND....", 45);
+  check_mentions(errors(scratch.write("huge.png", huge_png), indoor_weights), {"huge.png", "limit"});
+  const std::string huge_header("\0\0\0\0\1\0\0\0{}", 10);
+  check_mentions(errors(bundled_photo, scratch.write("header.safetensors", huge_header)), {"limit"});
+  const std::string tensor = R"({"w":{"dtype":"F32","shape":[4294967296,4294967296],"data_offsets":[0,0]}})";
+  const std::string huge_tensor = char(tensor.size()) + std::string(7, '\0') + tensor;
+  check_mentions(errors(bundled_photo, scratch.write("tensor.safetensors", huge_tensor)), {"4294967296"});
+}
+
+}  // namespace graphdepth::testing
