@@ -17,7 +17,7 @@ from PIL import Image
 from bench.peers import ENGINES
 
 INPUT_SIZE = (320, 240)
-MEAN, SPREAD = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
+MEAN, SPREAD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 
 
 def network_input(path: Path) -> tuple[Any, tuple[int, int]]:

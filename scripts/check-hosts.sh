@@ -13,7 +13,7 @@ headers() {
 }
 
 check_headers_alone() {
-  headers | xargs -P "$(nproc)" -I{} sh -c 'echo "#include <$0>" | "$@" -fsyntax-only -x c++ -' {} "${compile[@]}" \
+  headers | xargs -P "$(nproc)" -I{} "${compile[@]}" -fsyntax-only -include {} -x c++ /dev/null \
     -Wall -Wextra -Wpedantic -Wshadow -Werror
 }
 

@@ -90,11 +90,12 @@ inline std::string wrapper_prefix(const Safetensors& file) {
             ", which the model has no place for; the file is for a larger model or encoder");
   }
   for (std::size_t i = 0; i < tensors.size(); ++i) {
-    Storage& storage = *tensors[i].value.view().storage();
+    const Parameter* const tensor = &tensors[i];
+    const StoredTensor* const values = sources[2 * i];
+    const StoredTensor* const step = sources[2 * i + 1];
     // The copy of `file` keeps a deferred weight's bytes. Its module outlives the program that loads it.
-    auto load = [file, tensor = &tensors[i], values = sources[2 * i], step = sources[2 * i + 1]] {
-      detail::assign_stored(*tensor, *values, step);
-    };
+    auto load = [file, tensor, values, step] { detail::assign_stored(*tensor, *values, step); };
+    Storage& storage = *tensor->value.view().storage();
     if (storage.memory) {
       load();
     } else {

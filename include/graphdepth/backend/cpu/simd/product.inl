@@ -55,6 +55,7 @@ struct ProductTile {
 
     template <class Sums>
     GRAPHDEPTH_ELEMENT static Value total(const ProductTile& job, const Sums& tile, Index i, int v) {
+      if constexpr (std::is_same_v<Arithmetic, FloatArithmetic>) return tile.sums[i][v];  // it may have no taps
       return Arithmetic::total(tile.sums[i][v], job.a[i] + job.depth, job.b + job.depth * panel + v * lanes);
     }
 
@@ -129,7 +130,7 @@ inline void multiply_block(const Patches<Real>& a, const Packed<Real>& b, const 
   constexpr Index most_weights = 8192 * lanes;
   const Index rows = a.outputs.pixels();
   const Index total_depth = std::max<Index>(a.tap_count(), 1) * a.depth;
-  const Index passes = std::min(ceil_div(total_depth, most_depth), ceil_div(a.depth, cache_line));
+  const Index passes = a.taps.empty() ? 1 : std::min(ceil_div(total_depth, most_depth), ceil_div(a.depth, cache_line));
   // A task's weights stay in the second-level cache while its rows go by, and a thread's next task has the same ones.
   const Index wanted = parts_for(rows * to.columns, total_depth / 16 + 1);
   const Index panels = ceil_div(to.columns, panel);
