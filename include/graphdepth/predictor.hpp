@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -35,40 +36,35 @@ class Predictor {
   /// A copy of a model as it is now, on its device and in its precision.
   GRAPHDEPTH_COMPILED Predictor(const AnyGraphDepth& model, const Lens& lens);
 
-  const GraphDepthConfig& config() const { return engine_->model().config(); }
-  const Lens& lens() const { return engine_->lens(); }
-  const Device& device() const { return engine_->model().device(); }
+  const GraphDepthConfig& config() const { return model_->config(); }
+  const Lens& lens() const { return lens_; }
+  const Device& device() const { return model_->device(); }
 
   DepthMap predict(const ImageView& image, const PredictOptions& options = {}) const {
-    return engine_->predict(image, options);
+    return std::move(predict_batch_({&image, 1}, options)[0]);
   }
 
   /// On a GPU, successive pictures of one shape go through the network together.
   std::vector<DepthMap> predict_batch(std::span<const ImageView> images, const PredictOptions& options = {}) const {
-    return engine_->predict_batch(images, options);
+    return predict_batch_(images, options);
   }
 
   /// Reads and fills the caller's buffers, which are in the device's memory, and does not wait for a GPU.
   /// `depth` and `uncertainty` each hold height * width floats; either may be null.
   void predict_into(const ImageView& image, float* depth, float* uncertainty,
                     const PredictOptions& options = {}) const {
-    engine_->predict_into(image, depth, uncertainty, options);
+    predict_into_(image, depth, uncertainty, options);
   }
 
  private:
-  /// Virtual, so that only a file that makes a predictor compiles the network.
-  class Engine {
-   public:
-    virtual ~Engine() = default;
-    virtual const AnyGraphDepth& model() const = 0;
-    virtual const Lens& lens() const = 0;
-    virtual DepthMap predict(const ImageView&, const PredictOptions&) = 0;
-    virtual std::vector<DepthMap> predict_batch(std::span<const ImageView>, const PredictOptions&) = 0;
-    virtual void predict_into(const ImageView&, float* depth, float* uncertainty, const PredictOptions&) = 0;
-  };
-  class TracingEngine;
+  class Engine;
+  GRAPHDEPTH_COMPILED void adopt(const std::shared_ptr<Engine>& engine);
 
-  std::shared_ptr<Engine> engine_;
+  // Through these, only a file that makes a predictor compiles the network. g++ would see through virtual functions.
+  std::function<std::vector<DepthMap>(std::span<const ImageView>, const PredictOptions&)> predict_batch_;
+  std::function<void(const ImageView&, float*, float*, const PredictOptions&)> predict_into_;
+  const AnyGraphDepth* model_ = nullptr;  ///< The engine's, which the functions keep.
+  Lens lens_;
 };
 
 }  // namespace graphdepth

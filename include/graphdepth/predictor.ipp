@@ -10,9 +10,9 @@
 namespace graphdepth {
 
 /// Traces a program for each input size, and lends it to one thread at a time.
-class Predictor::TracingEngine final : public Engine {
+class Predictor::Engine {
  public:
-  TracingEngine(const ModelDescription& description, const PredictorOptions& options, bool deferred)
+  Engine(const ModelDescription& description, const PredictorOptions& options, bool deferred)
       : lens_(description.lens),
         model_(description.config, {.device = options.device,
                                     .type = options.precision,
@@ -21,16 +21,12 @@ class Predictor::TracingEngine final : public Engine {
                                     .deferred = deferred}),
         filters_(description.config.block == nullptr) {}
 
-  const AnyGraphDepth& model() const override { return model_; }
-  const Lens& lens() const override { return lens_; }
+  const AnyGraphDepth& model() const { return model_; }
+  const Lens& lens() const { return lens_; }
 
   void trace_trained_size() { give_back(take_program({1, lens_.input.height, lens_.input.width, 3})); }
 
-  DepthMap predict(const ImageView& image, const PredictOptions& options) override {
-    return std::move(predict_batch({&image, 1}, options)[0]);
-  }
-
-  std::vector<DepthMap> predict_batch(std::span<const ImageView> images, const PredictOptions& options) override {
+  std::vector<DepthMap> predict_batch(std::span<const ImageView> images, const PredictOptions& options) {
     for (const ImageView& image : images) check(image, options);
     // A processor is fastest on one picture, whose maps stay in its caches.
     const std::size_t most_together = device().memory().is_host() ? 1 : 8;
@@ -43,7 +39,7 @@ class Predictor::TracingEngine final : public Engine {
     return maps;
   }
 
-  void predict_into(const ImageView& image, float* depth, float* uncertainty, const PredictOptions& options) override {
+  void predict_into(const ImageView& image, float* depth, float* uncertainty, const PredictOptions& options) {
     check(image, options);
     const Job job{image, depth, uncertainty};
     run({&job, 1}, options);
@@ -175,17 +171,25 @@ class Predictor::TracingEngine final : public Engine {
   Programs idle_;  ///< The latest first.
 };
 
+GRAPHDEPTH_COMPILED void Predictor::adopt(const std::shared_ptr<Engine>& engine) {
+  predict_batch_ = [engine](const auto&... arguments) { return engine->predict_batch(arguments...); };
+  predict_into_ = [engine](const auto&... arguments) { engine->predict_into(arguments...); };
+  model_ = &engine->model();
+  lens_ = engine->lens();
+}
+
 GRAPHDEPTH_COMPILED Predictor::Predictor(const Safetensors& weights, const PredictorOptions& options) {
-  auto* const engine = new TracingEngine(describe(weights), options, true);
-  engine_.reset(engine);
+  const auto engine = std::make_shared<Engine>(describe(weights), options, true);
   load_weights(engine->model(), weights);
   // Tracing takes the weights out of the file one at a time, so they are never all held in two forms.
   engine->trace_trained_size();
+  adopt(engine);
 }
 
-GRAPHDEPTH_COMPILED Predictor::Predictor(const AnyGraphDepth& model, const Lens& lens)
-    : engine_(new TracingEngine({model.config(), lens}, {model.device(), model.dtype()}, false)) {
-  for (std::size_t i = 0; i < model.state().size(); ++i) engine_->model().state()[i].assign(model.state()[i].exact());
+GRAPHDEPTH_COMPILED Predictor::Predictor(const AnyGraphDepth& model, const Lens& lens) {
+  adopt(std::make_shared<Engine>(ModelDescription{model.config(), lens},
+                                 PredictorOptions{model.device(), model.dtype()}, false));
+  for (std::size_t i = 0; i < model.state().size(); ++i) model_->state()[i].assign(model.state()[i].exact());
 }
 
 }  // namespace graphdepth
