@@ -20,6 +20,12 @@ struct AttentionReference {
     return sum;
   }
 
+  /// With one more rounding, to the operands' type. float16's smallest step is that of 2^-14.
+  Rounded narrowed(const Rounded& x) const {
+    const double size = std::max(std::abs(x.value), query.type == DType::float16 ? 0x1p-14 : 0);
+    return {x.value, x.variance + std::pow(size * roundoff(query.type) / roundoff(wide(query.type)), 2)};
+  }
+
   void add_query(Index at, Index first_key) {
     const Index keys = key.shape[1];
     const double scale = 1 / std::sqrt(double(size()));
@@ -33,10 +39,10 @@ struct AttentionReference {
     Rounded expected;
     for (Index j = 0; j < keys; ++j) expected += (weights[j] = weights[j] / total) * dot(dy, at, value, key_at(j));
     for (Index j = 0; j < keys; ++j) {
-      const Rounded dscore = weights[j] * (dot(dy, at, value, key_at(j)) - expected) * scale;
+      const Rounded dscore = narrowed(weights[j] * (dot(dy, at, value, key_at(j)) - expected) * scale);
       for (Index c = 0; c < size(); ++c) {
-        y[at + c] += weights[j] * value[key_at(j) + c];
-        dvalue[key_at(j) + c] += weights[j] * dy[at + c];
+        y[at + c] += narrowed(weights[j]) * value[key_at(j) + c];
+        dvalue[key_at(j) + c] += narrowed(weights[j]) * dy[at + c];
         dquery[at + c] += dscore * key[key_at(j) + c];
         dkey[key_at(j) + c] += dscore * query[at + c];
       }

@@ -92,7 +92,8 @@ struct Softmax {
   Operands operands() const { return {{&x}, {&y}}; }
 };
 
-/// For each of `heads` equal runs of the channels, y = softmax(query key' / sqrt(the run's length)) value.
+/// For each of `heads` equal runs of the channels, y = softmax(query key' / sqrt(the run's length)) value. The
+/// softmax's weights, and their gradient, may be rounded to the operands' type on their way into a product.
 struct Attention {
   View query;       ///< [batch, queries, channels], as y is
   View key, value;  ///< [batch, keys, channels], with keys > 0
