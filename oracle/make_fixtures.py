@@ -118,7 +118,7 @@ FIXTURES = {
     "bottleneck": block(lambda: Bottleneck(128, 32), (2, 128, 14, 17)),
     "bottleneck_strided": block(lambda: Bottleneck(64, 32, 2, shortcut(64, 128)), (2, 64, 21, 26)),
     **{f"stage_{graph}": stage(graph) for graph in ("grid4", "grid8", "knn")},
-    **{f"resnet18_{g}": Fixture(Training("resnet18", g, 64, 64, 1), ALL_TYPES, 100) for g in GRAPHS},
+    **{f"resnet18_{g}": Fixture(Training("resnet18", g, 64, 64, 1), ALL_TYPES, 400) for g in GRAPHS},
     "dinov2": Fixture(Training("dinov2-small", "grid8", 28, 42, 1), (torch.float32,), 20),
     **{f"resnet101_{g}_steps": Fixture(Training("resnet101", g, 96, 128, 5)) for g in GRAPHS},
     **{f"resnet101_{g}": Fixture(Training("resnet101", g, 240, 320, 1), (torch.float32,)) for g in GRAPHS},

@@ -4,7 +4,7 @@ set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 
 mkdir -p build/faults
-cp -rp CMakeLists.txt bench cmake examples include oracle src tests build/faults
+cp -rp CMakeLists.txt bench cmake examples fuzz include oracle src tests build/faults
 cd build/faults
 configure build -DGRAPHDEPTH_CUDA=ON -DGRAPHDEPTH_UNITY=ON -DCMAKE_CUDA_ARCHITECTURES=90-real
 

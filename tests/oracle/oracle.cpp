@@ -48,11 +48,14 @@ TEST_CASE("A decoder stage matches the oracle's on each graph") {
 }
 
 TEST_CASE("ResNet-18 GraphDepth predicts and trains as the oracle does") {
+  set_cpu_threads(2);  // other splits of the sums round differently, and may flip a ReLU
   for (const char* graph : {"grid8", "knn"}) {
     const Oracle oracle = small_model_oracle(graph);
-    oracle.check_within(cpu_device(), DType::float32, 1e-4);
+    for (const InstructionSet instructions : available_instruction_sets())
+      oracle.check_within(cpu_device(instructions), DType::float32, 1e-4);
     if (cpu_has_bfloat16()) oracle.check_beside_autocast(cpu_bfloat16_device());
   }
+  set_cpu_threads(0);
 }
 
 TEST_CASE("DINOv2 GraphDepth predicts and trains as the oracle does" * doctest::test_suite("slow")) {
