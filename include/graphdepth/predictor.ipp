@@ -48,9 +48,6 @@ class Predictor::Engine {
  private:
   using Programs = std::list<Program>;
 
-  /// Enough for a camera held both ways. More sizes cost a few milliseconds each, and no more memory.
-  static constexpr std::size_t most_idle_sizes = 2;
-
   /// In the device's memory, which the held views keep if it is not the caller's.
   struct Job {
     ImageView image;
@@ -126,7 +123,9 @@ class Predictor::Engine {
       taken.splice(taken.end(), idle_, found);
       return taken;
     }
-    while (idle_.size() >= most_idle_sizes) idle_.pop_back();
+    // A processor traces again in a few milliseconds. A GPU must record again, so it keeps a camera held both ways.
+    const std::size_t most_kept = device().memory().is_host() ? 0 : 1;
+    while (idle_.size() > most_kept) idle_.pop_back();
     const auto forward = [this](const AnyTensor& image) {
       const auto [depth, log_scale] = model_(image);
       return std::vector{depth, log_scale};

@@ -20,6 +20,8 @@ class Memory {
 
   /// Aligned and uninitialised. Throws OutOfMemory.
   virtual std::shared_ptr<void> allocate(Index bytes) = 0;
+  /// For a large, long-lived block, which would leave a hole in a cache.
+  virtual std::shared_ptr<void> allocate_apart(Index bytes) { return allocate(bytes); }
   /// The caller may reuse `host` as soon as this returns.
   virtual void upload(void* device, const void* host, Index bytes) = 0;
   /// Waits for the operations before it.

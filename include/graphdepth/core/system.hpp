@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdint>
 #include <cstdio>
-#include <cstdlib>
 #include <memory>
 
 #include "graphdepth/core/config.hpp"
@@ -20,12 +20,14 @@ namespace graphdepth::system {
 inline std::shared_ptr<void> allocate_pages(Index bytes) {
   constexpr Index large_page = Index{2} << 20;
   const auto size = static_cast<std::size_t>(round_up(bytes, large_page));
-  void* pages = std::aligned_alloc(large_page, size);
-  if (pages == nullptr) return nullptr;
+  // Mapped, since malloc may keep what it is given back. The spare page lets the start be aligned.
+  void* const mapped = mmap(nullptr, size + large_page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapped == MAP_FAILED) return nullptr;
+  void* const pages = static_cast<char*>(mapped) + (-reinterpret_cast<std::uintptr_t>(mapped) & (large_page - 1));
 #ifdef MADV_HUGEPAGE
   madvise(pages, size, MADV_HUGEPAGE);
 #endif
-  return {pages, std::free};
+  return {pages, [mapped, size](void*) { munmap(mapped, size + large_page); }};
 }
 
 /// The first `bytes` of an open file as read-only memory, which outlives the file. Null, with errno set, on failure.

@@ -63,7 +63,7 @@ inline const View* overwritable_input(const TracedCall& call, const Device& devi
     }
   }
 
-  const std::shared_ptr<void> arena = device.memory().allocate(size);
+  const std::shared_ptr<void> arena = device.memory().allocate_apart(size);
   for (const Place& place : places)
     place.storage->memory = {arena, static_cast<std::byte*>(arena.get()) + place.offset};
   return size;

@@ -41,6 +41,10 @@ class HostMemory final : public Memory {
     return allocator_->allocate(bytes);
 #endif
   }
+  std::shared_ptr<void> allocate_apart(Index bytes) override {
+    const std::shared_ptr<void> pages = system::allocate_pages(bytes);
+    return pages ? pages : allocate(bytes);
+  }
   void upload(void* device, const void* host, Index bytes) override { download(device, host, bytes); }
   void download(void* host, const void* device, Index bytes) override {
     if (bytes > 0) std::memcpy(host, device, static_cast<std::size_t>(bytes));
