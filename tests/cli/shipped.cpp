@@ -10,15 +10,14 @@ const std::string indoor_weights = GRAPHDEPTH_SOURCE_DIR "/weights/indoor.safete
 
 }  // namespace
 
-// Middlebury's truth for this view has the motorcycle at 2.4 m, and everything from 2.1 to 5 m.
-TEST_CASE("the shipped weights place the bundled photo's motorcycle" * doctest::test_suite("slow")) {
+// Middlebury's truth has the motorcycle at 2.40 m and the wall at 4.16 m. The model card gives the error in scale.
+TEST_CASE("the shipped weights place the bundled photo's wall behind its motorcycle" * doctest::test_suite("slow")) {
   const Scratch scratch;
   const auto result =
       run_command({"predict", bundled_photo, "--weights", indoor_weights, "--out", scratch.root(), "--format", "npy"});
   CHECK(result.json()["images"][0]["focal_source"] == "exif");
   const Plane depth = read_depth(scratch / "motorcycle.depth.npy");
-  CHECK(depth(250, 370) == doctest::Approx(2.4).epsilon(0.3).scale(0));
-  CHECK(depth(30, 370) > 1.3 * depth(250, 370));
+  CHECK(depth(30, 370) / depth(250, 370) == doctest::Approx(4.16 / 2.40).epsilon(0.1).scale(0));
   check_mentions(Process({beside_program("host_buffer"), indoor_weights, bundled_photo}).finish().output, {"m away"});
 }
 
