@@ -21,7 +21,7 @@ END
 } | g++ -std=c++20 -Iinclude -DGRAPHDEPTH_SEPARATE_COMPILATION -fsyntax-only -x c++ -
 
 for page in "${pages[@]}"; do
-  { grep -oP '\]\(\K(?!https?:)[^)#]+' "$page" || true; } | while read -r link; do
+  { grep -oP '\]\(\K(?!https?:)[^)# ]+(?=[)#])' "$page" || true; } | while read -r link; do
     [[ -e $(dirname "$page")/$link ]] || { echo "$page links to $link, which is not there" >&2 && exit 1; }
   done
 done
