@@ -1,3 +1,5 @@
+#include <doctest/doctest.h>
+
 #include "library/examples.hpp"
 
 namespace graphdepth::testing {
