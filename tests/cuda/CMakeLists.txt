@@ -47,5 +47,5 @@ set_tests_properties(cuda_gpu PROPERTIES SKIP_REGULAR_EXPRESSION "cannot use CUD
 graphdepth_add_tool(gpu_worker "${PROJECT_SOURCE_DIR}/bench/gpu_worker.cpp")
 target_link_libraries(gpu_worker PRIVATE graphdepth::cuda)
 
-set_property(TEST cuda_hosted cuda_hosted_models cuda_plans APPEND
+set_property(TEST cuda_hosted APPEND
              PROPERTY ENVIRONMENT "LSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/leaks.txt")
