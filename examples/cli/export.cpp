@@ -9,8 +9,7 @@ Report export_model(const ExportArguments& arguments, const Compute& compute) {
   require(!exists(arguments.out), arguments.out, " exists already; delete it, or give another --out");
   const Safetensors file = Safetensors::open(arguments.weights);
   const auto [config, lens] = describe(file, known_blocks);
-  const AnyGraphDepth model(config, {.device = compute.device, .type = compute.precision, .random_weights = false});
-  load_weights(model, file);
+  const AnyGraphDepth model = load_model(file, config, compute);
 
   Report report{{{"model", arguments.out.string()}}};
   if (!arguments.data.empty()) {

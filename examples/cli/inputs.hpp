@@ -9,6 +9,12 @@
 
 namespace graphdepth::cli {
 
+inline AnyGraphDepth load_model(const Safetensors& file, const GraphDepthConfig& config, const Compute& compute) {
+  AnyGraphDepth model(config, {.device = compute.device, .type = compute.precision, .random_weights = false});
+  load_weights(model, file);
+  return model;
+}
+
 /// `input` replaces the size that the model was trained at.
 inline Predictor load_predictor(const std::filesystem::path& weights, const Compute& compute,
                                 std::optional<Size> input = {}) {
@@ -17,10 +23,8 @@ inline Predictor load_predictor(const std::filesystem::path& weights, const Comp
   const Safetensors file = Safetensors::open(weights);
   auto [config, lens] = describe(file, known_blocks);
   if (config.block == nullptr && !input) return Predictor(file, {compute.device, compute.precision});
-  const AnyGraphDepth model(config, {.device = compute.device, .type = compute.precision, .random_weights = false});
-  load_weights(model, file);
   lens.input = input.value_or(lens.input);
-  return {model, lens};
+  return {load_model(file, config, compute), lens};
 }
 
 inline Dataset open_data(const std::filesystem::path& path, DataOptions options, Purpose purpose) {

@@ -1,8 +1,8 @@
 #include "objects.hpp"
 
-#include <chrono>
 #include <graphdepth/io/png_writer.hpp>
 #include <graphdepth/objects.hpp>
+#include <graphdepth/train/stopwatch.hpp>
 #include <set>
 
 #include "inputs.hpp"
@@ -47,9 +47,9 @@ Report train_objects(const ObjectArguments& arguments, const Device& device) {
   const std::filesystem::path path = arguments.out / "model.safetensors";
   require(!exists(path), arguments.out, " already holds a model; choose another folder (--out)");
   make_folder(arguments.out);
-  const auto start = std::chrono::steady_clock::now();
+  const Stopwatch watch;
   const ObjectModel model = train_with_progress(scenes, arguments.recipe, device);
-  const double seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  const double seconds = watch.seconds();
   save_object_model(model, path);
   return {{{"weights", path.string()},
            {"model", to_string(model.config().network)},

@@ -64,7 +64,8 @@ class Predictor::Engine {
       const ImageView& image = images[i];
       const Index pixels = image.height * image.width;
       DepthMap& map = maps[i];
-      map.depth = map.uncertainty = {image.height, image.width, std::vector<float>(pixels)};
+      for (Plane* plane : {&map.depth, &map.uncertainty})
+        *plane = {image.height, image.width, std::vector<float>(pixels)};
       if (lens_.takes_focal()) {
         map.focal = focal_of(image, options);
         map.focal_source = options.focal      ? FocalSource::caller
