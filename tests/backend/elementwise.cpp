@@ -98,7 +98,8 @@ const std::vector<Mapping> gradient_mappings = {{Function::abs_gradient, 2},
                                                 {Function::clamp_gradient, 2, -1, 0.5},
                                                 {Function::sigmoid_gradient, 2, 2, 10},
                                                 {Function::relu_gradient, 2},
-                                                {Function::gelu_gradient, 2}};
+                                                {Function::gelu_gradient, 2},
+                                                {Function::softmax_gradient, 3}};
 
 Rounded logistic(const Rounded& x) { return 1 / (1 + exp(-x)); }
 Rounded gaussian_cdf(const Rounded& x) { return (1 + erf(x / std::numbers::sqrt2)) / 2; }
@@ -139,6 +140,7 @@ Rounded mapped(const Mapping& mapping, const Rounded& a, const Rounded& b, const
     case Function::relu_gradient: return exact(b.value <= 0 ? 0 : a.value);
     case Function::sigmoid_gradient: return a * (q - p) * logistic(b) * logistic(-b);
     case Function::gelu_gradient: return a * (gaussian_cdf(b) + b * exp(-b * b / 2) / std::sqrt(2 * std::numbers::pi));
+    case Function::softmax_gradient: return (a - c) * b;
     case Function::where: return exact(a.value != 0 ? b.value : c.value);
   }
   fail("no reference for function ", static_cast<int>(function));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "graphdepth/nn/attention.hpp"
 #include "graphdepth/trace/program.hpp"
 #include "library/examples.hpp"
 
@@ -73,6 +74,49 @@ TEST_CASE("int8 convolutions of whole numbers lose only what rounding their inpu
   for (const Shape& input : {Shape{2, 13, 18, 160}, Shape{1, 50, 61, 32}}) {  // Winograd's method magnifies it
     compare_int8(Tensor<float>::normal(input, random), whole_weights({48, 3, 3, input[3]}, random), {.padding = 1},
                  within(1e-5, 5e-3));
+  }
+}
+
+TEST_CASE("int8 convolutions of large maps lose what Winograd's method makes of rounding to 8 bits") {
+  Random random(9);
+  // Rounding the inputs and the filter each loses 0.7% of a deviation, which the transforms make 4.8 times as much.
+  for (const auto& [input, outputs] : {std::pair{Shape{2, 21, 26, 96}, 80}, std::pair{Shape{1, 30, 61, 64}, 128}}) {
+    const auto weight = whole_weights({outputs, 3, 3, input[3]}, random);
+    compare_int8(Tensor<float>::normal(input, random), weight, {.padding = 1}, within(1e-5, 5.5e-2));
+  }
+  const auto x = Tensor<float>::zeros({1, 32, 32, 64});
+  const auto weight = whole_weights({64, 3, 3, 64}, random);
+  compare_int8(x, weight, {.padding = 1}, within(0, 1e-6));
+  slice(slice(x, 1, 9, 10), 2, 6, 7).fill(std::numeric_limits<double>::quiet_NaN());
+  compare_int8(x, weight, {.padding = 1}, [](const auto& got, const auto& exact) {
+    CHECK(max(is_finite(got) - is_finite(exact)).item() == 0);
+    CHECK(min(is_finite(slice(got, 1, 12, 32))).item() == 1);
+  });
+}
+
+TEST_CASE("int8 attention stays within what rounding its four operands to 8 bits does") {
+  struct Case {
+    Index batch, queries, keys, heads, size;
+  };
+  Random random(10);
+  for (const auto& [batch, queries, keys, heads, size] :
+       {Case{1, 77, 77, 2, 64}, Case{2, 13, 130, 3, 20}, Case{1, 1, 64, 1, 100}, Case{1, 25, 700, 1, 32}}) {
+    const auto query = Tensor<float>::normal({batch, queries, heads * size}, random);
+    const auto key = Tensor<float>::normal({batch, keys, heads * size}, random);
+    // An offset that all the values share must cost nothing.
+    const auto value = Tensor<float>::normal(key.shape(), random) + 100;
+    const auto exact = cast<float>(attention(cast<double>(query), cast<double>(key), cast<double>(value), heads));
+    for (const InstructionSet instructions : available_instruction_sets()) {
+      const Device device = cpu_int8_device(instructions);
+      INFO(text(query.shape(), " on ", key.shape(), " on ", device));
+      const auto attend = [&, count = heads](const Tensor<float>& keys_given) {
+        return attention(to_device(query, device), to_device(keys_given, device), to_device(value, device), count);
+      };
+      within(0, 3e-2)(attend(key), exact);
+      const auto spoilt = clone(key);
+      slice(slice(spoilt, 1, keys - 1, keys), 2, 0, 1).fill(std::numeric_limits<double>::quiet_NaN());
+      CHECK(max(is_finite(slice(attend(spoilt), 2, 0, size))).item() == 0);
+    }
   }
 }
 

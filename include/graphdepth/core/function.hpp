@@ -41,6 +41,7 @@ enum class Function : std::uint8_t {
   relu_gradient,     ///< b is y; zero where b <= 0
   sigmoid_gradient,  ///< b is x
   gelu_gradient,     ///< b is x
+  softmax_gradient,  ///< b is y, and c the sum of a b over its row
 
   where,  ///< b where a is not zero, else c
 };

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "graphdepth/backend/kernels/neighbours.hpp"
-#include "graphdepth/graph/made_once.hpp"
+#include "graphdepth/core/made_once.hpp"
 #include "graphdepth/nn/window.hpp"
 
 namespace graphdepth {

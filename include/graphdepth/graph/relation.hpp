@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "graphdepth/graph/made_once.hpp"
+#include "graphdepth/core/made_once.hpp"
 #include "graphdepth/tensor/elementwise.hpp"
 #include "graphdepth/tensor/layout.hpp"
 

@@ -13,7 +13,7 @@ X softmax(const X& x, Index axis = -1) {
   launch(op::Softmax{packed(x.view()), y});
   return record(X(y), {x}, [y](const X& dy) {
     const View expected = sum_to(map(Function::multiply, dy.view(), y), y.shape().with(-1, 1));
-    return map(Function::multiply, map(Function::subtract, dy.view(), expected), y);
+    return map(Function::softmax_gradient, dy.view(), y, {}, expected);
   });
 }
 

@@ -88,8 +88,12 @@ class InferenceKernels : public Backend {
 inline bool worth_rounding(const View& weight) {
   return weight.dtype() == DType::float32 && weight.size() >= 4096 && weight.shape().elements(1) <= 1 << 16;
 }
+inline bool worth_rounding(const op::Attention& call) {
+  const Index keys = call.key.dim(1);
+  return call.key.dtype() == DType::float32 && keys >= 64 && std::max(keys, call.key.dim(2)) <= 1 << 16;
+}
 
-/// Convolves in a narrow format, `AsInt8` or `AsBfloat16`.
+/// Multiplies in a narrow format, `AsInt8` or `AsBfloat16`.
 template <class Target, class Format>
 class NarrowKernels final : public InferenceKernels<Target, false> {
   using Float = InferenceKernels<Target, false>;
@@ -102,6 +106,12 @@ class NarrowKernels final : public InferenceKernels<Target, false> {
     require(static_cast<const Panels&>(*filter).rounding == Format::rounding,
             "conv2d: another device prepared this filter");
     convolve(Target{}, Format{}, call, static_cast<const NarrowFilter&>(*filter));
+  }
+  void run(const op::Attention& call) override {
+    if constexpr (Format::rounding == Rounding::int8 && has_integer_products) {
+      if (worth_rounding(call)) return compute(Target{}, Format{}, call);
+    }
+    Float::run(call);
   }
 
   std::shared_ptr<const op::PreparedFilter> prepare(const View& weight) override {

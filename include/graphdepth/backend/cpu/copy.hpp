@@ -10,29 +10,44 @@
 
 namespace graphdepth::cpu {
 
-/// Converts as many leading elements as the processor has an instruction for, and gives their number.
+inline constexpr Index copy_block = 16;  // g++ -O2 vectorises only loops whose length it knows
+
 template <class To, class From>
-Index convert_in_hardware([[maybe_unused]] To* to, [[maybe_unused]] const From* from, [[maybe_unused]] Index length) {
-  Index i = 0;
+[[gnu::always_inline]] inline void convert_block(To* __restrict to, const From* __restrict from) {
+  for (Index i = 0; i < copy_block; ++i) to[i] = kernels::convert<To>(from[i]);
+}
+
 #ifdef __x86_64__
-  if constexpr ((std::is_same_v<To, Half> && std::is_same_v<From, float>) ||
-                (std::is_same_v<To, float> && std::is_same_v<From, Half>)) {
-    constexpr Index block = 4;
-    for (const bool has_f16c = __builtin_cpu_supports("avx2"); has_f16c && i + block <= length; i += block) {
-      float floats __attribute__((vector_size(16))) = {};
-      if constexpr (std::is_same_v<To, Half>) {
-        std::memcpy(&floats, from + i, block * sizeof(From));
-        asm volatile("vcvtps2ph $0, %0, %0" : "+x"(floats));
+template <class To, class From>
+[[gnu::target("avx2")]] void convert_blocks_with_avx2(To* __restrict to, const From* __restrict from, Index length) {
+  using Floats = float __attribute__((vector_size(32)));
+  using Halves = short __attribute__((vector_size(16)));
+  constexpr bool narrows = std::is_same_v<To, Half>;
+  if constexpr (narrows || std::is_same_v<From, Half>) {
+    for (Index i = 0; i < length; i += 8) {
+      std::conditional_t<narrows, Floats, Halves> given;
+      std::conditional_t<narrows, Halves, Floats> made;
+      std::memcpy(&given, from + i, sizeof given);
+      if constexpr (narrows) {
+        asm("vcvtps2ph $0, %1, %0" : "=x"(made) : "x"(given));
       } else {
-        double halves = 0;
-        std::memcpy(&halves, from + i, sizeof halves);
-        asm volatile("vcvtph2ps %1, %0" : "=x"(floats) : "x"(halves));
+        asm("vcvtph2ps %1, %0" : "=x"(made) : "x"(given));
       }
-      std::memcpy(static_cast<void*>(to + i), &floats, block * sizeof(To));
+      std::memcpy(static_cast<void*>(to + i), &made, sizeof made);
     }
+  } else {
+    for (Index i = 0; i < length; i += copy_block) convert_block(to + i, from + i);
   }
+}
 #endif
-  return i;
+
+/// Between float and another floating type, for a whole number of blocks.
+template <class To, class From>
+void convert_blocks(To* __restrict to, const From* __restrict from, Index length) {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2")) return convert_blocks_with_avx2(to, from, length);
+#endif
+  for (Index i = 0; i < length; i += copy_block) convert_block(to + i, from + i);
 }
 
 using CopyRun = void (*)(void* to, Index to_stride, const void* from, Index from_stride, Index length);
@@ -40,23 +55,18 @@ using CopyRun = void (*)(void* to, Index to_stride, const void* from, Index from
 template <class To, class From>
 void copy_run(void* __restrict to, Index to_stride, const void* __restrict from, Index from_stride, Index length) {
   Index i = 0;
-  constexpr Index block = 8;  // g++ -O2 vectorises only loops whose length it knows
   if constexpr (std::is_same_v<To, From>) {
     const To value = *static_cast<const To*>(from);
-    for (; to_stride == 1 && from_stride == 0 && i + block <= length; i += block)
-      std::fill_n(static_cast<To*>(to) + i, block, value);
+    for (; to_stride == 1 && from_stride == 0 && i + copy_block <= length; i += copy_block)
+      std::fill_n(static_cast<To*>(to) + i, copy_block, value);
   }
   if (to_stride == 1 && from_stride == 1) {
     if constexpr (std::is_same_v<To, From>) {
       std::memcpy(to, from, static_cast<std::size_t>(length) * sizeof(To));
       return;
     } else if constexpr (Floating<To> && Floating<From>) {
-      i = convert_in_hardware(static_cast<To*>(to), static_cast<const From*>(from), length);
-      for (; i + block <= length; i += block) {
-        for (Index j = 0; j < block; ++j) {
-          static_cast<To*>(to)[i + j] = kernels::convert<To>(static_cast<const From*>(from)[i + j]);
-        }
-      }
+      i = length / copy_block * copy_block;
+      convert_blocks(static_cast<To*>(to), static_cast<const From*>(from), i);
     }
   }
   for (; i < length; ++i) {

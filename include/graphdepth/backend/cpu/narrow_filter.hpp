@@ -1,6 +1,7 @@
 #pragma once
 
 #include "graphdepth/backend/cpu/geometry.hpp"
+#include "graphdepth/core/made_once.hpp"
 
 namespace graphdepth::cpu {
 
@@ -17,6 +18,9 @@ struct NarrowFilter : Panels {
   Index words, panel_size;
   Buffer<float> panels;  ///< [panel][word, and one more row for the format's own use][columns of the panel]
   Buffer<float> scales;  ///< For each column.
+  /// For simd/byte_winograd.inl, once a map suits it.
+  std::unique_ptr<const detail::MadeOnce<Buffer<float>>> transformed =
+      std::make_unique<detail::MadeOnce<Buffer<float>>>();
 
   NarrowFilter(Rounding format, Index panel, Index columns, Index depth)
       : words(depth),

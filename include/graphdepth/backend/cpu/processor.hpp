@@ -34,6 +34,13 @@ class FlushDenormals {
   std::uint64_t saved_;
 };
 
+/// Whether the kernels have an instruction that multiplies integers faster than floats.
+#if defined(__x86_64__)
+inline constexpr bool has_integer_products = true;
+#else
+inline constexpr bool has_integer_products = false;
+#endif
+
 /// AMD's third-level cache streams nearly as fast as the second, so there larger blocks, which repeat less work, win.
 inline bool has_fast_shared_cache() {
 #if defined(__x86_64__)

@@ -55,6 +55,7 @@ GRAPHDEPTH_ELEMENT Value apply(Function function, Value a, Value b, Value c, Rea
       return a * (q - p) * tail * (one - tail);
     }
     case Function::gelu_gradient: return a * (normal_cdf(b) + b * normal_pdf(b));
+    case Function::softmax_gradient: return (a - c) * b;
     case Function::where: return a == zero ? c : b;
   }
   return zero;

@@ -25,6 +25,16 @@ struct Lookahead {
   }
 };
 
+/// to += weight * the sum of some rows, which stays in a register.
+GRAPHDEPTH_ELEMENT void add_rows(Real* to, const Real* const* rows, Index count, Real weight, Index channels) {
+  for (Index c = 0; c < channels; c += lanes) {
+    const Index n = channels - c;
+    Value sum{};
+    for (Index i = 0; i < count; ++i) sum += load(rows[i] + c, n);
+    store(to + c, load(to + c, n) + weight * sum, n);
+  }
+}
+
 inline void compute(Target /*tag*/, const op::NeighbourMean& call) {
   const kernels::Neighbours graph = kernels::neighbours_of(call.graph);
   const Index nodes = call.graph.nodes();
@@ -41,10 +51,15 @@ inline void compute(Target /*tag*/, const op::NeighbourMean& call) {
       Real* to = y + row * stride;
       std::fill_n(to, channels, Real{0});
       Index entry = ahead.entries > 0 ? graph.offsets[node] : 0;
+      constexpr Index together = 16;
+      const Real* rows[together];
+      Index count = 0;
       graph.for_each(node, [&](Index neighbour) {
         ahead.from(entry++);
-        add_row(to, copy + neighbour * channels, weight, channels);
+        if (count == together) add_rows(to, rows, std::exchange(count, 0), weight, channels);
+        rows[count++] = copy + neighbour * channels;
       });
+      add_rows(to, rows, count, weight, channels);
       if (stride > channels) copy_row(to + channels, x + row * channels, channels);
     }
   });

@@ -1,5 +1,10 @@
 // Attention, a tile of queries at a time. Queries lie along the lanes, so a softmax over the keys never crosses lanes.
 
+/// Where a token's part of an operand starts, for a head that is numbered over the whole batch.
+inline Real* token_of_head(const View& x, Index heads, Index head, Index token) {
+  return x.data<Real>() + (head / heads * x.dim(1) + token) * x.dim(2) + head % heads * (x.dim(2) / heads);
+}
+
 /// One head of one image, in a task's scratch memory.
 class AttentionHead {
  public:
@@ -27,10 +32,7 @@ class AttentionHead {
   /// [keys, queries of a tile]
   Real* table(Index number) const { return tables_ + number * key_rows_ * tile_queries; }
 
-  /// Where a token's part of an operand starts, for a head that is numbered over the whole batch.
-  Real* at(const View& x, Index head, Index token) const {
-    return x.data<Real>() + ((head / heads_ * x.dim(1) + token) * heads_ + head % heads_) * size;
-  }
+  Real* at(const View& x, Index head, Index token) const { return token_of_head(x, heads_, head, token); }
 
   [[gnu::noinline]] void gather(const Real* from, Index count, Real* to) const {
     for (Index i = 0; i < count; ++i) copy_row(to + i * stride_, from + i * heads_ * size, size);

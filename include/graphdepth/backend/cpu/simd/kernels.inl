@@ -18,15 +18,18 @@ using Real = std::conditional_t<GRAPHDEPTH_REAL_BYTES == 8, double, float>;
 #include "graphdepth/backend/cpu/simd/winograd.inl"
 #include "graphdepth/backend/cpu/simd/convolve.inl"
 #include "graphdepth/backend/cpu/simd/convolve_gradients.inl"
+#include "graphdepth/backend/cpu/simd/attention.inl"
 #if GRAPHDEPTH_REAL_BYTES == 4
 #include "graphdepth/backend/cpu/simd/words.inl"
 #include "graphdepth/backend/cpu/simd/narrow_product.inl"
-#include "graphdepth/backend/cpu/simd/quantized.inl"
-#endif
+#include "graphdepth/backend/cpu/simd/widened_bytes.inl"
 #if GRAPHDEPTH_VECTOR_BYTES == 64
 #include "graphdepth/backend/cpu/simd/bfloat16.inl"
+#include "graphdepth/backend/cpu/simd/byte_winograd.inl"
 #endif
-#include "graphdepth/backend/cpu/simd/attention.inl"
+#include "graphdepth/backend/cpu/simd/quantized.inl"
+#include "graphdepth/backend/cpu/simd/quantized_attention.inl"
+#endif
 #include "graphdepth/backend/cpu/simd/norm.inl"
 #include "graphdepth/backend/cpu/simd/norm_gradients.inl"
 #include "graphdepth/backend/cpu/simd/pool.inl"

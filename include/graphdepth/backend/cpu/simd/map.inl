@@ -1,12 +1,12 @@
 // Element-wise functions over strided operands.
 
-/// Rows of an operand as whole vectors.
+/// An operand's rows, with the distances between its vectors and between them.
 struct MapOperand {
   const Real* data;
   Index step, row_step;
 };
 
-/// Rows of whole vectors, and what to compute on them.
+/// Rows, and what to compute on them.
 struct MapBlock {
   Function function;
   Real p, q;
@@ -22,22 +22,26 @@ struct MapBlock {
       const Real* third = job.c.data + row * job.c.row_step;
       Real* const to = job.y + row * job.y_row_step;
       for (Index i = 0; i < job.length; i += lanes, first += job.a.step, second += job.b.step, third += job.c.step) {
-        store(to + i, apply(known, load(first), load(second), load(third), job.p, job.q));
+        const Index n = job.length - i;
+        store(to + i, apply(known, load(first, n), load(second, n), load(third, n), job.p, job.q), n);
       }
     }
   }
 
-  /// The cheapest functions get loops of their own, where choosing for each vector would be most of the work.
+  /// The commonest functions get loops of their own, which choose nothing and keep their constants in registers.
   [[gnu::noinline]] void run() const {
     switch (function) {
       case Function::affine: return run_as(Function::affine);
       case Function::abs: return run_as(Function::abs);
       case Function::relu: return run_as(Function::relu);
+      case Function::sigmoid: return run_as(Function::sigmoid);
+      case Function::gelu: return run_as(Function::gelu);
       case Function::add: return run_as(Function::add);
       case Function::subtract: return run_as(Function::subtract);
       case Function::multiply: return run_as(Function::multiply);
       case Function::divide: return run_as(Function::divide);
       case Function::maximum: return run_as(Function::maximum);
+      case Function::sigmoid_gradient: return run_as(Function::sigmoid_gradient);
       default: return run_as(function);
     }
   }
@@ -50,40 +54,40 @@ inline void compute(Target /*tag*/, const op::Map& call) {
   Real* const y = call.y.data<Real>();
   const StridedWalk::Offsets step = walk.strides();
   const StridedWalk::Offsets row_step = walk.row_strides();
-  // An input that is constant along a row is read from one spare vector, which serves only rows that agree.
+  // An input that is constant along a row is read from a spare vector for each row, and one with gaps from a copy.
   bool packed = step[0] == 1;
-  bool rows_together = true;
+  Index most_rows = std::numeric_limits<int>::max();
   for (std::size_t i = 1; i < step.size(); ++i) {
     packed = packed && (step[i] == 0 || step[i] == 1);
-    rows_together = rows_together && (step[i] == 1 || row_step[i] == 0);
+    if (step[i] == 0 && row_step[i] != 0) most_rows = piece / lanes;
   }
 
   const auto run_piece = [&](const StridedWalk::Offsets& at, Index row, Index rows, Index start, Index count) {
     Real spare[4][piece];
-    const bool direct = packed && count % lanes == 0;
     MapOperand operands[3];
     for (std::size_t i = 1; i < step.size(); ++i) {
       const Real* const from = inputs[i - 1] + at[i] + row * row_step[i] + start * step[i];
-      const bool in_place = direct && step[i] == 1;
-      operands[i - 1] =
-          in_place ? MapOperand{from, lanes, row_step[i]} : MapOperand{spare[i], step[i] != 0 ? lanes : 0, 0};
-      if (in_place) continue;
-      store(spare[i] + (step[i] != 0 ? (count - 1) / lanes * lanes : 0), splat(from != nullptr ? *from : 0));
-      for (Index k = 0; k < count && step[i] != 0; ++k) spare[i][k] = from[k * step[i]];
+      if (step[i] == 0) {
+        for (Index k = 0; k < (row_step[i] != 0 ? rows : 1); ++k)
+          store(spare[i] + k * lanes, splat(from != nullptr ? from[k * row_step[i]] : 0));
+        operands[i - 1] = {spare[i], 0, row_step[i] != 0 ? lanes : 0};
+      } else {
+        for (Index k = 0; k < count && step[i] != 1; ++k) spare[i][k] = from[k * step[i]];
+        operands[i - 1] = {step[i] == 1 ? from : spare[i], lanes, row_step[i]};
+      }
     }
     Real* const to = y + at[0] + row * row_step[0] + start * step[0];
-    MapBlock{call.function, Real(call.p), Real(call.q), direct ? to : spare[0], row_step[0], rows, count,
+    MapBlock{call.function, Real(call.p), Real(call.q), step[0] == 1 ? to : spare[0], row_step[0], rows, count,
              operands[0],   operands[1],  operands[2]}
         .run();
-    for (Index k = 0; k < count && !direct; ++k) to[k * step[0]] = spare[0][k];
+    for (Index k = 0; k < count && step[0] != 1; ++k) to[k * step[0]] = spare[0][k];
   };
   walk.for_each_block([&](const StridedWalk::Offsets& at, Index length, Index rows) {
-    const Index whole = packed ? length / lanes * lanes : 0;
-    const Index together = rows_together ? rows : 1;
-    for (Index row = 0; row < rows && whole > 0; row += together) run_piece(at, row, together, 0, whole);
-    for (Index row = 0; row < rows; ++row) {
-      for (Index start = whole; start < length; start += piece)
-        run_piece(at, row, 1, start, std::min(piece, length - start));
+    const Index height = packed ? most_rows : 1;
+    const Index width = packed ? length : piece;
+    for (Index row = 0; row < rows; row += height) {
+      for (Index start = 0; start < length; start += width)
+        run_piece(at, row, std::min(height, rows - row), start, std::min(width, length - start));
     }
   });
 }

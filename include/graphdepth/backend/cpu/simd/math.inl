@@ -26,21 +26,53 @@ inline Value erf(Value x) { return Value{std::erf(x[0]), std::erf(x[1])}; }
 
 #else
 
+/// x within its bounds, or NaN.
+GRAPHDEPTH_ELEMENT Value bounded_to(Value x, Real least, Real most) {
+#if GRAPHDEPTH_VECTOR_BYTES == 64
+  asm("vminps %0, %2, %0\n\tvmaxps %0, %1, %0" : "+&v"(x) : "v"(splat(least)), "v"(splat(most)));
+  return x;
+#else
+  const Value capped = x < most ? x : splat(most);
+  return Value(Mask(capped > least ? capped : splat(least)) | nan(x));
+#endif
+}
+
+/// x 2^`twos`, for whole numbers within 252 of zero.
+GRAPHDEPTH_ELEMENT Value times_two_to(Value x, Value twos) {
+#if GRAPHDEPTH_VECTOR_BYTES == 64
+  asm("vscalefps %1, %0, %0" : "+v"(x) : "v"(twos));
+  return x;
+#else
+  // Two factors reach infinity and zero, which one exponent field cannot.
+  const Mask whole = __builtin_convertvector(twos, Mask);
+  const Mask half = whole >> 1;
+  return x * Value((half + 127) << mantissa_bits) * Value((whole - half + 127) << mantissa_bits);
+#endif
+}
+
+/// The nearest whole numbers, for |x| under 2^22. Adding `rounder` leaves them in the low bits.
+GRAPHDEPTH_ELEMENT Value rounded(Value x) {
+  constexpr float rounder = 0x1.8p23;
+  return __builtin_convertvector(Mask(x + rounder) - Mask(splat(rounder)), Value);
+}
+
 // The chains of dependent steps are kept short, since they, not the count of instructions, set the time.
-inline Value exp(Value x) {
-  const Value capped = x < 89.F ? x : splat(89);
-  const Value bounded = capped > -104.F ? capped : splat(-104);
-  constexpr float rounder = 0x1.8p23;  // adding it leaves the nearest integer in the low bits
-  const Mask twos = Mask(bounded * 1.44269504F + rounder) - Mask(splat(rounder));
-  const Value whole = __builtin_convertvector(twos, Value);
+GRAPHDEPTH_ELEMENT Value exp(Value x) {
+  const Value bounded = bounded_to(x, -104, 89);
+  const Value whole = rounded(bounded * 1.44269504F);
   // ln 2 comes in two parts, the first short enough to multiply exactly.
   const Value r = bounded - whole * 0.693359375F + whole * 2.12194440e-4F;
   const Value r2 = r * r;
   const Value tail = (0.5F + r * (1.F / 6)) + r2 * ((1.F / 24 + r * (1.F / 120)) + r2 * (1.F / 720 + r * (1.F / 5040)));
-  // Two factors reach infinity and zero, which one exponent field cannot.
-  const Mask half = twos >> 1;
-  const auto second = Value((twos - half + 127) << mantissa_bits | nan(x));
-  return (1.F + (r + r2 * tail)) * Value((half + 127) << mantissa_bits) * second;
+  return times_two_to(1.F + (r + r2 * tail), whole);
+}
+
+/// 2^x to four digits, for x <= 0, and never under 2^-100.
+GRAPHDEPTH_ELEMENT Value rough_exp2(Value x) {
+  const Value bounded = bounded_to(x, -100, 0);
+  const Value whole = rounded(bounded);
+  const Value r = bounded - whole;
+  return times_two_to(0.99992807F + r * (0.69326099F + r * (0.24261112F + r * 0.05517167F)), whole);
 }
 
 inline Value log(Value x) {
@@ -60,14 +92,19 @@ inline Value tanh(Value x) {
 }
 
 /// Abramowitz and Stegun's formula 7.1.28, with an absolute error of 3e-7 and no exponential.
-inline Value erf(Value x) {
-  const Value t = abs(x) > 5.F ? splat(5) : abs(x);
+GRAPHDEPTH_ELEMENT Value erf(Value x) {
+  const Value t = bounded_to(abs(x), 0, 5);
   const Value t2 = t * t;
   // (1 + excess)^16 - 1 comes by squaring with the 1 left out, which would round the small terms away.
   Value excess = t * ((0.0705230784F + t * 0.0422820123F) +
                       t2 * ((0.0092705272F + t * 0.0001520143F) + t2 * (0.0002765672F + t * 0.0000430638F)));
+  Value plus_two = excess + 2.F;
   GRAPHDEPTH_UNROLL
-  for (int squarings = 0; squarings < 4; ++squarings) excess *= excess + 2.F;
+  for (int squarings = 0; squarings < 4; ++squarings) {
+    const Value factor = plus_two;
+    plus_two = excess * factor + 2.F;
+    excess *= factor;
+  }
   return with_sign_of(x, excess / (1.F + excess));
 }
 

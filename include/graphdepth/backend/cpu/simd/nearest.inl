@@ -5,6 +5,7 @@ namespace nearest {
 inline constexpr Index side = 4, cell_pixels = side * side;
 inline constexpr Real farthest = std::numeric_limits<Real>::max();
 inline constexpr Index together = 8;  // candidates whose sums share the registers
+inline constexpr Index channels_between_tests = 16;
 inline constexpr std::int32_t nobody = std::numeric_limits<std::int32_t>::max();
 
 /// The best candidates so far of a vector of pixels, nearest first.
@@ -39,32 +40,56 @@ struct Search {
   Index channels, k;
   Real feature_weight, position_weight;
   const Real* features;  ///< [cells][channels][cell_pixels]
+  Real feature_gain = 1 / std::max(feature_weight, std::numeric_limits<Real>::min());
 
   const Real* features_of(const Pixel& cell) const {
     return features + cells.index(cell.image, cell.y, cell.x) * channels * cell_pixels;
   }
 
+  /// A squared distance between features that surely keeps a pixel this far away out of the list. It needs no root.
+  GRAPHDEPTH_ELEMENT Value excluding_square(Value down, Value right, Value worst) const {
+    const Value longer = abs(down) > abs(right) ? abs(down) : abs(right);
+    const Value slanted = Real(0.707) * (abs(down) + abs(right));
+    const Value room = (Real(1.001) * worst - position_weight * (slanted > longer ? slanted : longer)) * feature_gain;
+    return room * abs(room) + std::numeric_limits<Real>::min();
+  }
+
   /// Offers eight pixels of `other`, from `first` on, to the vector of pixels of `cell` that starts at `lane`.
   void compare(const Pixel& cell, Index lane, const Pixel& other, Index first, Candidates& best) const {
+    const Value place = lane_numbers() + Real(lane);
+    const Value row = __builtin_convertvector(__builtin_convertvector(place, Mask) >> 2, Value);
+    const Value first_down = row + Real((cell.y - other.y) * side - first / side);
+    const Value first_right = place - row * Real{side} + Real((cell.x - other.x) * side);
+    const auto down_from = [&](Index i) { return first_down - Real(Index{i / side}); };
+    const auto right_from = [&](Index i) { return first_right - Real(i % side); };
+    const Value worst = best.distances[k - 1];
+    const bool full = lanes_at_most(splat(farthest), worst) == 0;
+    Value limits[together];
+    GRAPHDEPTH_UNROLL
+    for (Index i = 0; i < together; ++i) limits[i] = excluding_square(down_from(i), right_from(i), worst);
+
     const Real* ours = features_of(cell) + lane;
     const Real* theirs = features_of(other) + first;
     Value squares[together] = {};
-    for (Index c = 0; c < channels * cell_pixels; c += cell_pixels) {
-      const Value own = load(ours + c);
-      GRAPHDEPTH_UNROLL
-      for (Index i = 0; i < together; ++i) {
-        const Value apart = own - theirs[c + i];
-        squares[i] += apart * apart;
+    for (Index start = 0; start < channels; start += channels_between_tests) {
+      for (Index c = start; c < std::min(channels, start + channels_between_tests); ++c) {
+        const Value own = load(ours + c * cell_pixels);
+        GRAPHDEPTH_UNROLL
+        for (Index i = 0; i < together; ++i) {
+          const Value apart = own - theirs[c * cell_pixels + i];
+          squares[i] += apart * apart;
+        }
       }
+      Mask signs{};
+      GRAPHDEPTH_UNROLL
+      for (Index i = 0; i < together; ++i) signs |= Mask(squares[i] - limits[i]);
+      if (full && lanes_at_most(with_sign_of(Value(signs), splat(1)), Value{}) == 0) return;
     }
-    const Value place = lane_numbers() + Real(lane);
-    const Value row = __builtin_convertvector(__builtin_convertvector(place, Mask) >> 2, Value);
+    GRAPHDEPTH_UNROLL
     for (Index i = 0; i < together; ++i) {
       const Index y = other.y * side + (first + i) / side;
       const Index x = other.x * side + (first + i) % side;
-      const Value down = row + Real(cell.y * side - y);
-      const Value right = place - row * Real{side} + Real(cell.x * side - x);
-      const Value cells_apart = sqrt(down * down + right * right);
+      const Value cells_apart = sqrt(down_from(i) * down_from(i) + right_from(i) * right_from(i));
       const Value distance = feature_weight * sqrt(squares[i]) + position_weight * cells_apart;
       const Mask itself = cells_apart == Real{0};
       const Value offered = finite(distance) & ~itself ? distance : splat(farthest);
@@ -114,10 +139,12 @@ inline void compute(Target /*tag*/, const op::NearestNeighbours& call) {
   const Real* const x = call.x.data<Real>();
   const Buffer<Real> features(cells.pixels() * channels * cell_pixels);
   parallel_for(cells.pixels(), channels * cell_pixels, [&](Index begin, Index end) {
-    for (Index at = begin * cell_pixels; at < end * cell_pixels; ++at) {
-      const Real* from = x + std::max<Index>(0, node_of(cells.pixel(at / cell_pixels), at % cell_pixels)) * channels;
-      Real* to = &features[at / cell_pixels * channels * cell_pixels + at % cell_pixels];
-      for (Index c = 0; c < channels; ++c) to[c * cell_pixels] = from[c];
+    Real* const rows = task_scratch<Real>(cell_pixels * channels);
+    for (Index at = begin; at < end; ++at) {
+      const Pixel cell = cells.pixel(at);
+      for (Index i = 0; i < cell_pixels; ++i)
+        copy_row(rows + i * channels, x + std::max<Index>(0, node_of(cell, i)) * channels, channels);
+      turn_columns(rows, channels, channels, cell_pixels, &features[at * channels * cell_pixels], cell_pixels);
     }
   });
 

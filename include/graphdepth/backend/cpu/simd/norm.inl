@@ -37,7 +37,7 @@ struct RowMoments {
 };
 
 [[gnu::noinline]] inline RowMoments row_moments(const Real* x, Index width, double epsilon) {
-  const Real mean = reduce_run<Reduction::sum>(x, width) / Real(width);
+  const Real mean = across_lanes(Reduction::sum, reduce_run<Reduction::sum>(x, width)) / Real(width);
   Value even{};
   Value odd{};
   for (Index c = 0; c < width; c += lanes) {

@@ -7,8 +7,9 @@ inline void pack_by_rows(const Real* from, Index stride, Index depth, Index colu
   }
 }
 
-/// The same for a matrix whose columns are contiguous.
-inline void pack_by_columns(const Real* from, Index stride, Index depth, Index columns, Real* to) {
+/// to [depth, width] = `columns` <= width columns of a matrix whose columns are contiguous.
+[[gnu::noinline]] inline void turn_columns(const Real* from, Index stride, Index depth, Index columns, Real* to,
+                                           Index width) {
   for (Index c = 0; c < columns; c += lanes) {
     for (Index k = 0; k < depth; k += lanes) {
       Value square[lanes];
@@ -23,10 +24,14 @@ inline void pack_by_columns(const Real* from, Index stride, Index depth, Index c
       transpose(square);
       GRAPHDEPTH_UNROLL
       for (Index i = 0; i < lanes; ++i) {
-        if (k + i < depth) store(to + (k + i) * panel + c, square[i]);
+        if (k + i < depth) store(to + (k + i) * width + c, square[i]);
       }
     }
   }
+}
+
+inline void pack_by_columns(const Real* from, Index stride, Index depth, Index columns, Real* to) {
+  turn_columns(from, stride, depth, columns, to, panel);
 }
 
 [[gnu::noinline]] inline Packed<Real> pack(const Weights<Real>& weights) {

@@ -2,6 +2,12 @@
 
 using Bytes = std::uint8_t __attribute__((vector_size(lanes)));
 
+/// g++ widens vectors only by doubling; in one step it would go lane by lane.
+GRAPHDEPTH_ELEMENT Mask widened(Bytes bytes) {
+  using Doubled = std::uint16_t __attribute__((vector_size(2 * lanes)));
+  return __builtin_convertvector(__builtin_convertvector(bytes, Doubled), Mask);
+}
+
 inline void compute(Target /*tag*/, const op::Pool& call) {
   const Grid inputs = Grid::of(call.x);
   const Grid outputs = Grid::of(call.y);
@@ -71,7 +77,7 @@ inline void compute(Target /*tag*/, const op::PoolGradient& call) {
       } else {
         Bytes taps{};
         n >= lanes ? std::memcpy(&taps, winners + from + c, lanes) : std::memcpy(&taps, winners + from + c, n);
-        share = __builtin_convertvector(taps, Mask) == tap ? share : Value{};
+        share = widened(taps) == tap ? share : Value{};
       }
       store(to + c, load(to + c, n) + share, n);
     }

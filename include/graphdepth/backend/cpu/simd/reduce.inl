@@ -13,14 +13,13 @@ GRAPHDEPTH_ELEMENT Real across_lanes(Reduction reduction, Value v) {
   }
 }
 
-/// Reduces `count` adjacent values. Halving long runs keeps a sum's rounding error logarithmic.
 template <Reduction reduction>
-[[gnu::noinline]] Real reduce_run(const Real* x, Index count) {
-  if (count > 256 * lanes) {
-    const Index half = round_up(count / 2, lanes);
-    const Real first = reduce_run<reduction>(x, half);
-    return combine(reduction, splat(first), splat(reduce_run<reduction>(x + half, count - half)))[0];
-  }
+[[gnu::noinline]] Value reduce_halves(const Real* x, Index count);
+
+/// Reduces `count` adjacent values to a vector. Halving long runs keeps a sum's rounding error logarithmic.
+template <Reduction reduction>
+GRAPHDEPTH_ELEMENT Value reduce_run(const Real* x, Index count) {
+  if (count > 256 * lanes) return reduce_halves<reduction>(x, count);
   Value total = identity_of(reduction);
   Index i = 0;
   for (; i + 4 * lanes <= count; i += 4 * lanes) {
@@ -28,10 +27,29 @@ template <Reduction reduction>
                     combine(reduction, combine(reduction, load(x + i), load(x + i + lanes)),
                             combine(reduction, load(x + i + 2 * lanes), load(x + i + 3 * lanes))));
   }
-  for (; i < count; i += lanes) {
-    total = combine(reduction, total, first_lanes(count - i) ? load(x + i, count - i) : identity_of(reduction));
+  for (; i + lanes <= count; i += lanes) total = combine(reduction, total, load(x + i));
+  if (i == count) return total;
+  return combine(reduction, total, first_lanes(count - i) ? load_part(x + i, count - i) : identity_of(reduction));
+}
+
+template <Reduction reduction>
+Value reduce_halves(const Real* x, Index count) {
+  const Index half = round_up(count / 2, lanes);
+  return combine(reduction, reduce_run<reduction>(x, half), reduce_run<reduction>(x + half, count - half));
+}
+
+/// Lane i is the reduction of run i, for `runs` <= lanes of them in a row. They share the steps across lanes.
+template <Reduction reduction>
+[[gnu::noinline]] Value reduce_runs(const Real* x, Index runs, Index count) {
+  Value totals[lanes];
+  for (Index i = 0; i < lanes; ++i) totals[i] = i < runs ? reduce_run<reduction>(x + i * count, count) : Value{};
+  GRAPHDEPTH_UNROLL
+  for (Index half = lanes / 2; half > 0; half /= 2) {
+    GRAPHDEPTH_UNROLL
+    for (Index i = 0; i < half; ++i)
+      totals[i] = combine(reduction, zip_low(totals[i], totals[i + half]), zip_high(totals[i], totals[i + half]));
   }
-  return across_lanes(reduction, total);
+  return totals[0];
 }
 
 inline constexpr Index reduced_columns = 512;
@@ -59,12 +77,13 @@ inline constexpr Index reduced_columns = 512;
                                            Index parts, Real scale, Real* y) {
   const Index groups = ceil_div(inner, reduced_columns);
   const Grid jobs{outer, parts, groups};
-  const auto reduce_adjacent = reduction == Reduction::sum   ? reduce_run<Reduction::sum>
-                               : reduction == Reduction::max ? reduce_run<Reduction::max>
-                                                             : reduce_run<Reduction::min>;
+  const auto reduce_adjacent = reduction == Reduction::sum   ? reduce_runs<Reduction::sum>
+                               : reduction == Reduction::max ? reduce_runs<Reduction::max>
+                                                             : reduce_runs<Reduction::min>;
   if (inner == 1 && parts == 1) {
     return parallel_for(outer, count, [=](Index begin, Index end) {
-      for (Index row = begin; row < end; ++row) y[row] = scale * reduce_adjacent(x + row * count, count);
+      for (Index row = begin; row < end; row += lanes)
+        store(y + row, scale * reduce_adjacent(x + row * count, std::min(lanes, end - row), count), end - row);
     });
   }
   parallel_for(jobs.pixels(), count / parts * inner / groups, [&](Index begin, Index end) {
@@ -76,7 +95,7 @@ inline constexpr Index reduced_columns = 512;
       const Real* from = x + (job.image * count + rows.begin) * inner + column;
       Real* to = y + (job.image * parts + job.y) * inner + column;
       if (inner == 1) {
-        *to = reduce_adjacent(from, rows.end - rows.begin);
+        *to = reduce_adjacent(from, 1, rows.end - rows.begin)[0];
       } else {
         reduce_rows(reduction, from, rows.end - rows.begin, inner, columns, to);
       }
@@ -106,19 +125,18 @@ inline void compute(Target /*tag*/, const op::Softmax& call) {
   Real* const y = call.y.data<Real>();
   parallel_for(call.x.rows(), 4 * width, [=](Index begin, Index end) {
     // Each step is a short chain, so it goes over several rows before the next one needs its results.
-    constexpr Index together = 8;
-    for (Index first = begin; first < end; first += together) {
-      const Index rows = std::min(together, end - first);
+    for (Index first = begin; first < end; first += lanes) {
+      const Index rows = std::min(lanes, end - first);
       const Real* const from = x + first * width;
       Real* const to = y + first * width;
-      Real of_row[together];
-      for (Index i = 0; i < rows; ++i) of_row[i] = reduce_run<Reduction::max>(from + i * width, width);
+      Real of_row[lanes];
+      store(of_row, reduce_runs<Reduction::max>(from, rows, width));
       for (Index i = 0; i < rows; ++i) {
         for (Index c = 0; c < width; c += lanes) {
           store(to + i * width + c, exp(load(from + i * width + c, width - c) - of_row[i]), width - c);
         }
       }
-      for (Index i = 0; i < rows; ++i) of_row[i] = 1 / reduce_run<Reduction::sum>(to + i * width, width);
+      store(of_row, 1 / reduce_runs<Reduction::sum>(to, rows, width));
       for (Index i = 0; i < rows; ++i) {
         for (Index c = 0; c < width; c += lanes) {
           store(to + i * width + c, load(to + i * width + c, width - c) * of_row[i], width - c);

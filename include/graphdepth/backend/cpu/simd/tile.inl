@@ -85,6 +85,7 @@ struct BlockProduct {
   template <int vectors>
   [[gnu::noinline]] static void run(const BlockProduct& block, Index column, Prefetch& upcoming) {
     Prefetch prefetch = upcoming;
+    const Real* const column_end = block.b + column + block.depth * block.b_step;
     for (Index row = 0; row < block.rows; row += tile_rows) {
       const Real* a[tile_rows];
       GRAPHDEPTH_UNROLL
@@ -101,7 +102,7 @@ struct BlockProduct {
       for (Index i = 0; i < tile_rows; ++i, y += block.y_stride) {
         GRAPHDEPTH_UNROLL
         for (int v = 0; v < vectors; ++v) {
-          const Value sum = Arithmetic::total(tile.sums[i][v], a[i] + block.depth, nullptr);
+          const Value sum = Arithmetic::total(tile.sums[i][v], a[i] + block.depth, column_end + v * lanes);
           store(y + v * lanes, block.accumulate ? sum + load(y + v * lanes) : sum);
         }
       }

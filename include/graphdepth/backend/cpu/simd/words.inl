@@ -32,6 +32,48 @@ GRAPHDEPTH_ELEMENT Integers larger(Integers a, Integers b) {
   return a > b ? a : b;
 }
 
+/// How many words a row of `depth` values takes.
+template <class Format>
+constexpr Index words_for(Index depth) {
+  return round_up(ceil_div(depth, Format::channels_per_word), lanes);
+}
+
+/// Rounds a vector of columns to 255 levels each, and gives their scales. It reads their row k as `row(k)`, and writes
+/// word k at to + k * panel, and then their sums.
+GRAPHDEPTH_ELEMENT Value encode_byte_columns(const auto& row, Real* to, Index words) {
+  // Sizes order as their bits do, and a NaN's bits are the largest, so it reaches the result through the scale.
+  Mask largest{};
+  for (Index k = 0; k < 4 * words; ++k) largest = larger(largest, Mask(abs(row(k))));
+  const Value scale = Value(largest) / 127;
+  const Value gain = scale >= std::numeric_limits<Real>::min() ? 1 / scale : Value{};
+  Mask sum{};
+  const auto byte = [&](Index k) {
+    const Bits level = nearest_integers(row(k), gain);
+    sum += Mask(level << 24) >> 24;
+    return level;
+  };
+  for (Index word = 0; word < words; ++word) {
+    const Index k = word / lanes * 4 * lanes + word % lanes;
+    store(to + word * panel, quad_of(byte(k), byte(k + lanes), byte(k + 2 * lanes), byte(k + 3 * lanes)));
+  }
+  store(to + words * panel, __builtin_convertvector(sum, Value));
+  return scale;
+}
+
+/// A format whose right operand carries its columns' scales, in the last row of each panel.
+template <class Format>
+struct Scaled : Format {
+  static constexpr Index panel_size(Index words) { return (words + 2) * panel; }
+
+  GRAPHDEPTH_ELEMENT static Value total(Value sum, const Real* row_end, const Real* column_end) {
+    return Format::total(sum, row_end, column_end) * load(column_end + panel);
+  }
+
+  GRAPHDEPTH_ELEMENT static void encode_columns(const auto& row, Real* to, Index words) {
+    store(to + (words + 1) * panel, Format::encode_columns(row, to, words));
+  }
+};
+
 /// Pairs of 16-bit integers, at twice the rate of floats.
 struct Int16 {
   static constexpr Index channels_per_word = 2;
@@ -75,6 +117,17 @@ struct Int16 {
             pair_of(nearest_integers(load(from + c), gain), nearest_integers(load(from + c + lanes), gain)));
     }
     to[count / 2] = norm[0] * (factor / row_norm);
+  }
+
+  GRAPHDEPTH_ELEMENT static Value encode_columns(const auto& row, Real* to, Index words) {
+    Value squares = splat(std::numeric_limits<Real>::min());
+    for (Index k = 0; k < 2 * words; ++k) squares += row(k) * row(k);
+    const Value gain = row_norm / sqrt(squares);
+    for (Index word = 0; word < words; ++word) {
+      const Index k = word / lanes * 2 * lanes + word % lanes;
+      store(to + word * panel, pair_of(nearest_integers(row(k), gain), nearest_integers(row(k + lanes), gain)));
+    }
+    return 1 / gain;
   }
 
  private:
@@ -138,6 +191,10 @@ struct Int8 {
     to[count / 4] = scale;
     to[count / 4 + 1] = -zero[0] * scale;
   }
+
+  GRAPHDEPTH_ELEMENT static Value encode_columns(const auto& row, Real* to, Index words) {
+    return encode_byte_columns(row, to, words);
+  }
 };
 
 /// Pairs of bfloat16, at twice the rate of floats. They need no scale.
@@ -171,6 +228,12 @@ struct Bfloat16 {
     return Value(__builtin_shufflevector(halves, halves, (lane / 2 + lane % 2 * lanes)...));
   }
 };
+
+using Densest = Int8;
+
+#else
+
+using Densest = Int16;
 
 #endif
 

@@ -1,0 +1,125 @@
+// Attention as two products in a narrow format. Keys lie along the lanes, so a query's weights are a row to encode.
+namespace narrow {
+
+class QuantizedAttention {
+ public:
+  explicit QuantizedAttention(const op::Attention& call) : call_(call) {}
+
+  [[gnu::noinline]] void run() const {
+    const Index heads = call_.query.dim(0) * call_.heads;
+    thread_pool().run(2 * heads, [&](Index i) { i < heads ? encode_keys(i) : encode_values(i - heads); });
+    const Index blocks = ceil_div(queries_, block_rows);
+    parallel_for(heads * blocks, block_rows * keys_, [&](Index begin, Index end) {
+      for (Index i = begin; i < end; ++i)
+        attend(i / blocks, i % blocks * block_rows, std::min(block_rows, queries_ - i % blocks * block_rows));
+    });
+  }
+
+ private:
+  using Format = Scaled<Densest>;
+  static constexpr Index block_rows = 2 * tile_rows;
+
+  Real* key_panel(Index head, Index key) const {
+    return &encoded_[head * head_size_ + key / panel * Format::panel_size(size_words_) + key % panel];
+  }
+  Real* value_panel(Index head, Index channel) const {
+    return key_panel(head, round_up(keys_, panel)) + channel / panel * Format::panel_size(key_words_) + channel % panel;
+  }
+  Real* mean_value(Index head) const { return value_panel(head, round_up(size_, panel)); }
+  Real* at(const View& x, Index head, Index token) const { return token_of_head(x, call_.heads, head, token); }
+
+  void encode_keys(Index head) const {
+    Real* const turned = task_scratch<Real>(size_ * panel);
+    for (Index key = 0; key < keys_; key += lanes) {
+      pack_by_columns(at(call_.key, head, key), width_, size_, std::min(lanes, keys_ - key), turned);
+      Format::encode_columns([&](Index k) { return k < size_ ? load(turned + k * panel) : Value{}; },
+                             key_panel(head, key), size_words_);
+    }
+  }
+
+  /// Less their mean, which is then what stands in for the many weights that round to nothing.
+  void encode_values(Index head) const {
+    for (Index c = 0; c < size_; c += lanes) {
+      const auto value = [from = at(call_.value, head, 0) + c, stride = width_, count = size_ - c](Index key) {
+        return load(from + key * stride, count);
+      };
+      Value mean{};
+      for (Index key = 0; key < keys_; ++key) mean += value(key);
+      mean /= Real(keys_);
+      store(mean_value(head) + c, mean);
+      Format::encode_columns([&](Index key) { return key < keys_ ? value(key) - mean : Value{}; }, value_panel(head, c),
+                             key_words_);
+    }
+  }
+
+  /// Turns a row of dot products into weights, zero past the last key, and gives their sum.
+  Real weigh(Real* row) const {
+    const Index end = Format::channels_per_word * key_words_;
+    std::fill(row + keys_, row + end, -infinity);
+    Value even = splat(-infinity);
+    Value odd = even;
+    for (Index c = 0; c < end; c += 2 * lanes) {
+      even = larger(even, load(row + c));
+      odd = larger(odd, load(row + c + lanes));
+    }
+    const Real gain = std::numbers::log2e_v<Real> / std::sqrt(Real(size_));
+    const Real peak = across_lanes(Reduction::max, larger(even, odd));
+    Value sum{};
+    for (Index c = 0; c < end; c += lanes) {
+      const Value weight = rough_exp2((load(row + c) - peak) * gain);
+      store(row + c, weight);
+      sum += weight;
+    }
+    return across_lanes(Reduction::sum, sum);
+  }
+
+  /// floats [rows, columns] = `words` [rows, depth] times the panels that start at `right`.
+  void multiply(const Real* words, const Real* right, Index depth, Index rows, Index columns, Real* floats) const {
+    Prefetch nothing{reinterpret_cast<const char*>(words)};
+    for (Index c = 0; c < columns; c += panel, right += Format::panel_size(depth)) {
+      BlockProduct<Format>{
+          words, word_stride_, 1, right, panel, floats + c, float_stride_, rows, std::min(panel, columns - c),
+          depth, false}(nothing);
+    }
+  }
+
+  [[gnu::noinline]] void attend(Index head, Index first, Index rows) const {
+    Real* const floats = task_scratch<Real>(block_rows * (float_stride_ + word_stride_));
+    Real* const words = floats + block_rows * float_stride_;
+    const Index padded_size = Format::channels_per_word * size_words_;
+    for (Index i = 0; i < rows; ++i) {
+      Real* const row = floats + i * float_stride_;
+      copy_row(row, at(call_.query, head, first + i), size_);
+      std::fill(row + size_, row + padded_size, Real{0});
+      Format::encode_row(row, padded_size, words + i * word_stride_);
+    }
+    multiply(words, key_panel(head, 0), size_words_, rows, keys_, floats);
+    Real sums[block_rows];
+    for (Index i = 0; i < rows; ++i) sums[i] = weigh(floats + i * float_stride_);
+    for (Index i = 0; i < rows; ++i)
+      Format::encode_row(floats + i * float_stride_, Format::channels_per_word * key_words_, words + i * word_stride_);
+    multiply(words, value_panel(head, 0), key_words_, rows, size_, floats);
+    for (Index i = 0; i < rows; ++i) {
+      Real* const y = at(call_.y, head, first + i);
+      const Real share = 1 / sums[i];
+      for (Index c = 0; c < size_; c += lanes)
+        store(y + c, load(floats + i * float_stride_ + c) * share + load(mean_value(head) + c), size_ - c);
+    }
+  }
+
+  const op::Attention& call_;
+  Index queries_ = call_.query.dim(1), keys_ = call_.key.dim(1);
+  Index width_ = call_.query.dim(2), size_ = width_ / call_.heads;
+  Index size_words_ = words_for<Format>(size_), key_words_ = words_for<Format>(keys_);
+  Index word_stride_ = odd_lines(std::max(size_words_, key_words_) + 2);
+  Index float_stride_ = odd_lines(Format::channels_per_word * std::max(size_words_, key_words_));
+  Index head_size_ = ceil_div(keys_, panel) * Format::panel_size(size_words_) +
+                     ceil_div(size_, panel) * (Format::panel_size(key_words_) + panel);
+  Buffer<Real> encoded_{call_.query.dim(0) * call_.heads * head_size_};  ///< Each head's keys, values and mean value.
+};
+
+}  // namespace narrow
+
+inline void compute(Target /*tag*/, AsInt8 /*format*/, const op::Attention& call) {
+  narrow::QuantizedAttention(call).run();
+}
