@@ -44,6 +44,33 @@ std::vector<float> values_of(const Module& module, std::string_view name) {
 }  // namespace
 
 TEST_SUITE("slow") {
+  TEST_CASE("A deepened ResNet answers as the shallower one did, and its new blocks can learn") {
+    Random random(3);
+    const auto image = Tensor<float>::normal({1, 40, 56, 3}, random);
+    for (const Encoder encoder : {Encoder::resnet34, Encoder::resnet101}) {
+      const GraphDepth<float> shallow({.encoder = shallower(encoder)}, cpu_device(), 1);
+      const GraphDepth<float> deep({.encoder = encoder}, cpu_device(), 2);
+      CHECK(deep(image).depth.to_vector() != shallow(image).depth.to_vector());
+      deepen(shallow, deep);
+      CHECK(deep(image).depth.to_vector() == shallow(image).depth.to_vector());
+      CHECK_THROWS_AS(deepen(deep, shallow), Error);
+    }
+
+    SmallRun run;
+    run.recipe.steps = 1;
+    run.trainer("shallow").run();
+    run.recipe.model.encoder = Encoder::resnet34;
+    run.recipe.starting_weights = run.scratch / "shallow/model.safetensors";
+    run.recipe.freeze_encoder = false;
+    CHECK_THROWS_AS(run.trainer("refused"), Error);
+    run.recipe.deepen = true;
+    Trainer trainer = run.trainer();
+    const std::vector<float> zeros(64);
+    CHECK(values_of(trainer.model(), "encoder.layer1.2.bn2.weight") == zeros);
+    trainer.run();
+    CHECK(values_of(trainer.model(), "encoder.layer1.2.bn2.weight") != zeros);
+  }
+
   TEST_CASE("20 steps equal 10, a stop and 10 more, bit for bit") {
     SmallRun run;
     run.recipe.steps = 20;

@@ -39,6 +39,7 @@ struct Recipe {
   Augmentation augmentation{};
   std::uint64_t seed = 0;
   LossKind loss = LossKind::paper;
+  bool deepen = false;  ///< The weights to start from are those of the `shallower` ResNet.
 
   /// A ResNet's rates would undo what DINOv2 has learnt.
   double peak_rate() const { return learning_rate.value_or(model.has_transformer() ? 2e-4 : 1e-3); }
@@ -66,6 +67,8 @@ struct Recipe {
             average_decay);
     require(encoder_weights.empty() || starting_weights.empty(),
             "start from a whole model (--weights) or from an encoder (--encoder-weights), not both");
+    require(!deepen || !encoder_weights.empty() || !starting_weights.empty(),
+            "--deepen needs the shallower ResNet's --weights or --encoder-weights");
     const Index per_step = batch_size * passes * ranks;
     const Index per_epoch = ceil_div(samples, per_step);
     return {.steps = steps.value_or(epochs * per_epoch), .steps_per_epoch = per_epoch, .samples_per_step = per_step};

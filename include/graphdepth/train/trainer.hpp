@@ -10,6 +10,7 @@
 #include "graphdepth/data/loader.hpp"
 #include "graphdepth/optim/average.hpp"
 #include "graphdepth/train/checkpoint.hpp"
+#include "graphdepth/train/deepen.hpp"
 #include "graphdepth/train/loss_watch.hpp"
 #include "graphdepth/train/recipe.hpp"
 #include "graphdepth/train/run_log.hpp"
@@ -49,10 +50,14 @@ class Trainer {
     if (const auto file = options.resume ? folder_.open_checkpoint() : std::nullopt) {
       resumed_steps_ = checkpoint().restore(*file, progress_);
       progress_.skipped_steps = optimizer_.counts().skipped;
-    } else if (!recipe.starting_weights.empty()) {
-      load_weights(model_, recipe.starting_weights);
-    } else if (!recipe.encoder_weights.empty()) {
-      load_encoder_weights(model_, recipe.encoder_weights);
+    } else if (recipe.deepen) {
+      GraphDepthConfig config = description_.config;
+      config.encoder = shallower(config.encoder);
+      const AnyGraphDepth shallow(config, {options.device, recipe.precision, recipe.seed});
+      load_start(shallow);
+      deepen(shallow, model_);
+    } else {
+      load_start(model_);
     }
     require(ranks().total(double(progress_.step)) == double(progress_.step * ranks().size()),
             "the ranks found different checkpoints; every machine must see the same ", options.folder);
@@ -117,6 +122,11 @@ class Trainer {
     model.freeze_norms(recipe_.freeze_norms);
     if (recipe_.freeze_encoder) model.freeze(layout_of(recipe_.model.encoder).pretrained);
     return model;
+  }
+
+  void load_start(const AnyGraphDepth& model) const {
+    if (!recipe_.starting_weights.empty()) load_weights(model, recipe_.starting_weights);
+    if (!recipe_.encoder_weights.empty()) load_encoder_weights(model, recipe_.encoder_weights);
   }
 
   void train_on_next(Loader& loader) {

@@ -1,0 +1,268 @@
+#include "options.hpp"
+
+#include <string>
+
+#include "ablations.hpp"
+#include "object_options.hpp"
+#include "recipe_file.hpp"
+
+namespace graphdepth::cli {
+namespace {
+
+/// CLI11's own check answers with a range of 300 digits, and lets NaN through.
+const CLI::Validator positive(
+    [](const std::string& word) {
+      return detail::parse_number<double>(word) > 0 ? "" : word + " is not a positive number";
+    },
+    "");
+
+/// An option whose word `convert` turns into a value.
+template <class Value, class Convert>
+CLI::Option* add_named(CLI::App& command, const char* name, Value& value, Convert convert, const char* help) {
+  return command.add_option_function<std::string>(
+      name, [&value, convert](const std::string& word) { value = convert(word); }, help);
+}
+
+/// "knn" may be followed by its k.
+GraphKind graph_with_k(const std::string& name) {
+  const auto k = name.starts_with("knn") ? detail::parse_number<Index>(name.substr(3)) : std::nullopt;
+  if (!k) return graph_named(name);
+  require(*k > 0 && *k <= op::NearestNeighbours::max_k, "k must be from 1 to ", op::NearestNeighbours::max_k, ", not ",
+          *k);
+  return Knn{*k};
+}
+
+void add_encoder_option(CLI::App& command, GraphDepthConfig& model) {
+  add_named(command, "--encoder", model.encoder, encoder_named,
+            "resnet18, resnet34, resnet50, resnet101 or dinov2-small")
+      ->default_str(to_string(model.encoder));
+}
+
+void add_decoder_options(CLI::App& command, GraphDepthConfig& model) {
+  add_named(command, "--graph", model.graph, graph_with_k,
+            "grid8, grid4, knn (k = 16), or knn with its k, such as knn8")
+      ->default_str(to_string(model.graph));
+  const auto block_named = [](const std::string& name) {
+    return name == "sage" ? nullptr : detail::block_named(name, known_blocks);
+  };
+  std::vector<std::string> blocks{"sage"};
+  for (const BlockKind& block : known_blocks) blocks.emplace_back(block.name);
+  add_named(command, "--block", model.block, block_named, "What passes messages between pixels")
+      ->check(CLI::IsMember(blocks))
+      ->default_str("sage");
+  command.add_option("--sage-scales", model.sage_scales, "How many scales have that block, from the coarsest")
+      ->check(CLI::Range(0, 4))
+      ->capture_default_str();
+  command.add_flag("--attention,!--no-attention", model.attention, "Channel attention; on by default");
+  command.add_flag("--uncertainty,!--no-uncertainty", model.uncertainty, "The uncertainty head; on by default");
+}
+
+void add_input_options(CLI::App& command, std::optional<Size>& input) {
+  const auto add_side = [&](const char* name, Index Size::*side, const char* help) {
+    const auto set = [&input, side](Index pixels) {
+      Size size = input.value_or(Size{});
+      size.*side = pixels;
+      input = size;
+    };
+    return command.add_option_function<Index>(name, set, help)->check(CLI::Range(Index{1}, Lens::max_side));
+  };
+  CLI::Option* height = add_side("--height", &Size::height, "The network's input height");
+  height->needs(add_side("--width", &Size::width, "The network's input width")->needs(height));
+}
+
+void add_focal_option(CLI::App& command, std::optional<double>& focal) {
+  command.add_option("--focal", focal, "The focal length in the pictures' pixels; else a list's, else EXIF's")
+      ->check(positive);
+}
+
+CLI::Option* add_data_options(CLI::App& command, std::filesystem::path& data, DataOptions& options) {
+  CLI::Option* source = command.add_option(
+      "--data", data, "A list of `picture depth [focal]` lines, a folder of pairs, or a published data set");
+  command.add_option("--data-root", options.root, "Where the list's paths start; else its own folder");
+  command.add_option("--depth-root", options.depth_root, "Where its depth paths start, if elsewhere");
+  command
+      .add_option("--depth-scale", options.units_per_metre,
+                  "Stored units per metre; else the publisher's, else 1000 for integers and 1 for floats")
+      ->check(positive);
+  add_focal_option(command, options.focal);
+  CLI::Option* baseline =
+      command.add_option("--focal-baseline", options.focal_baseline, "Pixels times metres, for WHU's stereo set")
+          ->check(positive);
+  command.add_option("--disparity-offset", options.disparity_offset, "Pixels to add to its disparity")->needs(baseline);
+  return source;
+}
+
+void add_recipe_option(CLI::App& command, const std::vector<std::string>& sections) {
+  command.add_option_function<std::string>(
+      "--recipe", [&command, sections](const std::string& path) { apply_recipe(path, command, sections); },
+      "A file of options, such as recipes/nyu.toml; those given here override it");
+}
+
+void add_protocol_option(CLI::App& command, std::string& protocol) {
+  const auto checked = [](const std::string& name) { return Protocol::named(name, 1).name; };
+  add_named(command, "--protocol", protocol, checked, text("Which pixels are scored, among ", Protocol::names).c_str())
+      ->default_str(protocol);
+}
+
+void add_weights_option(CLI::App& command, std::filesystem::path& weights) {
+  command.add_option("--weights", weights, "The model")->default_str(default_weights);
+}
+
+void add_predict_options(CLI::App& command, PredictArguments& arguments) {
+  command.add_option("pictures", arguments.inputs, "JPEG or PNG files, or folders of them")->required();
+  add_weights_option(command, arguments.weights);
+  command.add_option("--out", arguments.out, "The folder for the results")->default_str(arguments.out);
+  command.add_option("--format", arguments.formats, "What to write, with commas between")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::IsMember({"preview", "png16", "npy", "pfm", "ply"}))
+      ->default_str("preview");
+  add_focal_option(command, arguments.focal);
+}
+
+void add_learning_options(CLI::App& command, Recipe& recipe) {
+  const auto add_number = [&](const char* name, auto& value, const char* help) {
+    return command.add_option(name, value, help)->capture_default_str();
+  };
+  add_encoder_option(command, recipe.model);
+  add_input_options(command, recipe.input);
+  command.add_option("--encoder-weights", recipe.encoder_weights, "Pretrained weights, from scripts/fetch-encoder.sh");
+  command.add_flag("--deepen", recipe.deepen, "Start resnet101 from resnet50's weights, or resnet34 from resnet18's");
+  add_number("--max-depth", recipe.model.max_depth, "The model's range in metres")->check(positive);
+  const auto rule_named = [](const std::string& name) { return name == "plain" ? LensRule::plain : LensRule::aware; };
+  add_named(command, "--lens", recipe.lens, rule_named,
+            "Scale metres by the focal length, or ignore it as the paper does")
+      ->check(CLI::IsMember({"aware", "plain"}))
+      ->default_str("aware");
+  CLI::Option* epochs =
+      add_number("--epochs", recipe.epochs, "The run's length in passes over the data")->check(positive);
+  command.add_option("--steps", recipe.steps, "The run's length in updates")->check(positive)->excludes(epochs);
+  add_number("--batch", recipe.batch_size, "Samples that one rank takes at once")->check(positive);
+  add_number("--accumulate", recipe.passes, "Batches whose gradients add up to one update")->check(positive);
+  command
+      .add_option("--lr", recipe.learning_rate,
+                  "The decoder's peak rate; else 1e-3, 2e-4 for DINOv2, 1e-4 with --weights")
+      ->check(positive);
+  command.add_option("--encoder-lr-scale", recipe.encoder_rate_scale,
+                     "The encoder's rate over the decoder's; else 0.3, or 0.15 for DINOv2");
+  const auto loss_named = [](const std::string& name) { return name == "log" ? LossKind::log : LossKind::paper; };
+  add_named(command, "--loss", recipe.loss, loss_named, "The paper's loss, or one on log depth and its edges")
+      ->check(CLI::IsMember({"paper", "log"}))
+      ->default_str("paper");
+  add_number("--warm-up", recipe.warm_up_share, "The share of the run in which the rate rises");
+  add_number("--weight-decay", recipe.weight_decay, "AdamW's");
+  command.add_flag("--freeze-encoder", recipe.freeze_encoder, "Keep the encoder's weights and statistics");
+  command.add_flag("--freeze-norms", recipe.freeze_norms, "Keep every batch norm's statistics, as small batches need");
+  add_number("--average", recipe.average_decay, "Save a moving average of the weights with this decay, such as 0.999");
+  add_number("--max-zoom", recipe.augmentation.max_zoom, "The largest random zoom; 1 for none")
+      ->check(CLI::Range(1.0, 16.0));
+  add_number("--seed", recipe.seed, "For the starting weights, the order and the augmentation");
+}
+
+/// Returns --data and --out.
+std::array<CLI::Option*, 2> add_run_options(CLI::App& command, TrainArguments& arguments) {
+  CLI::Option* data = add_data_options(command, arguments.data, arguments.data_options);
+  CLI::Option* out = command.add_option("--out", arguments.out, "The folder for the model, checkpoints and report");
+  add_learning_options(command, arguments.recipe);
+  command.add_flag("--augment,!--no-augment", arguments.augment, "Random zoom, turn, flip and colour; on by default");
+  CLI::Option* list = command.add_option("--val-data", arguments.validation_data, "A list or folder to validate on");
+  command.add_option("--val-root", arguments.validation_root, "Where its paths start, if not from --data-root")
+      ->needs(list);
+  command.add_option("--val-share", arguments.validation_share, "Else the share of --data to hold out; may be 0")
+      ->capture_default_str()
+      ->excludes(list);
+  command.add_flag("--resume", arguments.resume, "Continue the run in --out");
+  command.add_option("--stop-after", arguments.stop_after, "Save and stop after this many more steps")->check(positive);
+  command.add_option("--checkpoint-minutes", arguments.checkpoint_minutes, "The time between checkpoints")
+      ->capture_default_str()
+      ->check(positive);
+  return {data, out};
+}
+
+void add_train_options(CLI::App& command, TrainArguments& arguments) {
+  add_recipe_option(command, {"train"});
+  for (CLI::Option* option : add_run_options(command, arguments)) option->required();
+  command.add_option("--weights", arguments.recipe.starting_weights, "A model to fine-tune, which sets the defaults");
+  add_decoder_options(command, arguments.recipe.model);
+}
+
+void add_eval_options(CLI::App& command, EvalArguments& arguments) {
+  add_recipe_option(command, {"eval"});
+  add_data_options(command, arguments.data, arguments.data_options)->required();
+  add_weights_option(command, arguments.weights);
+  add_protocol_option(command, arguments.protocol);
+  command.add_option("--max-depth", arguments.max_depth, "Another limit in metres than the protocol's")
+      ->check(positive);
+  add_input_options(command, arguments.input);
+}
+
+void add_export_options(CLI::App& command, ExportArguments& arguments) {
+  command.add_option("--weights", arguments.weights, "The trained model")->required();
+  command.add_option("--out", arguments.out, "The file to write")->required();
+  CLI::Option* data = add_data_options(command, arguments.data, arguments.data_options);
+  command
+      .add_option("--val-share", arguments.validation_share, "Calibrate on the share of --data that training held out")
+      ->check(positive)
+      ->needs(data);
+}
+
+void add_repeats_option(CLI::App& command, Index& repeats) {
+  command.add_option("--repeats", repeats, "Timed runs")->capture_default_str()->check(positive);
+}
+
+void add_bench_options(CLI::App& command, BenchArguments& arguments) {
+  add_encoder_option(command, arguments.model);
+  add_decoder_options(command, arguments.model);
+  const std::vector<CLI::Option*> model =
+      command.get_options([&](CLI::Option* option) { return option != command.get_help_ptr(); });
+  CLI::Option* weights =
+      command.add_option("--weights", arguments.weights, "A model to time; else one with random weights");
+  for (CLI::Option* option : model) weights->excludes(option);
+  add_input_options(command, arguments.input);
+  command.add_option("--batch", arguments.batch, "Pictures at once; else 1, or 8 with --train")->check(positive);
+  add_repeats_option(command, arguments.repeats);
+  command.add_flag("--train", arguments.train, "Time a training step, not a forward pass");
+}
+
+void add_ablate_options(CLI::App& command, AblateArguments& arguments) {
+  command.add_option("--table", arguments.table, "The paper's table: 5 for components, 6 for graphs")
+      ->check(CLI::IsMember({5, 6}))
+      ->capture_default_str();
+  add_recipe_option(command, {"train", "eval"});
+  const auto [data, out] = add_run_options(command, arguments.train);
+  data->needs(out->needs(data));
+  command.add_option("--zero-shot-data", arguments.zero_shot_data, "Another data set to score each row on")
+      ->needs(data);
+  add_protocol_option(command, arguments.protocol);
+  add_repeats_option(command, arguments.repeats);
+}
+
+void add_shared_options(CLI::App& command, Arguments& arguments) {
+  command.add_option("--device", arguments.compute.device, "Where to compute")
+      ->check(CLI::IsMember({"auto", "cpu", "cuda", "cpu:baseline", "cpu:avx2", "cpu:avx512"}))
+      ->capture_default_str();
+  command.add_option("--precision", arguments.compute.precision, "Else float32 on a CPU, and 16 bits on a GPU")
+      ->check(CLI::IsMember({"float32", "bfloat16", "float16", "int8"}));
+  command.add_option("--threads", arguments.compute.threads, "Else one for each core");
+  command.add_flag("--json", arguments.json, "Print the result as one JSON object");
+}
+
+}  // namespace
+
+void add_commands(CLI::App& app, Arguments& arguments) {
+  add_predict_options(*app.add_subcommand("predict", "Predict depth for pictures"), arguments.predict);
+  add_train_options(*app.add_subcommand("train", "Train a model on pictures with true depth"), arguments.train);
+  add_eval_options(*app.add_subcommand("eval", "Score a model against true depth"), arguments.eval);
+  add_export_options(*app.add_subcommand("export", "Store a model in 8 bits, and calibrate its uncertainty on --data"),
+                     arguments.exporting);
+  add_bench_options(*app.add_subcommand("bench", "Time a forward pass or a training step"), arguments.bench);
+  add_ablate_options(
+      *app.add_subcommand("ablate", "Measure, and with data train and score, a table of the paper's ablations"),
+      arguments.ablate);
+  add_object_commands(*app.add_subcommand("objects", "Metres to each object that a detector found"), arguments.objects,
+                      positive);
+  for (CLI::App* command : app.get_subcommands({})) add_shared_options(*command, arguments);
+  app.require_subcommand(1);
+}
+
+}  // namespace graphdepth::cli
