@@ -17,7 +17,9 @@ rmse_on() {
   "$programs/graphdepth" eval --recipe "recipes/$1.toml" --data "$work/data/$1" \
     --weights "$work/run/model.safetensors" "${size[@]}" --json | json_number rmse
 }
-awk -v baseline="$baseline" -v whu="$(rmse_on whu)" -v midair="$(rmse_on midair)" 'BEGIN {
-  printf "synthetic RMSE: %.3f m for the mean depth, %.3f m as WHU, %.3f m as Mid-Air\n", baseline, whu, midair
-  exit !(whu > 0 && whu < baseline / 2 && (whu - midair) ^ 2 < 0.05 ^ 2)
-}'
+whu=$(rmse_on whu)
+midair=$(rmse_on midair)
+expect "RMSE as WHU, against half the mean depth's" "$whu" '<=' "$baseline / 2"
+expect "RMSE as Mid-Air" "$midair" '<=' "$whu + 0.05"
+expect "RMSE as Mid-Air" "$midair" '>=' "$whu - 0.05"
+((misses == 0))

@@ -1,21 +1,12 @@
 #include "objects.hpp"
 
-#include <graphdepth/io/png_writer.hpp>
-#include <graphdepth/objects.hpp>
 #include <graphdepth/train/stopwatch.hpp>
-#include <set>
 
-#include "inputs.hpp"
+#include "object_inputs.hpp"
 #include "object_scores.hpp"
 
 namespace graphdepth::cli {
 namespace {
-
-ObjectModel open_object_model(const std::filesystem::path& weights, const Device& device) {
-  require(weights != default_object_weights || exists(weights), "there is no ", weights,
-          " here; give a model with --weights, such as the one that `graphdepth objects train` writes");
-  return load_object_model(weights, device);
-}
 
 std::vector<Scene> open_scenes(const ObjectArguments& arguments, const ObjectModelConfig& model) {
   std::vector<Scene> scenes = read_scenes(arguments.data, arguments.scenes);
@@ -23,17 +14,6 @@ std::vector<Scene> open_scenes(const ObjectArguments& arguments, const ObjectMod
     if (model.sees_pictures() && !scene.photo.empty()) scene.thumbnail = object_thumbnail(read_image(scene.photo));
   }
   return scenes;
-}
-
-void note_unknown_classes(const ObjectModel& model, std::span<const Scene> scenes) {
-  std::set<std::string> unknown;
-  for (const Scene& scene : scenes) {
-    for (const Detection& object : scene.objects) {
-      if (model.knows(object.label) || !unknown.insert(object.label).second || unknown.size() > 10) continue;
-      note(scene.name, ", row ", object.row, ": the model does not know the class `", object.label,
-           "`, so it guesses such objects' size; --depth-weights lets predict read them from a depth map");
-    }
-  }
 }
 
 ObjectModel train_with_progress(std::span<const Scene> scenes, const ObjectRecipe& recipe, const Device& device) {
@@ -133,95 +113,6 @@ Report eval_objects(const ObjectArguments& arguments, const Device& device) {
   if (!folds.empty()) scores.add_groups("by_fold", folds);
   if (!arguments.plot.empty()) write_file(arguments.plot, box_plot_svg(scores.spreads));
   return scores.report;
-}
-
-/// Measures scenes with the model of boxes, a depth model, or both.
-class Ranger {
- public:
-  Ranger(const ObjectArguments& arguments, const Compute& compute) {
-    if (!arguments.all_from_depth) boxes.emplace(open_object_model(arguments.weights, compute.device));
-    if (!arguments.depth_weights.empty()) depth.emplace(load_predictor(arguments.depth_weights, compute));
-  }
-
-  const char* source_of(const Detection& object) const {
-    return boxes && boxes->knows(object.label) ? "box" : depth ? "depth map" : "box of unknown class";
-  }
-
-  std::vector<ObjectDistance> measure(const Scene& scene) const {
-    std::vector<ObjectDistance> distances(scene.objects.size());
-    if (boxes) distances = boxes->predict(scene);
-    std::optional<DepthMap> map;
-    for (std::size_t i = 0; i < distances.size(); ++i) {
-      if (!depth || (boxes && boxes->knows(scene.objects[i].label))) continue;
-      require(!scene.photo.empty(), scene.name, ": a depth map needs the photo (--photos)");
-      if (!map) {
-        map =
-            depth->predict(read_image(scene.photo), {depth->lens().takes_focal() ? scene.camera.focal : std::nullopt});
-        require(Size{map->height(), map->width()} == scene.camera.picture, scene.photo, " is not of --picture-size");
-      }
-      distances[i] = distance_in_box(*map, scene.objects[i].box);
-    }
-    return distances;
-  }
-
-  std::optional<ObjectModel> boxes;
-  std::optional<Predictor> depth;
-};
-
-std::string csv_field(const Json& value) {
-  if (!value.is_string()) return significant(value.get<double>(), 7);
-  const auto words = value.get<std::string>();
-  // A spreadsheet would run these as formulas.
-  std::string escaped = words.find_first_of("=+-@\t\r") == 0 ? "'" : "";
-  for (const char letter : words) escaped.append(letter == '"' ? 2 : 1, letter);
-  return escaped.find_first_of(",;\t\"\r\n") == std::string::npos ? escaped : text('"', escaped, '"');
-}
-
-Report predict_objects(const ObjectArguments& arguments, const Compute& compute) {
-  const Ranger ranger(arguments, compute);
-  const std::vector<Scene> scenes = open_scenes(arguments, ranger.boxes ? ranger.boxes->config() : ObjectModelConfig());
-  if (ranger.boxes && !ranger.depth) note_unknown_classes(*ranger.boxes, scenes);
-  const auto writes = [&](const char* format) {
-    return !arguments.out.empty() && std::ranges::count(arguments.formats, format) > 0;
-  };
-  for (const char* format : {"csv", "json"}) {
-    const std::filesystem::path result = arguments.out / text("distances.", format);
-    require(!writes(format) || !exists(result) || !equivalent(result, arguments.data), "the results would replace ",
-            arguments.data, "; choose another folder (--out)");
-  }
-  if (!arguments.out.empty()) make_folder(arguments.out);
-
-  Json rows = Json::array();
-  std::string table = "image,class,left,top,right,bottom,metres,uncertainty,source\n";
-  std::set<std::string> previews;
-  for (const Scene& scene : scenes) {
-    const std::vector<ObjectDistance> distances = ranger.measure(scene);
-    for (std::size_t i = 0; i < distances.size(); ++i) {
-      const Detection& object = scene.objects[i];
-      rows.push_back({{"image", scene.name},
-                      {"class", object.label},
-                      {"left", object.box.left},
-                      {"top", object.box.top},
-                      {"right", object.box.right},
-                      {"bottom", object.box.bottom},
-                      {"metres", distances[i].metres},
-                      {"uncertainty", distances[i].uncertainty},
-                      {"source", ranger.source_of(object)}});
-      for (const Json& value : rows.back()) table += csv_field(value) + ",";
-      table.back() = '\n';
-    }
-    if (!writes("preview") || scene.photo.empty()) continue;
-    std::string name = scene.photo.stem();
-    for (Index copy = 2; !previews.insert(name).second; ++copy) name = text(scene.photo.stem(), "-", copy);
-    write_png(arguments.out / (name + ".objects.png"), draw_objects(read_image(scene.photo), scene.objects, distances));
-  }
-  if (writes("preview") && previews.size() < scenes.size()) {
-    note("No photo to draw on (--photos) for ", counted(std::ssize(scenes) - std::ssize(previews), "picture"));
-  }
-  if (writes("csv")) write_file(arguments.out / "distances.csv", table);
-  if (writes("json"))
-    write_file(arguments.out / "distances.json", rows.dump(1, ' ', false, Json::error_handler_t::replace));
-  return {{{"pictures", scenes.size()}, {"objects", rows}}, table};
 }
 
 }  // namespace

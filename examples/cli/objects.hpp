@@ -26,6 +26,7 @@ struct ObjectArguments {
   bool all_from_depth = false;
 };
 
+Report predict_objects(const ObjectArguments& arguments, const Compute& compute);
 Report objects(const ObjectArguments& arguments, const Compute& compute);
 
 }  // namespace graphdepth::cli
