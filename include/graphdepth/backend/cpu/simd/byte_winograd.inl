@@ -4,9 +4,9 @@ namespace narrow {
 
 class ByteWinograd {
  public:
-  /// Narrower layers spend their time in the transforms, and smaller maps in reading a filter four times the size.
+  /// Narrower layers spend their time in the transforms, and smaller maps gain too little for the larger filter.
   static bool suits(const Patches<Real>& x, const Destination<Real>& to) {
-    return x.depth >= 64 && to.columns >= 64 && winograd::tiles_of(to.grid).pixels() >= 60;
+    return x.depth >= 64 && to.columns >= 64 && winograd::tiles_of(to.grid).pixels() >= 18;
   }
 
   ByteWinograd(const Patches<Real>& x, const NarrowFilter& weights, const Destination<Real>& to)
@@ -16,7 +16,7 @@ class ByteWinograd {
     constexpr Index most_tiles = 48;
     const Index threads = thread_pool().threads();
     const Index tiles = tiles_.pixels();
-    const Index chunks = std::min(round_up(ceil_div(tiles, most_tiles), threads), ceil_div(tiles, 2 * tile_rows));
+    const Index chunks = std::min(round_up(ceil_div(tiles, most_tiles), threads), ceil_div(tiles, 4 * tile_rows));
     const Index groups = std::min(ceil_div(threads, chunks), ceil_div(to_.columns, panel));
     thread_pool().run(chunks * groups, [&](Index i) {
       run_task(part_of(tiles, chunks, i / groups, tile_rows), part_of(to_.columns, groups, i % groups, panel));
@@ -62,8 +62,7 @@ class ByteWinograd {
     for (Index tile = tiles.begin; tile < tiles.end; ++tile) {
       transform_map<Input<AccuratePoints>>(x_, x_.taps[0], tiles_, {tile, tile + 1}, {0, x_.depth}, one);
       Real* const row = to.data + (tile - tiles.begin) * to.row_stride;
-      for (Index i = 0; i < positions; ++i)
-        Format::encode_row(one.data + i * one.plane_stride, channels, row + i * to.plane_stride);
+      encode_block<Format>(one.data, one.plane_stride, positions, channels, row, to.plane_stride);
     }
   }
 

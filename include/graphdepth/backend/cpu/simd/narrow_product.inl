@@ -23,18 +23,18 @@ struct StoredWords {
   }
 };
 
-/// Encodes `channels` of some rows of the matrix that `x` stands for. Channels past its end are zeros in `spare`.
+/// Encodes `channels` of a tile's rows of the matrix that `x` stands for. Channels past its end are zeros in `spare`.
 template <class Format>
-[[gnu::noinline]] void encode_rows(const Patches<Real>& x, Span rows, Span channels, const winograd::Planes& spare,
-                                   Real* to, Index row_stride) {
+[[gnu::noinline]] void encode_patches(const Patches<Real>& x, Span rows, Span channels, const winograd::Planes& spare,
+                                      Real* to, Index row_stride) {
   const Span present{channels.begin, std::min(channels.end, x.tap_count() * x.depth)};
   const bool in_place = x.tap_count() == 1 && present.end == channels.end;
   if (!in_place) read_patches(x, rows, present, spare);
   Pixel pixel = x.outputs.pixel(rows.begin);
-  for (Index i = 0; i < rows.end - rows.begin; ++i, x.outputs.advance(pixel)) {
-    Format::encode_row(in_place ? x.at(pixel, x.taps[0]) + channels.begin : spare.data + i * spare.row_stride,
-                       channels.end - channels.begin, to + i * row_stride);
-  }
+  const Real* sources[tile_rows];
+  for (Index i = 0; i < rows.end - rows.begin; ++i, x.outputs.advance(pixel))
+    sources[i] = in_place ? x.at(pixel, x.taps[0]) + channels.begin : spare.data + i * spare.row_stride;
+  encode_rows<Format>(sources, rows.end - rows.begin, channels.end - channels.begin, to, row_stride);
 }
 
 /// The part of a product in `rows` and `columns`, summed over `words`.
@@ -71,8 +71,8 @@ void multiply_block(const Patches<Real>& x, const Weights& weights, const Destin
       Prefetch prefetch = Prefetch::of(weights.stored(block.end, 0) + block_size * row / height,
                                        block_size * tile_rows / height, steps);
       if (first == columns.begin) {
-        encode_rows<Format>(x, {rows.begin + row, rows.begin + row + count}, channels, spare, a + row * row_stride,
-                            row_stride);
+        encode_patches<Format>(x, {rows.begin + row, rows.begin + row + count}, channels, spare, a + row * row_stride,
+                               row_stride);
         prefetch = Prefetch::of_next_rows(x, pixel, steps);
       }
       for (Index column = block.begin; column < block.end; column += panel) {
@@ -145,10 +145,9 @@ struct Int16Inputs {
     for (Index tile = tiles.begin; tile < tiles.end; ++tile) {
       transform_map<Input<Points>>(x, x.taps[0], all_tiles, {tile, tile + 1}, channels, one);
       Real* const row = to.data + (tile - tiles.begin) * to.row_stride;
-      for (Index i = 0; i < positions; ++i) {
-        Int16::encode_row(floats + i * stride, count, row + i * to.plane_stride,
-                          Filter::fractions[i / 6] * Filter::fractions[i % 6]);
-      }
+      encode_block<Int16>(floats, stride, positions, count, row, to.plane_stride);
+      for (Index i = 0; i < positions; ++i)
+        row[i * to.plane_stride + count / 2] *= Filter::fractions[i / 6] * Filter::fractions[i % 6];
     }
   }
 };

@@ -91,13 +91,12 @@ class QuantizedAttention {
       Real* const row = floats + i * float_stride_;
       copy_row(row, at(call_.query, head, first + i), size_);
       std::fill(row + size_, row + padded_size, Real{0});
-      Format::encode_row(row, padded_size, words + i * word_stride_);
     }
+    encode_block<Format>(floats, float_stride_, rows, padded_size, words, word_stride_);
     multiply(words, key_panel(head, 0), size_words_, rows, keys_, floats);
     Real sums[block_rows];
     for (Index i = 0; i < rows; ++i) sums[i] = weigh(floats + i * float_stride_);
-    for (Index i = 0; i < rows; ++i)
-      Format::encode_row(floats + i * float_stride_, Format::channels_per_word * key_words_, words + i * word_stride_);
+    encode_block<Format>(floats, float_stride_, rows, Format::channels_per_word * key_words_, words, word_stride_);
     multiply(words, value_panel(head, 0), key_words_, rows, size_, floats);
     for (Index i = 0; i < rows; ++i) {
       Real* const y = at(call_.y, head, first + i);

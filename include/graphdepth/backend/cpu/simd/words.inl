@@ -2,8 +2,8 @@
 // instruction, so that many make a word, which is stored and moved as a float would be. A vector of words holds
 // successive vectors of channels: word i of a pair has channels i and lanes + i.
 //
-// Each format is a tile's arithmetic, and encodes a row of the left operand as its words and then its scale. A scale
-// for each row means that nothing is calibrated and nothing clips.
+// Each format is a tile's arithmetic. It measures a row of the left operand, and encodes it as its words and then its
+// scale. A scale for each row means that nothing is calibrated and nothing clips.
 namespace narrow {
 
 using Shorts = std::int16_t __attribute__((vector_size(GRAPHDEPTH_VECTOR_BYTES)));
@@ -32,6 +32,11 @@ GRAPHDEPTH_ELEMENT Integers larger(Integers a, Integers b) {
   return a > b ? a : b;
 }
 
+/// A value's level is the nearest integer to value * gain + zero.
+struct Mapping {
+  Real gain, zero;
+};
+
 /// How many words a row of `depth` values takes.
 template <class Format>
 constexpr Index words_for(Index depth) {
@@ -58,6 +63,26 @@ GRAPHDEPTH_ELEMENT Value encode_byte_columns(const auto& row, Real* to, Index wo
   }
   store(to + words * panel, __builtin_convertvector(sum, Value));
   return scale;
+}
+
+/// Encodes `rows` <= tile_rows rows of `count` values. Measuring one is a long chain of steps, which the next overlaps.
+template <class Format>
+GRAPHDEPTH_ELEMENT void encode_rows(const Real* const* from, Index rows, Index count, Real* to, Index to_stride) {
+  Mapping mappings[tile_rows];
+  for (Index i = 0; i < rows; ++i)
+    mappings[i] = Format::measure(from[i], count, to + i * to_stride + count / Format::channels_per_word);
+  for (Index i = 0; i < rows; ++i) Format::encode(from[i], count, mappings[i], to + i * to_stride);
+}
+
+/// Any number of rows, which are `from_stride` apart.
+template <class Format>
+[[gnu::noinline]] void encode_block(const Real* from, Index from_stride, Index rows, Index count, Real* to,
+                                    Index to_stride) {
+  for (Index first = 0; first < rows; first += tile_rows) {
+    const Real* sources[tile_rows];
+    for (Index i = 0; i < tile_rows; ++i) sources[i] = from + std::min(first + i, rows - 1) * from_stride;
+    encode_rows<Format>(sources, std::min(tile_rows, rows - first), count, to + first * to_stride, to_stride);
+  }
 }
 
 /// A format whose right operand carries its columns' scales, in the last row of each panel.
@@ -102,21 +127,24 @@ struct Int16 {
     return __builtin_convertvector(Mask(sum), Value) * *row_end;
   }
 
-  /// The row stands for the values times `factor`.
-  GRAPHDEPTH_ELEMENT static void encode_row(const Real* from, Index count, Real* to, Real factor = 1) {
+  GRAPHDEPTH_ELEMENT static Mapping measure(const Real* from, Index count, Real* row_end) {
     Value even{};
     Value odd{};
     for (Index c = 0; c < count; c += 2 * lanes) {
       even += load(from + c) * load(from + c);
       odd += load(from + c + lanes) * load(from + c + lanes);
     }
-    const Value norm = sqrt(splat(across_lanes(Reduction::sum, even + odd) + std::numeric_limits<Real>::min()));
-    const Value gain = row_norm / norm;
+    const Real norm = sqrt(splat(across_lanes(Reduction::sum, even + odd) + std::numeric_limits<Real>::min()))[0];
+    *row_end = norm * (1 / row_norm);
+    return {row_norm / norm, 0};
+  }
+
+  GRAPHDEPTH_ELEMENT static void encode(const Real* from, Index count, Mapping mapping, Real* to) {
+    const Value gain = splat(mapping.gain);
     for (Index c = 0; c < count; c += 2 * lanes) {
       store(to + c / 2,
             pair_of(nearest_integers(load(from + c), gain), nearest_integers(load(from + c + lanes), gain)));
     }
-    to[count / 2] = norm[0] * (factor / row_norm);
   }
 
   GRAPHDEPTH_ELEMENT static Value encode_columns(const auto& row, Real* to, Index words) {
@@ -167,7 +195,7 @@ struct Int8 {
     return __builtin_convertvector(Mask(sum), Value) * row_end[0] + load(column_end) * row_end[1];
   }
 
-  GRAPHDEPTH_ELEMENT static void encode_row(const Real* from, Index count, Real* to) {
+  GRAPHDEPTH_ELEMENT static Mapping measure(const Real* from, Index count, Real* row_end) {
     // As integers the extremes keep a NaN: the signed maximum is the most positive, the unsigned the most negative.
     Mask highest{};
     auto lowest = Bits(-Value{});
@@ -181,15 +209,21 @@ struct Int8 {
     sizes = Value(larger(Mask(sizes), Mask(swapped<4>(sizes))));
     sizes = Value(larger(Mask(sizes), Mask(swapped<2>(sizes))));
     // Zero falls on a level, since a ReLU makes many.
-    const Real scale = (sizes[0] + sizes[1]) / 254 + std::numeric_limits<Real>::min();
-    const Value gain = splat(1 / scale);
-    const Value zero = __builtin_convertvector(__builtin_convertvector(sizes[1] * gain + 0.5F, Mask), Value);
-    const auto byte = [&](Index c) { return nearest_integers(load(from + c), gain, zero); };
+    const Real scale = (sizes[0] + sizes[1]) * (1.F / 254) + std::numeric_limits<Real>::min();
+    const Real gain = 1 / scale;
+    const Real zero = rounded(swapped<1>(sizes) * gain)[0];
+    row_end[0] = scale;
+    row_end[1] = -zero * scale;
+    return {gain, zero};
+  }
+
+  GRAPHDEPTH_ELEMENT static void encode(const Real* from, Index count, Mapping mapping, Real* to) {
+    const auto byte = [&](Index c) {
+      return nearest_integers(load(from + c), splat(mapping.gain), splat(mapping.zero));
+    };
     for (Index c = 0; c < count; c += 4 * lanes) {
       store(to + c / 4, quad_of(byte(c), byte(c + lanes), byte(c + 2 * lanes), byte(c + 3 * lanes)));
     }
-    to[count / 4] = scale;
-    to[count / 4 + 1] = -zero[0] * scale;
   }
 
   GRAPHDEPTH_ELEMENT static Value encode_columns(const auto& row, Real* to, Index words) {
@@ -218,7 +252,9 @@ struct Bfloat16 {
   GRAPHDEPTH_ELEMENT static Value low_of(Value words) { return Value(Bits(words) << 16); }
   GRAPHDEPTH_ELEMENT static Value high_of(Value words) { return Value(Bits(words) & 0xffff0000); }
 
-  GRAPHDEPTH_ELEMENT static void encode_row(const Real* from, Index count, Real* to) {
+  GRAPHDEPTH_ELEMENT static Mapping measure(const Real* /*from*/, Index /*count*/, Real* /*row_end*/) { return {}; }
+
+  GRAPHDEPTH_ELEMENT static void encode(const Real* from, Index count, Mapping /*mapping*/, Real* to) {
     for (Index c = 0; c < count; c += 2 * lanes) store(to + c / 2, words_of(load(from + c), load(from + c + lanes)));
   }
 
