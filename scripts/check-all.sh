@@ -48,6 +48,13 @@ check_no_avx() {
   run_emulated build qemu-x86_64 -cpu Nehalem
 }
 
+check_current_clang() {
+  install_packages clang-22
+  configure build/current-clang -DGRAPHDEPTH_WERROR=ON -DGRAPHDEPTH_UNITY=ON -DCMAKE_CXX_COMPILER=clang++-22
+  build build/current-clang
+  ctest --test-dir build/current-clang --output-on-failure --parallel "$(nproc)"
+}
+
 check_planted_faults() {
   if has_cuda; then scripts/check-planted-faults.sh; else echo "skipped: there is no nvcc"; fi
 }
@@ -71,7 +78,7 @@ check_mpi_speed() {
   scripts/check-mpi-speed.sh
 }
 
-(($#)) || set -- ci compile_time aerial objects mpi_speed interop arm no_avx planted_faults hosts fuzz
+(($#)) || set -- ci compile_time aerial objects mpi_speed interop arm no_avx current_clang planted_faults hosts fuzz
 for check in "$@"; do
   echo "== $check"
   "check_$check"

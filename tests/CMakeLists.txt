@@ -9,6 +9,11 @@ target_compile_definitions(test_support INTERFACE
   GRAPHDEPTH_PROGRAM="${PROJECT_BINARY_DIR}/graphdepth"
   GRAPHDEPTH_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 22)
+  # doctest's macros use __COUNTER__.
+  target_compile_options(test_support INTERFACE -Wno-c2y-extensions)
+endif()
+
 add_library(test_main OBJECT support/main.cpp)
 target_link_libraries(test_main PUBLIC test_support)
 

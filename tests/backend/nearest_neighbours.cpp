@@ -35,7 +35,7 @@ std::vector<Candidate> by_distance(const Array& x, Index pixel, double feature_w
     const double apart = std::sqrt(static_cast<double>(down * down + across * across));
     if (other != pixel) candidates.push_back({other, feature_weight * std::sqrt(squares), position_weight * apart});
   }
-  std::ranges::stable_sort(candidates, {}, &Candidate::distance);
+  std::ranges::sort(candidates, {}, [](const Candidate& one) { return std::pair(one.distance(), one.pixel); });
   return candidates;
 }
 

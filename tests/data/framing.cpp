@@ -103,11 +103,19 @@ TEST_CASE("a white frame is cropped away, and a white sky is not") {
   paint(4, 237, 5, 316);
   for (Index trial = 0; trial < 10; ++trial) {
     const Variation variation =
-        Augmentation{.max_zoom = 1.05, .gamma = 0, .brightness = 0, .colour = 0}.draw(Random(trial));
+        Augmentation{.max_zoom = 1.05, .gamma = 0, .brightness = 0, .colour = 0, .bordered_share = 0}.draw(
+            Random(trial));
     const Framed framed(sample, variation, {.input = {120, 160}});
     CHECK(*std::max_element(framed.image.begin(), framed.image.end()) == Approx(100));
   }
+  // The border comes back around any view: with its ragged edge it is 3 rows and 3.5 columns of the input.
+  const Framed bordered(sample, {.zoom = 2, .border = 1}, {.input = {120, 160}});
+  const auto red = [&](Index y, Index x) { return bordered.image[(y * 160 + x) * 3]; };
+  for (const float blank : {red(2, 80), red(118, 80), red(60, 2), red(60, 157)}) CHECK(blank == Approx(255));
+  for (const float clear : {red(3, 80), red(116, 80), red(60, 4), red(60, 156)}) CHECK(clear == Approx(100));
+  CHECK(red(60, 3) == Approx(177.5));
   paint(200, 240, 0, 320);
+  CHECK(Framed(sample, {.border = 1}).image == Framed(sample, {}).image);
   CHECK(inside_border(sample.image).height == 240);
 }
 

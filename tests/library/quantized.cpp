@@ -64,7 +64,8 @@ TEST_CASE("int8 convolutions of whole numbers lose only what rounding their inpu
   Random random(4);
   for (const auto& [input, outputs, size, stride] :
        {Layer{{1, 1, 1, 416}, 26, 1, 1}, Layer{{2, 13, 17, 64}, 264, 1, 1}, Layer{{1, 5, 7, 1130}, 150, 1, 1},
-        Layer{{1, 9, 11, 130}, 37, 3, 2}, Layer{{2, 21, 30, 3}, 64, 7, 2}, Layer{{1, 3, 2, 32}, 16, 3, 1}}) {
+        Layer{{1, 9, 11, 130}, 37, 3, 2}, Layer{{2, 21, 30, 3}, 64, 7, 2}, Layer{{1, 9, 55, 4}, 70, 9, 1},
+        Layer{{1, 28, 42, 3}, 20, 14, 14}, Layer{{1, 3, 2, 32}, 16, 3, 1}}) {
     const auto weight = whole_weights({outputs, size, size, input[3]}, random);
     compare_int8(whole_inputs(input, random), weight, {.stride = stride, .padding = size / 2}, within(0, 5e-4));
     // 254 steps over the seven deviations of a normal row each round by 0.8% of one.

@@ -37,6 +37,14 @@ inline std::shared_ptr<const void> map_file(std::FILE* file, std::size_t bytes) 
   return {pages, [bytes](void* start) { munmap(start, bytes); }};
 }
 
+/// Takes the whole pages within part of a `map_file` out of this process's memory. They come back if they are read.
+inline void drop_mapped_pages(const void* start, std::size_t bytes) {
+  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  const std::size_t skipped = -reinterpret_cast<std::uintptr_t>(start) % page;
+  if (bytes < skipped + page) return;
+  madvise(static_cast<char*>(const_cast<void*>(start)) + skipped, (bytes - skipped) / page * page, MADV_DONTNEED);
+}
+
 /// Waits until what was written is on the disk. False, with errno set, on failure.
 inline bool flush_to_disk(std::FILE* file) { return std::fflush(file) == 0 && fsync(fileno(file)) == 0; }
 

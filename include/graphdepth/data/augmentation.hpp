@@ -16,6 +16,7 @@ struct Variation {
   bool mirrored = false;
   double gamma = 1;
   std::array<double, 3> gain{1, 1, 1};  ///< Of red, green and blue.
+  double border = 0;  ///< If the picture had a blank border, one this many times as thick goes around the view.
 };
 
 /// The limits of the random changes to training samples.
@@ -24,8 +25,10 @@ struct Augmentation {
   double max_degrees = 3;
   bool mirror = true;
   double gamma = 0.1, brightness = 0.25, colour = 0.1;  ///< Each factor lies within this much of 1.
+  /// A predictor sees a camera's border, which upsets a network that never has. So some views get it back.
+  double bordered_share = 0.5;
 
-  static constexpr Augmentation none() { return {1, 0, false, 0, 0, 0}; }
+  static constexpr Augmentation none() { return {1, 0, false, 0, 0, 0, 0}; }
 
   Variation draw(Random random) const {
     require(max_zoom >= 1, "the largest zoom must be at least 1, not ", max_zoom);
@@ -40,6 +43,7 @@ struct Augmentation {
     variation.gamma = factor(gamma);
     const double exposure = factor(brightness);
     for (double& gain : variation.gain) gain = exposure * factor(colour);
+    if (random.uniform() < bordered_share) variation.border = random.uniform(0.5, 1);
     return variation;
   }
 };

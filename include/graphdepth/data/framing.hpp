@@ -88,10 +88,11 @@ class FramedSample {
     cpu::Resampler(sample_->image, window_, input_.height, input_.width).write_rows(0, input_.height, level.data());
     const std::array<detail::ToneCurve, 3> curves{
         {{variation_, framing_.colours, 0}, {variation_, framing_.colours, 1}, {variation_, framing_.colours, 2}}};
-    for_each_pixel([&](double y, double x) {
+    for_each_pixel([&, to = image](double y, double x) mutable {
       const std::array<float, 3> colour = blend(level.data(), y, x);
-      for (int channel = 0; channel < 3; ++channel) *image++ = curves[channel](colour[channel]);
+      for (int channel = 0; channel < 3; ++channel) *to++ = curves[channel](colour[channel]);
     });
+    if (variation_.border > 0 && usable_.top > 0) paint_border(image);
   }
 
   /// Fills [height, width] with what the network should answer, or zero, and returns how many pixels have an answer.
@@ -131,6 +132,25 @@ class FramedSample {
     const double width = std::min(scale * double(shape.width), usable_.width);
     return {usable_.top + variation_.down * (usable_.height - height),
             usable_.left + variation_.across * (usable_.width - width), height, width};
+  }
+
+  /// In the colour of the picture's corner.
+  void paint_border(float* image) const {
+    const auto clear_share = [&](Index at, Index size, double before, double inside, Index whole) {
+      const double scale = variation_.border * double(size) / double(whole);
+      const double end = double(size) - (double(whole) - before - inside) * scale;
+      return float(std::clamp(std::min(double(at + 1) - before * scale, end - double(at)), 0.0, 1.0));
+    };
+    for (Index y = 0; y < input_.height; ++y) {
+      const float of_row = clear_share(y, input_.height, usable_.top, usable_.height, picture_.height);
+      for (Index x = 0; x < input_.width; ++x, image += 3) {
+        const float clear = of_row * clear_share(x, input_.width, usable_.left, usable_.width, picture_.width);
+        for (int c = 0; c < 3 && clear < 1; ++c) {
+          const float blank = float(sample_->image.pixels[c]) * framing_.colours.scale[c] + framing_.colours.shift[c];
+          image[c] = blank + clear * (image[c] - blank);
+        }
+      }
+    }
   }
 
   /// Visits the output's pixels in order, with where each one's centre lies before the turn and the mirror.

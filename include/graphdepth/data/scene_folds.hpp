@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 #include <span>
+#include <tuple>
 #include <vector>
 
 #include "graphdepth/models/objects/scene.hpp"
@@ -15,7 +16,8 @@ inline std::vector<Index> scene_folds(std::span<const Scene> scenes, Index folds
   require(folds >= 2, "cross-validation needs at least 2 folds, not ", folds);
   std::vector<Index> order(scenes.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](Index i) -> const std::string& { return scenes[i].recording; });
+  std::ranges::sort(
+      order, [&](Index a, Index b) { return std::tie(scenes[a].recording, a) < std::tie(scenes[b].recording, b); });
   std::vector<Index> fold_of(scenes.size());
   Index fold = 0;
   for (Index i = 0; i < std::ssize(order); ++i) {

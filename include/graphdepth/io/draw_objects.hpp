@@ -48,7 +48,7 @@ inline Image draw_objects(Image photo, std::span<const Detection> objects, std::
   std::vector<std::pair<double, Box>> nearest_first;
   for (std::size_t i = 0; i < objects.size(); ++i)
     nearest_first.emplace_back(distances[i].metres, objects[i].box.clipped_to(picture));
-  std::ranges::stable_sort(nearest_first, {}, &std::pair<double, Box>::first);
+  std::ranges::sort(nearest_first, {}, &std::pair<double, Box>::first);
 
   constexpr std::array<std::uint8_t, 3> yellow{255, 210, 40};
   const double line = letters / 8;

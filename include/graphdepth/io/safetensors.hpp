@@ -12,6 +12,7 @@
 
 #include "graphdepth/core/scalar.hpp"
 #include "graphdepth/core/shape.hpp"
+#include "graphdepth/core/system.hpp"
 
 namespace graphdepth {
 
@@ -40,10 +41,15 @@ class Safetensors {
   const Metadata& metadata() const { return contents_->metadata; }
   const std::map<std::string, StoredTensor>& tensors() const { return contents_->tensors; }
 
+  /// Lets a mapped file's tensor leave memory, until it is read again.
+  void done_with(const StoredTensor& tensor) const {
+    if (contents_->owner) system::drop_mapped_pages(tensor.bytes.data(), tensor.bytes.size());
+  }
+
  private:
   struct Contents {
     std::string name;
-    std::shared_ptr<const void> owner;
+    std::shared_ptr<const void> owner;  ///< The mapping, unless the bytes are borrowed.
     Metadata metadata;
     std::map<std::string, StoredTensor> tensors;
   };

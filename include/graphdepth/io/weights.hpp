@@ -94,7 +94,10 @@ inline std::string wrapper_prefix(const Safetensors& file) {
     const StoredTensor* const values = sources[2 * i];
     const StoredTensor* const step = sources[2 * i + 1];
     // The copy of `file` keeps a deferred weight's bytes. Its module outlives the program that loads it.
-    auto load = [file, tensor, values, step] { detail::assign_stored(*tensor, *values, step); };
+    auto load = [file, tensor, values, step] {
+      detail::assign_stored(*tensor, *values, step);
+      file.done_with(*values);
+    };
     Storage& storage = *tensor->value.view().storage();
     if (storage.memory) {
       load();

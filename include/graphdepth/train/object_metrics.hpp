@@ -83,7 +83,7 @@ inline OutcomeGroups by_range(const ObjectOutcomes& outcomes) {
 
 /// Lenses within a tenth of each other count as one.
 inline OutcomeGroups by_focal_length(ObjectOutcomes outcomes) {
-  std::ranges::stable_sort(outcomes, {}, &ObjectOutcome::focal);
+  std::ranges::sort(outcomes, {}, &ObjectOutcome::focal);
   OutcomeGroups groups;
   double shortest = -1;
   for (const ObjectOutcome& outcome : outcomes) {

@@ -110,7 +110,7 @@ struct Recipe {
 
   /// What a resumed run must share with the one that stopped, beyond the model's own description.
   Metadata settings() const {
-    const auto& [zoom, degrees, mirror, gamma, brightness, colour] = augmentation;
+    const auto& [zoom, degrees, mirror, gamma, brightness, colour, bordered_share] = augmentation;
     return {{"precision", to_string(precision)},
             {"batch_size", text(batch_size)},
             {"learning_rate", detail::exact_text(peak_rate())},

@@ -18,7 +18,7 @@ struct NarrowFilter : Panels {
   Index words, panel_size;
   Buffer<float> panels;  ///< [panel][word, and one more row for the format's own use][columns of the panel]
   Buffer<float> scales;  ///< For each column.
-  /// For simd/byte_winograd.inl, once a map suits it.
+  /// Its form for `ByteWinograd` or for `BytePhoto`, whichever its channels suit, once that is needed.
   std::unique_ptr<const detail::MadeOnce<Buffer<float>>> transformed =
       std::make_unique<detail::MadeOnce<Buffer<float>>>();
 

@@ -98,8 +98,7 @@ class Attention {
     run(queue_, op::Reduce{Reduction::sum, weighted.reshaped({weights.rows(), weights.dim(2), 1}),
                            expected.reshaped({weights.rows(), 1})});
     const View spread = expected.broadcast(weights.shape());
-    run(queue_, op::Map{.function = Function::subtract, .a = gradient, .b = spread, .y = gradient});
-    run(queue_, op::Map{.function = Function::multiply, .a = gradient, .b = weights, .y = gradient});
+    run(queue_, op::Map{Function::softmax_gradient, gradient, weights, spread, gradient});
     scale(gradient);
     return gradient;
   }

@@ -26,6 +26,7 @@ using Real = std::conditional_t<GRAPHDEPTH_REAL_BYTES == 8, double, float>;
 #if GRAPHDEPTH_VECTOR_BYTES == 64
 #include "graphdepth/backend/cpu/simd/bfloat16.inl"
 #include "graphdepth/backend/cpu/simd/byte_winograd.inl"
+#include "graphdepth/backend/cpu/simd/byte_photo.inl"
 #endif
 #include "graphdepth/backend/cpu/simd/quantized.inl"
 #include "graphdepth/backend/cpu/simd/quantized_attention.inl"

@@ -1,7 +1,5 @@
 // Max and average pooling, and their gradients.
 
-using Bytes = std::uint8_t __attribute__((vector_size(lanes)));
-
 /// g++ widens vectors only by doubling; in one step it would go lane by lane.
 GRAPHDEPTH_ELEMENT Mask widened(Bytes bytes) {
   using Doubled = std::uint16_t __attribute__((vector_size(2 * lanes)));

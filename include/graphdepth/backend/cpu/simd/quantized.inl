@@ -19,6 +19,7 @@ inline void convolve(Target /*tag*/, AsInt8 /*format*/, const op::Convolve& call
     return winograd::Convolution<Int8Steps>(patches, {{}, filter, call.x.dim(3) / 2}, to).run();
   }
 #if GRAPHDEPTH_VECTOR_BYTES == 64
+  if (BytePhoto::suits(patches)) return BytePhoto(patches, filter, to).run();
   multiply(patches, StoredWords<Int8>{filter}, to);
 #else
   multiply(patches, WidenedBytes{filter}, to);

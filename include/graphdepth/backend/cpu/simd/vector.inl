@@ -6,6 +6,7 @@
 using Value = Real __attribute__((vector_size(GRAPHDEPTH_VECTOR_BYTES)));
 using Mask = decltype(Value{} < Value{});
 inline constexpr Index lanes = sizeof(Value) / sizeof(Real);
+using Bytes = std::uint8_t __attribute__((vector_size(lanes)));
 inline constexpr Index cache_line = 64 / sizeof(Real);
 inline constexpr Real infinity = std::numeric_limits<Real>::infinity();
 
@@ -52,7 +53,10 @@ GRAPHDEPTH_ELEMENT Value load_part(const Real* from, Index count) {
 GRAPHDEPTH_ELEMENT void store_part(Real* to, Value v, Index count) {
   __builtin_ia32_maskstoreps256(reinterpret_cast<Value*>(to), first_lanes(count), v);
 }
-GRAPHDEPTH_ELEMENT Value sqrt(Value x) { return __builtin_ia32_sqrtps256(x); }
+GRAPHDEPTH_ELEMENT Value sqrt(Value x) {
+  asm("vsqrtps %0, %0" : "+x"(x));
+  return x;
+}
 GRAPHDEPTH_ELEMENT unsigned lanes_at_most(Value a, Value b) { return __builtin_ia32_movmskps256(Value(a <= b)); }
 #else
 [[gnu::noinline]] inline Value load_part(const Real* from, Index count) {
