@@ -58,7 +58,8 @@ struct Search {
   void compare(const Pixel& cell, Index lane, const Pixel& other, Index first, Candidates& best) const {
     const Value place = lane_numbers() + Real(lane);
     const Value row = __builtin_convertvector(__builtin_convertvector(place, Mask) >> 2, Value);
-    const Value first_down = row + Real((cell.y - other.y) * side - first / side);
+    const Index rows_down = (cell.y - other.y) * side - first / side;
+    const Value first_down = row + Real(rows_down);
     const Value first_right = place - row * Real{side} + Real((cell.x - other.x) * side);
     const auto down_from = [&](Index i) { return first_down - Real(Index{i / side}); };
     const auto right_from = [&](Index i) { return first_right - Real(i % side); };
