@@ -29,9 +29,9 @@ struct Lookahead {
 GRAPHDEPTH_ELEMENT void add_rows(Real* to, const Real* const* rows, Index count, Real weight, Index channels) {
   for (Index c = 0; c < channels; c += lanes) {
     const Index n = channels - c;
-    Value sum{};
-    for (Index i = 0; i < count; ++i) sum += load(rows[i] + c, n);
-    store(to + c, load(to + c, n) + weight * sum, n);
+    Value sum = load(to + c, n);
+    for (Index i = 0; i < count; ++i) sum += weight * load(rows[i] + c, n);
+    store(to + c, sum, n);
   }
 }
 
