@@ -99,6 +99,24 @@ TEST_CASE("A misuse names the operation and what it got") {
   check_refused([] { Graph::from_edges(2, {{0, 1}, {1, 2}}); }, {"edge 1", "2 nodes"});
 }
 
+TEST_CASE("Powers of positive numbers of any size are within a few roundings of the standard library's") {
+  for (const InstructionSet instructions : available_instruction_sets()) {
+    for (const float exponent : {-3.7F, -1.F, 0.3F, 1.7F, 4.F, 9.5F}) {
+      Random random(11);
+      const double reach = 120 / std::max(1.0, std::abs(double(exponent)));
+      const auto any_size = [&](Index /*i*/) { return std::exp2(random.uniform(-reach, reach)); };
+      const auto x = Tensor<float>::generate({1024}, any_size, cpu_device(instructions));
+      const std::vector<float> bases = x.to_vector();
+      const std::vector<float> powers = pow(x, exponent).to_vector();
+      double worst = 0;
+      for (std::size_t i = 0; i < bases.size(); ++i)
+        worst = std::max(worst, std::abs(powers[i] / std::pow(double(bases[i]), double(exponent)) - 1));
+      INFO(text(exponent, " on ", x.device()));
+      CHECK(worst < 6e-7);
+    }
+  }
+}
+
 TEST_CASE("Batch norm refuses to train on one value, and keeps its statistics") {
   Module module;
   const BatchNorm norm(module.scope(), 3);

@@ -98,20 +98,25 @@ inline void copy(const op::Copy& call) {
   const DType between = is_floating(call.x.dtype()) || is_floating(call.y.dtype()) ? DType::float32 : DType::float64;
   const CopyRun read = direct_copy(between, call.x.dtype());
   const CopyRun write = direct_copy(call.y.dtype(), between);
+  auto* const target = call.y.data<std::byte>();
+  const auto* const source = call.x.data<std::byte>();
   walk.for_each_block([&](const StridedWalk::Offsets& at, Index length, Index rows) {
-    std::byte* to = call.y.data<std::byte>() + at[0] * to_size;
-    const std::byte* from = call.x.data<std::byte>() + at[1] * from_size;
-    for (Index row = 0; row < rows; ++row) {
-      if (direct != nullptr) direct(to, to_stride, from, from_stride, length);
-      constexpr Index block = 256;
-      for (Index i = 0; i < length && direct == nullptr; i += block) {
-        std::array<double, block> values;
-        const Index count = std::min(block, length - i);
-        read(values.data(), 1, from + i * from_stride * from_size, from_stride, count);
-        write(to + i * to_stride * to_size, to_stride, values.data(), 1, count);
+    constexpr Index block = 256;
+    // A transposition goes down all the rows of a block, whose source then stays in the cache.
+    const Index width = direct != nullptr && from_stride <= 1 ? length : block;
+    for (Index i = 0; i < length; i += width) {
+      const Index count = std::min(width, length - i);
+      for (Index row = 0; row < rows; ++row) {
+        std::byte* const to = target + (at[0] + row * walk.row_strides()[0] + i * to_stride) * to_size;
+        const std::byte* const from = source + (at[1] + row * walk.row_strides()[1] + i * from_stride) * from_size;
+        if (direct != nullptr) {
+          direct(to, to_stride, from, from_stride, count);
+        } else {
+          std::array<double, block> values;
+          read(values.data(), 1, from, from_stride, count);
+          write(to, to_stride, values.data(), 1, count);
+        }
       }
-      to += walk.row_strides()[0] * to_size;
-      from += walk.row_strides()[1] * from_size;
     }
   });
 }

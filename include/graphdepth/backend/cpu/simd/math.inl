@@ -12,7 +12,7 @@ GRAPHDEPTH_ELEMENT Value with_sign_of(Value sign, Value size) {
 GRAPHDEPTH_ELEMENT Mask finite(Value x) { return Mask(abs(x)) < Mask(splat(infinity)); }
 GRAPHDEPTH_ELEMENT Mask nan(Value x) { return Mask(abs(x)) > Mask(splat(infinity)); }
 
-[[gnu::noinline]] inline Value pow(Value x, Real exponent) {
+[[gnu::noinline]] inline Value pow_by_lanes(Value x, Real exponent) {
   for (Index lane = 0; lane < lanes; ++lane) x[lane] = std::pow(x[lane], exponent);
   return x;
 }
@@ -21,6 +21,7 @@ GRAPHDEPTH_ELEMENT Mask nan(Value x) { return Mask(abs(x)) > Mask(splat(infinity
 
 inline Value exp(Value x) { return Value{std::exp(x[0]), std::exp(x[1])}; }
 inline Value log(Value x) { return Value{std::log(x[0]), std::log(x[1])}; }
+inline Value pow(Value x, Real exponent) { return pow_by_lanes(x, exponent); }
 inline Value tanh(Value x) { return Value{std::tanh(x[0]), std::tanh(x[1])}; }
 inline Value erf(Value x) { return Value{std::erf(x[0]), std::erf(x[1])}; }
 
@@ -75,13 +76,34 @@ GRAPHDEPTH_ELEMENT Value rough_exp2(Value x) {
   return times_two_to(0.99992807F + r * (0.69326099F + r * (0.24261112F + r * 0.05517167F)), whole);
 }
 
-inline Value log(Value x) {
+/// |x| = 2^twos e^rest, with a rest within 0.35 of zero.
+struct Logarithm {
+  Value twos, rest;
+};
+
+GRAPHDEPTH_ELEMENT Logarithm logarithm_of(Value x) {
   const Mask twos = (Mask(abs(x)) - Mask(splat(0.70710678F))) >> mantissa_bits;
   const Value near_one = Value(Mask(abs(x)) - twos * (1 << mantissa_bits));
   const Value s = (near_one - 1.F) / (near_one + 1.F);
   const Value z = s * s;
-  const Value series = s * (2.F + z * (2.F / 3 + z * (2.F / 5 + z * (2.F / 7 + z * (2.F / 9)))));
-  const Value result = finite(x) ? series + __builtin_convertvector(twos, Value) * 0.69314718F : x;
+  return {__builtin_convertvector(twos, Value),
+          s * (2.F + z * (2.F / 3 + z * (2.F / 5 + z * (2.F / 7 + z * (2.F / 9)))))};
+}
+
+/// Bases that are not positive, and exponents that would magnify the logarithm's error, go to the standard library.
+[[gnu::noinline]] inline Value pow(Value x, Real exponent) {
+  if (std::abs(exponent) > 4 || lanes_at_most(finite(x) ? x : Value{}, splat(std::numeric_limits<Real>::min())) != 0)
+    return pow_by_lanes(x, exponent);
+  const auto [twos, rest] = logarithm_of(x);
+  const auto high = Value(Mask(splat(exponent)) & ~0xfff);  // short enough to multiply `twos` exactly
+  const Value whole = rounded(high * twos);
+  const Value fraction = (high * twos - whole) + (exponent - high) * twos;
+  return times_two_to(exp(fraction * 0.69314718F + exponent * rest), bounded_to(whole, -252, 252));
+}
+
+inline Value log(Value x) {
+  const auto [twos, rest] = logarithm_of(x);
+  const Value result = finite(x) ? rest + twos * 0.69314718F : x;
   return x < 0.F ? splat(std::numeric_limits<Real>::quiet_NaN()) : (x == 0.F ? splat(-infinity) : result);
 }
 
