@@ -27,6 +27,8 @@ inline Value erf(Value x) { return Value{std::erf(x[0]), std::erf(x[1])}; }
 
 #else
 
+GRAPHDEPTH_ELEMENT Value floats_of(Mask integers) { return __builtin_convertvector(integers, Value); }
+
 /// x within its bounds, or NaN.
 GRAPHDEPTH_ELEMENT Value bounded_to(Value x, Real least, Real most) {
 #if GRAPHDEPTH_VECTOR_BYTES == 64
@@ -54,7 +56,7 @@ GRAPHDEPTH_ELEMENT Value times_two_to(Value x, Value twos) {
 /// The nearest whole numbers, for |x| under 2^22. Adding `rounder` leaves them in the low bits.
 GRAPHDEPTH_ELEMENT Value rounded(Value x) {
   constexpr float rounder = 0x1.8p23;
-  return __builtin_convertvector(Mask(x + rounder) - Mask(splat(rounder)), Value);
+  return floats_of(Mask(x + rounder) - Mask(splat(rounder)));
 }
 
 // The chains of dependent steps are kept short, since they, not the count of instructions, set the time.
@@ -78,7 +80,8 @@ GRAPHDEPTH_ELEMENT Value rough_exp2(Value x) {
 
 /// |x| = 2^twos e^rest, with a rest within 0.35 of zero.
 struct Logarithm {
-  Value twos, rest;
+  Mask twos;
+  Value rest;
 };
 
 GRAPHDEPTH_ELEMENT Logarithm logarithm_of(Value x) {
@@ -86,24 +89,26 @@ GRAPHDEPTH_ELEMENT Logarithm logarithm_of(Value x) {
   const Value near_one = Value(Mask(abs(x)) - twos * (1 << mantissa_bits));
   const Value s = (near_one - 1.F) / (near_one + 1.F);
   const Value z = s * s;
-  return {__builtin_convertvector(twos, Value),
-          s * (2.F + z * (2.F / 3 + z * (2.F / 5 + z * (2.F / 7 + z * (2.F / 9)))))};
+  return {twos, s * (2.F + z * (2.F / 3 + z * (2.F / 5 + z * (2.F / 7 + z * (2.F / 9)))))};
 }
 
 /// Bases that are not positive, and exponents that would magnify the logarithm's error, go to the standard library.
 [[gnu::noinline]] inline Value pow(Value x, Real exponent) {
-  if (std::abs(exponent) > 4 || lanes_at_most(finite(x) ? x : Value{}, splat(std::numeric_limits<Real>::min())) != 0)
-    return pow_by_lanes(x, exponent);
+  const bool ordinary =
+      std::abs(exponent) <= 4 && lanes_at_most(finite(x) ? x : Value{}, splat(std::numeric_limits<Real>::min())) == 0;
+  if (!ordinary) return pow_by_lanes(x, exponent);
   const auto [twos, rest] = logarithm_of(x);
-  const auto high = Value(Mask(splat(exponent)) & ~0xfff);  // short enough to multiply `twos` exactly
-  const Value whole = rounded(high * twos);
-  const Value fraction = (high * twos - whole) + (exponent - high) * twos;
-  return times_two_to(exp(fraction * 0.69314718F + exponent * rest), bounded_to(whole, -252, 252));
+  // Most of the exponent multiplies `twos` exactly, as an integer.
+  const auto fixed = std::int32_t(exponent * 0x1p20F);
+  const Mask product = twos * fixed;
+  const Value fraction =
+      floats_of(product & 0xfffff) * 0x1p-20F + (exponent - Real(fixed) * 0x1p-20F) * floats_of(twos);
+  return times_two_to(exp(fraction * 0.69314718F + exponent * rest), bounded_to(floats_of(product >> 20), -252, 252));
 }
 
 inline Value log(Value x) {
   const auto [twos, rest] = logarithm_of(x);
-  const Value result = finite(x) ? rest + twos * 0.69314718F : x;
+  const Value result = finite(x) ? rest + floats_of(twos) * 0.69314718F : x;
   return x < 0.F ? splat(std::numeric_limits<Real>::quiet_NaN()) : (x == 0.F ? splat(-infinity) : result);
 }
 
