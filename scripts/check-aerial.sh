@@ -19,7 +19,8 @@ rmse_on() {
 }
 whu=$(rmse_on whu)
 midair=$(rmse_on midair)
-expect "RMSE as WHU, against half the mean depth's" "$whu" '<=' "$baseline / 2"
-expect "RMSE as Mid-Air" "$midair" '<=' "$whu + 0.05"
-expect "RMSE as Mid-Air" "$midair" '>=' "$whu - 0.05"
+expect "RMSE as WHU" "$whu" '>' 0
+expect "RMSE as WHU, against half the mean depth's" "$whu" '<' "$baseline / 2"
+expect "RMSE as Mid-Air" "$midair" '<' "$whu + 0.05"
+expect "RMSE as Mid-Air" "$midair" '>' "$whu - 0.05"
 ((misses == 0))

@@ -52,7 +52,7 @@ json_number() {
 }
 
 misses=0
-# expect WHAT VALUE '<='|'>=' TARGET. An empty value is a miss, and `misses` counts them.
+# expect WHAT VALUE '<'|'<='|'>='|'>' TARGET. An empty value is a miss, and `misses` counts them.
 expect() {
   local verdict=holds
   [[ -n $2 ]] && awk "BEGIN { exit !($2 $3 $4) }" || verdict=MISSED misses=$((misses + 1))
