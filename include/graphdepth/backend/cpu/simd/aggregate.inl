@@ -25,16 +25,6 @@ struct Lookahead {
   }
 };
 
-/// to += weight * the sum of some rows, which stays in a register.
-GRAPHDEPTH_ELEMENT void add_rows(Real* to, const Real* const* rows, Index count, Real weight, Index channels) {
-  for (Index c = 0; c < channels; c += lanes) {
-    const Index n = channels - c;
-    Value sum = load(to + c, n);
-    for (Index i = 0; i < count; ++i) sum += weight * load(rows[i] + c, n);
-    store(to + c, sum, n);
-  }
-}
-
 inline void compute(Target /*tag*/, const op::NeighbourMean& call) {
   const kernels::Neighbours graph = kernels::neighbours_of(call.graph);
   const Index nodes = call.graph.nodes();

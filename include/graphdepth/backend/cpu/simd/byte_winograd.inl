@@ -14,13 +14,7 @@ class ByteWinograd {
 
   [[gnu::noinline]] void run() const {
     constexpr Index most_tiles = 48;
-    const Index threads = thread_pool().threads();
-    const Index tiles = tiles_.pixels();
-    const Index chunks = std::min(round_up(ceil_div(tiles, most_tiles), threads), ceil_div(tiles, 4 * tile_rows));
-    const Index groups = std::min(ceil_div(threads, chunks), ceil_div(to_.columns, panel));
-    thread_pool().run(chunks * groups, [&](Index i) {
-      run_task(part_of(tiles, chunks, i / groups, tile_rows), part_of(to_.columns, groups, i % groups, panel));
-    });
+    share_blocks(tiles_.pixels(), most_tiles, to_.columns, [&](Span tiles, Span columns) { run_task(tiles, columns); });
   }
 
  private:
@@ -99,7 +93,7 @@ class ByteWinograd {
   const Patches<Real>& x_;
   const Destination<Real>& to_;
   Grid tiles_ = winograd::tiles_of(to_.grid);
-  Index words_ = words_for<Format>(x_.depth);
+  Index words_ = words_for(x_.depth, Format::channels_per_word);
   const Real* filter_;  ///< [panel][position][a panel of `Format`]
 };
 

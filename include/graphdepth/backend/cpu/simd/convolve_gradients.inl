@@ -113,24 +113,11 @@ struct OuterProducts {
                                            const winograd::Planes& block) {
   const Index first_tap = columns.begin / patches.depth;
   Pixel pixel = patches.outputs.pixel(rows.begin);
-  const Index step = patches.stride.right * patches.pixel_stride;
-  const Index row_stride = block.row_stride;
-  // A few pixels of one line go together, since away from the padding their sources are evenly spaced.
-  for (Index row = 0, run = 0; row < rows.end - rows.begin; row += run, patches.outputs.advance(pixel)) {
-    run = std::min({tile_rows, rows.end - rows.begin - row, patches.outputs.width - pixel.x});
-    const Pixel first = pixel;
-    pixel.x += run - 1;
+  for (Index row = 0; row < rows.end - rows.begin; ++row, patches.outputs.advance(pixel)) {
     for (Index tap = first_tap, column = columns.begin; column < columns.end; ++tap) {
       const Index count = std::min(columns.end, (tap + 1) * patches.depth) - column;
-      const Index skipped = column - tap * patches.depth;
-      const Real* const start = patches.at(first, patches.taps[tap]);
-      const bool inside = start != patches.zeros.data() && patches.at(pixel, patches.taps[tap]) != patches.zeros.data();
-      Real* const to = block.data + row * row_stride + column - columns.begin;
-      for (Index i = 0; i < run; ++i) {
-        const Real* const from =
-            inside ? start + i * step : patches.at({first.image, first.y, first.x + i}, patches.taps[tap]);
-        copy_row(to + i * row_stride, from + skipped, count);
-      }
+      copy_row(block.data + row * block.row_stride + column - columns.begin,
+               patches.at(pixel, patches.taps[tap]) + column - tap * patches.depth, count);
       column += count;
     }
   }

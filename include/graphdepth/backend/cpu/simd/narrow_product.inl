@@ -88,20 +88,24 @@ void multiply_block(const Patches<Real>& x, const Weights& weights, const Destin
   }
 }
 
+/// Shares a product out as `task(rows, columns)`. Each group of columns encodes its rows again, so there are several
+/// only when the rows are too few to share.
+inline void share_blocks(Index rows, Index most_rows, Index columns, FunctionRef<void(Span, Span)> task) {
+  const Index threads = thread_pool().threads();
+  const Index chunks = std::min(round_up(ceil_div(rows, most_rows), threads), ceil_div(rows, 4 * tile_rows));
+  const Index groups = std::min(ceil_div(threads, chunks), ceil_div(columns, panel));
+  thread_pool().run(chunks * groups, [&](Index i) {
+    task(part_of(rows, chunks, i / groups, tile_rows), part_of(columns, groups, i % groups, panel));
+  });
+}
+
 template <class Weights>
 [[gnu::noinline]] void multiply(const Patches<Real>& x, const Weights& weights, const Destination<Real>& to) {
   constexpr Index most_rows = 144;
-  const Index rows = x.outputs.pixels();
-  const Index threads = thread_pool().threads();
   const Index passes = ceil_div(weights.words(), Weights::most_words);
-  // Each group of columns encodes its rows again, so there are several only when the rows are too few to share.
-  const Index chunks = std::min(round_up(ceil_div(rows, most_rows), threads), ceil_div(rows, 4 * tile_rows));
-  const Index groups = std::min(ceil_div(threads, chunks), ceil_div(to.columns, panel));
-  thread_pool().run(chunks * groups, [&](Index i) {
-    for (Index pass = 0; pass < passes; ++pass) {
-      multiply_block(x, weights, to, part_of(rows, chunks, i / groups, tile_rows),
-                     part_of(to.columns, groups, i % groups, panel), part_of(weights.words(), passes, pass, lanes));
-    }
+  share_blocks(x.outputs.pixels(), most_rows, to.columns, [&](Span rows, Span columns) {
+    for (Index pass = 0; pass < passes; ++pass)
+      multiply_block(x, weights, to, rows, columns, part_of(weights.words(), passes, pass, lanes));
   });
 }
 
@@ -111,7 +115,7 @@ template <class Fill>
 NarrowFilter narrowed(const Packed<Real>& weights, Index columns, Rounding rounding, Index channels_per_word,
                       const Fill& fill) {
   const Index depth = weights.panel_size / panel;
-  NarrowFilter filter(rounding, panel, columns, round_up(depth, channels_per_word * lanes) / channels_per_word);
+  NarrowFilter filter(rounding, panel, columns, words_for(depth, channels_per_word));
   const auto fill_columns = [&](Index begin, Index end) {
     for (Index column = begin; column < end; column += lanes) {
       const Real* const from = &weights.panels[column / panel * weights.panel_size + column % panel];

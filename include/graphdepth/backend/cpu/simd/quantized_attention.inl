@@ -109,7 +109,8 @@ class QuantizedAttention {
   const op::Attention& call_;
   Index queries_ = call_.query.dim(1), keys_ = call_.key.dim(1);
   Index width_ = call_.query.dim(2), size_ = width_ / call_.heads;
-  Index size_words_ = words_for<Format>(size_), key_words_ = words_for<Format>(keys_);
+  Index size_words_ = words_for(size_, Format::channels_per_word);
+  Index key_words_ = words_for(keys_, Format::channels_per_word);
   Index word_stride_ = odd_lines(std::max(size_words_, key_words_) + 2);
   Index float_stride_ = odd_lines(Format::channels_per_word * std::max(size_words_, key_words_));
   Index head_size_ = ceil_div(keys_, panel) * Format::panel_size(size_words_) +

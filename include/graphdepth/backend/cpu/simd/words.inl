@@ -38,9 +38,8 @@ struct Mapping {
 };
 
 /// How many words a row of `depth` values takes.
-template <class Format>
-constexpr Index words_for(Index depth) {
-  return round_up(ceil_div(depth, Format::channels_per_word), lanes);
+constexpr Index words_for(Index depth, Index channels_per_word) {
+  return round_up(ceil_div(depth, channels_per_word), lanes);
 }
 
 /// Rounds a vector of columns to 255 levels each, and gives their scales. It reads their row k as `row(k)`, and writes
