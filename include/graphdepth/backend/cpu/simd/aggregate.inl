@@ -9,7 +9,7 @@ struct Lookahead {
 
   /// Nothing is asked for if the rows fit the caches.
   static Lookahead into(const View& rows, const View& names, Index stride, Index channels) {
-    const bool large = names && rows && rows.size() > (1 << 18);
+    const bool large = names && rows && rows.size() > (1 << 19);
     return {names.data<std::int32_t>(), large ? names.size() : 0, rows.data<Real>(), stride, channels};
   }
 
@@ -25,6 +25,22 @@ struct Lookahead {
   }
 };
 
+/// The mean of a node's neighbours in the first `count` channels of `x`, which fit that many vectors. Their sums stay
+/// in registers, and run side by side.
+template <Index vectors>
+GRAPHDEPTH_ELEMENT void write_mean(Real* to, const Real* x, Index channels, const kernels::Neighbours& graph,
+                                   Index node, Index count) {
+  const Real weight = 1 / Real(std::max<Index>(1, graph.degree(node)));
+  Value sums[vectors] = {};
+  graph.for_each(node, [&](Index neighbour) {
+    GRAPHDEPTH_UNROLL
+    for (Index i = 0; i < vectors; ++i)
+      sums[i] += weight * load(x + neighbour * channels + i * lanes, count - i * lanes);
+  });
+  GRAPHDEPTH_UNROLL
+  for (Index i = 0; i < vectors; ++i) store(to + i * lanes, sums[i], count - i * lanes);
+}
+
 inline void compute(Target /*tag*/, const op::NeighbourMean& call) {
   const kernels::Neighbours graph = kernels::neighbours_of(call.graph);
   const Index nodes = call.graph.nodes();
@@ -37,19 +53,13 @@ inline void compute(Target /*tag*/, const op::NeighbourMean& call) {
     for (Index row = begin; row < end; ++row) {
       const Index node = row % nodes;
       const Real* copy = x + (row - node) * channels;
-      const Real weight = 1 / Real(std::max<Index>(1, graph.degree(node)));
       Real* to = y + row * stride;
-      std::fill_n(to, channels, Real{0});
-      Index entry = ahead.entries > 0 ? graph.offsets[node] : 0;
-      constexpr Index together = 16;
-      const Real* rows[together];
-      Index count = 0;
-      graph.for_each(node, [&](Index neighbour) {
-        ahead.from(entry++);
-        if (count == together) add_rows(to, rows, std::exchange(count, 0), weight, channels);
-        rows[count++] = copy + neighbour * channels;
-      });
-      add_rows(to, rows, count, weight, channels);
+      if (ahead.entries > 0)
+        for (Index entry = graph.offsets[node]; entry < graph.offsets[node + 1]; ++entry) ahead.from(entry);
+      constexpr Index run = 4 * lanes;
+      Index c = 0;
+      for (; c + run <= channels; c += run) write_mean<4>(to + c, copy + c, channels, graph, node, run);
+      for (; c < channels; c += lanes) write_mean<1>(to + c, copy + c, channels, graph, node, channels - c);
       if (stride > channels) copy_row(to + channels, x + row * channels, channels);
     }
   });

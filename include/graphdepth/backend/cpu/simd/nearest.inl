@@ -17,21 +17,26 @@ struct Candidates {
 
   /// Inserts into every lane's list at once, since branches on distances cannot be predicted.
   [[gnu::noinline]] void offer(Value distance, Mask node, Index k) {
-    Mask beats = beats_at(k - 1, distance, node);
+    const Mask beats_last = beats_at(k - 1, distance, node);
+    Value held_distance = beats_last ? distance : distances[k - 1];
+    Mask held_node = beats_last ? node : nodes[k - 1];
     for (Index i = k - 1; i > 0; --i) {
-      const Mask beats_previous = beats_at(i - 1, distance, node);
-      distances[i] = beats_previous ? distances[i - 1] : beats ? distance : distances[i];
-      nodes[i] = beats_previous ? nodes[i - 1] : beats ? node : nodes[i];
-      beats = beats_previous;
+      const Value previous_distance = distances[i - 1];
+      const Mask previous_node = nodes[i - 1];
+      const Mask beats = beats_at(i - 1, distance, node);
+      distances[i] = beats ? previous_distance : held_distance;
+      nodes[i] = beats ? previous_node : held_node;
+      held_distance = beats ? distance : previous_distance;
+      held_node = beats ? node : previous_node;
     }
-    distances[0] = beats ? distance : distances[0];
-    nodes[0] = beats ? node : nodes[0];
+    distances[0] = held_distance;
+    nodes[0] = held_node;
   }
 
  private:
   /// Distances are never negative, so their bits are in order, and winning a tie is being one less.
   GRAPHDEPTH_ELEMENT Mask beats_at(Index i, Value distance, Mask node) const {
-    return Mask(distance) + (node < nodes[i]) < Mask(distances[i]);
+    return (node < nodes[i] ? Mask(distance) - 1 : Mask(distance)) < Mask(distances[i]);
   }
 };
 

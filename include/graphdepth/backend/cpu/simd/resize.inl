@@ -8,18 +8,9 @@ GRAPHDEPTH_ELEMENT void blend_rows(Real* to, const Real* a, const Real* b, Real 
   }
 }
 
-/// to += weight * the sum of some rows, which stays in a register.
-GRAPHDEPTH_ELEMENT void add_rows(Real* to, const Real* const* rows, Index count, Real weight, Index channels) {
-  for (Index c = 0; c < channels; c += lanes) {
-    const Index n = channels - c;
-    Value sum = load(to + c, n);
-    for (Index i = 0; i < count; ++i) sum += weight * load(rows[i] + c, n);
-    store(to + c, sum, n);
-  }
-}
-
 GRAPHDEPTH_ELEMENT void add_row(Real* to, const Real* from, Real weight, Index channels) {
-  add_rows(to, &from, 1, weight, channels);
+  for (Index c = 0, left = channels; left > 0; c += lanes, left -= lanes)
+    store(to + c, load(to + c, left) + weight * load(from + c, left), left);
 }
 
 inline void compute(Target /*tag*/, const op::Resize& call) {
