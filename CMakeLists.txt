@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(graphdepth VERSION 0.1.1 DESCRIPTION "Depth from one photo, in a header-only tensor library" LANGUAGES CXX)
+project(graphdepth VERSION 0.1.2 DESCRIPTION "Depth from one photo, in a header-only tensor library" LANGUAGES CXX)
 
 option(GRAPHDEPTH_CUDA "Build the CUDA back end" OFF)
 option(GRAPHDEPTH_MPI "Build data-parallel training, with NCCL too if the CUDA back end is built" OFF)

@@ -128,6 +128,8 @@ void add_learning_options(CLI::App& command, Recipe& recipe) {
   add_input_options(command, recipe.input);
   command.add_option("--encoder-weights", recipe.encoder_weights, "Pretrained weights, from scripts/fetch-encoder.sh");
   command.add_flag("--deepen", recipe.deepen, "Start resnet101 from resnet50's weights, or resnet34 from resnet18's");
+  command.add_option("--teacher", recipe.teacher,
+                     "A DINOv2 model to learn from too, such as weights/indoor.safetensors");
   add_number("--max-depth", recipe.model.max_depth, "The model's range in metres")->check(positive);
   const auto rule_named = [](const std::string& name) { return name == "plain" ? LensRule::plain : LensRule::aware; };
   add_named(command, "--lens", recipe.lens, rule_named,

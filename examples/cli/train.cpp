@@ -29,6 +29,7 @@ void note_start(const Trainer& trainer, const Recipe& recipe) {
   } else {
     note("The encoder starts from ", recipe.encoder_weights);
   }
+  if (!recipe.teacher.empty()) note("The teacher is ", recipe.teacher);
 }
 
 std::string epoch_and_loss(const Progress& progress) {

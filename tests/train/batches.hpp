@@ -9,6 +9,7 @@
 namespace graphdepth::testing {
 
 inline constexpr Size batch_input{36, 48};
+inline constexpr const char* teacher_file = GRAPHDEPTH_SOURCE_DIR "/weights/indoor.safetensors";
 
 /// Noise with sloping depth. Each sample depends on its number alone, and has depth on about its share of the pixels.
 inline Batch batch_of(const std::vector<Index>& samples, const std::vector<double>& valid_shares, double nearest = 1) {

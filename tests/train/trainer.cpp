@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "data/frames.hpp"
+#include "train/batches.hpp"
 
 using namespace graphdepth;
 using namespace graphdepth::testing;
@@ -98,6 +99,32 @@ TEST_SUITE("slow") {
     load_weights(saved, resumed.model_file());
     CHECK(values_of(saved, "depth_head.out.weight") == values_of(resumed.result(), "depth_head.out.weight"));
     CHECK(values_of(saved, "depth_head.out.weight") != values_of(resumed.model(), "depth_head.out.weight"));
+  }
+
+  TEST_CASE("a run with a teacher resumes bit for bit, only with that teacher, and saves a plain model") {
+    SmallRun run;
+    run.recipe.teacher = teacher_file;
+    run.trainer("whole").run();
+    run.trainer().run(until_step(2));
+    run.recipe.teacher.clear();
+    check_refused([&] { run.trainer("run", true); }, {"trained with teacher", "not none"});
+    run.trainer("alone").run();
+    run.recipe.teacher = teacher_file;
+    run.trainer("run", true).run();
+    const auto model_in = [&](const char* folder) { return contents_of(run.scratch / folder / "model.safetensors"); };
+    CHECK((model_in("run") == model_in("whole")));
+    CHECK((model_in("run") != model_in("alone")));
+    CHECK(model_in("run").size() == model_in("alone").size());
+  }
+
+  TEST_CASE("a checkpoint whose metadata names no teacher resumes without one") {
+    const SmallRun run;
+    run.trainer().run(until_step(1));
+    const auto saved = Safetensors::open(run.scratch / "run/checkpoint.safetensors");
+    Metadata metadata = saved.metadata();
+    REQUIRE(metadata.erase("teacher") == 1);
+    write_safetensors(run.scratch / "run/checkpoint.safetensors", saved.tensors(), metadata);
+    CHECK(run.trainer("run", true).progress().step == 1);
   }
 
   TEST_CASE("a loss that stays NaN stops the run, names the samples and keeps the last good checkpoint") {

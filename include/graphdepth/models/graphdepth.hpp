@@ -114,20 +114,31 @@ class AnyGraphDepth : public Module {
     return encoder_(image);
   }
 
-  /// `image` is [batch, height, width, 3], of any size and floating type, scaled by `imagenet_colours`.
-  DepthPrediction<AnyTensor> operator()(const AnyTensor& image) const {
+  /// The decoder's maps, at 1/32 to 1/4 of the image's size.
+  std::array<AnyTensor, 4> decode(const AnyTensor& image) const {
     require(image.rank() == 4 && image.dim(3) == 3 && is_floating(image.dtype()),
             "GraphDepth: wants a floating image [batch, height, width, 3] but got ", image.dtype(), " ", image.shape());
     auto skips = encode(cast(image, dtype()));
-    AnyTensor x;
-    for (std::size_t scale = 0; scale < decoder_.size(); ++scale)
-      x = decoder_[scale](x, std::exchange(skips[3 - scale], {}));
-    x = heads_(x);
+    std::array<AnyTensor, 4> maps;
+    for (std::size_t scale = 0; scale < maps.size(); ++scale)
+      maps[scale] = decoder_[scale](scale > 0 ? maps[scale - 1] : AnyTensor(), std::exchange(skips[3 - scale], {}));
+    return maps;
+  }
+
+  /// What the heads make of the decoder's last map.
+  DepthPrediction<AnyTensor> answer(const AnyTensor& map, Size size) const {
+    const AnyTensor x = heads_(map);
     const AnyTensor depth = sigmoid(slice(x, 3, 0, 1), config_.min_depth, config_.max_depth);
     const AnyTensor log_scale = config_.uncertainty
                                     ? clamp(slice(x, 3, 1, 2), -10, 10)
                                     : affine(depth.detach(), 0, std::numeric_limits<double>::quiet_NaN());
-    return {resize(depth, image.dim(1), image.dim(2)), resize(log_scale, image.dim(1), image.dim(2))};
+    return {resize(depth, size.height, size.width), resize(log_scale, size.height, size.width)};
+  }
+
+  /// `image` is [batch, height, width, 3], of any size and floating type, scaled by `imagenet_colours`.
+  DepthPrediction<AnyTensor> operator()(const AnyTensor& image) const {
+    const AnyTensor map = decode(image).back();
+    return answer(map, {image.dim(1), image.dim(2)});
   }
 
  private:

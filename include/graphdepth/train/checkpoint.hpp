@@ -11,7 +11,7 @@ namespace graphdepth {
 
 /// Everything that changes as a run trains, and the settings that it must keep to be resumed.
 struct Checkpoint {
-  Metadata settings;
+  Metadata settings;                                                  ///< One that a file lacks counts as "none".
   std::vector<std::pair<std::string, std::vector<Parameter>>> parts;  ///< Each with the prefix of its names.
 
   void save(const RunFolder& folder, const Progress& progress) const {
@@ -31,8 +31,9 @@ struct Checkpoint {
     Index planned = 0;
     try {
       for (const auto& [key, value] : settings) {
-        require(saved.word(key.c_str()) == value, "it was trained with ", key, " ", saved.word(key.c_str()), ", not ",
-                value, "; give the same data and options as before, or start a new run in another folder");
+        const std::string before = saved.has(key.c_str()) ? saved.word(key.c_str()) : "none";
+        require(before == value, "it was trained with ", key, " ", before, ", not ", value,
+                "; give the same data and options as before, or start a new run in another folder");
       }
       planned = saved.number<Index>("steps", 1, Shape::max_elements);
       progress.saved_step = progress.step = saved.number<Index>("step", 0, Shape::max_elements);

@@ -39,7 +39,8 @@ struct Recipe {
   Augmentation augmentation{};
   std::uint64_t seed = 0;
   LossKind loss = LossKind::paper;
-  bool deepen = false;  ///< The weights to start from are those of the `shallower` ResNet.
+  bool deepen = false;              ///< The weights to start from are those of the `shallower` ResNet.
+  std::filesystem::path teacher{};  ///< A trained DINOv2 model, for `Distillation`.
 
   /// A ResNet's rates would undo what DINOv2 has learnt.
   double peak_rate() const { return learning_rate.value_or(model.has_transformer() ? 2e-4 : 1e-3); }
@@ -96,12 +97,15 @@ struct Recipe {
     return cosine(peak_rate(), total_steps, std::llround(warm_up_share * double(total_steps)));
   }
 
-  AdamW optimizer_for(const Module& network, Index total_steps) const {
+  AdamW optimizer_for(const Module& network, Index total_steps, const Distillation* distillation = nullptr) const {
     require(is_finite(peak_rate() + encoder_share()) && peak_rate() > 0 && encoder_share() >= 0,
             "the learning rate and the encoder's share of it must be positive, not ", peak_rate(), " and ",
             encoder_share());
+    std::vector<Parameter> weights = network.parameters();
+    if (distillation != nullptr)
+      weights.insert(weights.end(), distillation->state().begin(), distillation->state().end());
     AdamW optimizer(
-        network.parameters(),
+        std::move(weights),
         {.learning_rate = schedule(total_steps), .weight_decay = weight_decay, .max_gradient_norm = max_gradient_norm});
     if (!freeze_encoder) optimizer.scale_rate(text(layout_of(model.encoder).pretrained, "."), encoder_share());
     if (!freeze_encoder && model.has_transformer()) slow_early_blocks(optimizer);

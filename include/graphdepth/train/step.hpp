@@ -11,6 +11,7 @@
 #include "graphdepth/models/lens.hpp"
 #include "graphdepth/models/log_loss.hpp"
 #include "graphdepth/optim/adam.hpp"
+#include "graphdepth/train/distillation.hpp"
 #include "graphdepth/train/gradient_exchange.hpp"
 
 namespace graphdepth {
@@ -22,6 +23,7 @@ struct StepOptions {
   std::optional<Index> pass_size{};  ///< A larger batch goes through the model in passes, whose gradients add up.
   Communicator* ranks = &one_process();
   LossKind loss = LossKind::paper;
+  const Distillation* distillation = nullptr;  ///< Borrowed. The optimizer must have its parameters too.
 };
 
 /// The forward passes, the loss, the backward passes and the update as one function that a device can replay. It
@@ -40,7 +42,9 @@ class TrainingStep {
         loss_(Tensor<float>::zeros({1}, model.device())),
         losses_(Tensor<float>::zeros({max_unread}, model.device())) {
     require(options.pass_size.value_or(1) > 0, "a pass needs at least one sample");
-    if (options.ranks->size() > 1) exchange_.emplace(model, *options.ranks);
+    if (options.ranks->size() == 1) return;
+    exchange_.emplace(model, *options.ranks);
+    if (options.distillation != nullptr) distillation_exchange_.emplace(*options.distillation, *options.ranks);
   }
   TrainingStep(const TrainingStep&) = delete;
   TrainingStep& operator=(const TrainingStep&) = delete;
@@ -101,8 +105,13 @@ class TrainingStep {
 
   AnyTensor summed_loss(const AnyTensor& image, const AnyTensor& target) const {
     const GraphDepthConfig& config = model_->config();
-    if (options_.loss == LossKind::log) return summed_log_loss((*model_)(image), target, config.uncertainty);
-    return summed_graphdepth_loss((*model_)(image), target, loss_weights_for(config)).total;
+    const std::array<AnyTensor, 4> maps = model_->decode(image);
+    const DepthPrediction<AnyTensor> prediction = model_->answer(maps.back(), input_);
+    AnyTensor loss = options_.loss == LossKind::log
+                         ? summed_log_loss(prediction, target, config.uncertainty)
+                         : summed_graphdepth_loss(prediction, target, loss_weights_for(config)).total;
+    if (options_.distillation == nullptr) return loss;
+    return loss + options_.distillation->loss(image, maps) * cast(sum(target > 0), loss.dtype());
   }
 
   /// Every pass divides by the valid pixels of the whole step, so the sum is the gradient of one large batch.
@@ -120,13 +129,14 @@ class TrainingStep {
     }
     if (samples == 0) optimizer_->backward(sum.with_gradient());  // A float16 optimizer insists on a call.
     loss_.copy_from(exchange_ ? exchange_->finish(sum) : sum);
+    if (distillation_exchange_) distillation_exchange_->finish(sum);
   }
 
   const AnyGraphDepth* model_;
   Adam* optimizer_;
   Size input_;
   StepOptions options_;
-  std::optional<GradientExchange> exchange_;
+  std::optional<GradientExchange> exchange_, distillation_exchange_;
   Tensor<float> pixels_, loss_, losses_;
   Index unread_ = 0;
   std::map<Index, Recorded> steps_;  ///< By batch size.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -45,8 +46,9 @@ class Trainer {
         folder_(options.folder, options.resume, options.ranks->leads()),
         model_(make_model()),
         result_(recipe.average_decay > 0 ? make_model() : model_),
-        optimizer_(recipe.optimizer_for(model_, progress_.steps)),
-        step_(model_, optimizer_, lens().input, {recipe.batch_size, options.ranks, recipe.loss}) {
+        distillation_(recipe.teacher.empty() ? nullptr : std::make_unique<Distillation>(recipe.teacher, model_)),
+        optimizer_(recipe.optimizer_for(model_, progress_.steps, distillation_.get())),
+        step_(model_, optimizer_, lens().input, {recipe.batch_size, options.ranks, recipe.loss, distillation_.get()}) {
     if (const auto file = options.resume ? folder_.open_checkpoint() : std::nullopt) {
       resumed_steps_ = checkpoint().restore(*file, progress_);
       progress_.skipped_steps = optimizer_.counts().skipped;
@@ -208,8 +210,10 @@ class Trainer {
   Checkpoint checkpoint() const {
     Checkpoint all{to_metadata(description_), {{"model.", model_.state()}, {"optimizer.", optimizer_.state()}}};
     if (recipe_.average_decay > 0) all.parts.emplace_back("average.", result_.state());
+    if (distillation_) all.parts.emplace_back("teaching.", distillation_->state());
     all.settings.merge(recipe_.settings());
     all.settings.insert({{"focal", "none"},
+                         {"teacher", distillation_ ? distillation_->fingerprint() : "none"},
                          {"samples_per_step", text(progress_.samples_per_step)},
                          {"data", data_.training.fingerprint()}});
     return all;
@@ -223,6 +227,7 @@ class Trainer {
   ModelDescription description_;
   RunFolder folder_;
   AnyGraphDepth model_, result_;
+  std::unique_ptr<const Distillation> distillation_;
   AdamW optimizer_;
   TrainingStep step_;
   LossWatch watch_;

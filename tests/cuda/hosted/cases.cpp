@@ -2,7 +2,8 @@
 #include "cuda/gpu_under_test.hpp"
 #include "cuda/hosted/hosted.hpp"
 #include "graphdepth/predictor.hpp"
-#include "graphdepth/train/step.hpp"
+#include "graphdepth/train/recipe.hpp"
+#include "train/batches.hpp"
 
 namespace graphdepth::testing {
 
@@ -131,6 +132,19 @@ TEST_CASE("A steady training step is one graph, and neither allocates nor waits"
     CHECK(counts.host_waits == 0);
     CHECK(counts.downloads == 0);
   }
+}
+
+TEST_CASE("A step with a teacher is one graph too" * doctest::test_suite("plans")) {
+  const hosted::DryRun dry;
+  AnyGraphDepth model = blank_model(Encoder::resnet18, Grid{}, DType::bfloat16);
+  model.train();
+  const Distillation distillation(teacher_file, model);
+  AdamW optimizer = Recipe{}.optimizer_for(model, 10, &distillation);
+  TrainingStep step(model, optimizer, batch_input, {.distillation = &distillation});
+  const Batch batch = batch_of({1, 2}, {1, 1});
+  const hosted::Counts counts = counts_of_third([&] { step.run(batch); });
+  CHECK(counts.graphs == 1);
+  CHECK(counts.allocations + counts.host_waits + counts.downloads == 0);
 }
 
 }  // namespace graphdepth::testing

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "graphdepth/io/weights.hpp"
+#include "graphdepth/tensor/reductions.hpp"
+
+namespace graphdepth {
+
+/// Teaches a model what a trained DINOv2 sees in each view, which is far more than a few hundred depth maps tell it.
+/// As a module it is one 1x1 convolution, which guesses the teacher's patches from the student's decoder at 1/16 of the
+/// size. It learns beside the student, and is no part of the result.
+class Distillation : public Module {
+ public:
+  /// `teacher` is a GraphDepth file with the encoder dinov2-small.
+  Distillation(const std::filesystem::path& teacher, const AnyGraphDepth& student)
+      : Module({student.device(), student.dtype()}),
+        guess_(scope("distillation"), layout_of(student.config().encoder).decoder[scale], 2 * Dinov2::width),
+        teacher_({.device = device(), .type = dtype(), .random_weights = false, .masters = false}),
+        transformer_(teacher_.scope()) {
+    const auto file = Safetensors::open(teacher);
+    const std::string prefix = text(layout_of(Encoder::dinov2_small).pretrained, ".");
+    require(file.tensors().contains(prefix + teacher_.state().front().name), teacher,
+            " cannot teach: a teacher is a trained model with the encoder dinov2-small, such as "
+            "weights/indoor.safetensors");
+    load_tensors(teacher_.state(), file, prefix);
+    Random hash;
+    for (const std::byte byte : file.tensors().at(prefix + "layernorm.weight").bytes) hash = hash.fork(Index(byte));
+    fingerprint_ = text("with checksum ", hash.bits() >> 32);
+    // A random guess would send noise into a student that is trained already.
+    for (const Parameter& weight : state()) weight.assign(full_like(weight.exact(), 0));
+  }
+
+  /// The weighted mean squared error of the guess. `maps` are the student's `decode(image)`.
+  AnyTensor loss(const AnyTensor& image, const std::array<AnyTensor, 4>& maps) const {
+    const AnyTensor error = cast(guess_(maps[scale]), wide(dtype())) - lesson(image, maps[scale].shape());
+    return loss_weight * mean(error * error);
+  }
+
+  /// Tells one teacher from another.
+  const std::string& fingerprint() const { return fingerprint_; }
+
+ private:
+  static constexpr std::size_t scale = 1;
+  static constexpr double loss_weight = 5;
+
+  /// The patches after blocks 9 and 12, one for each pixel of `map`. Each channel is standardised over the batch, or a
+  /// few large ones would be all that is learnt.
+  AnyTensor lesson(const AnyTensor& image, const Shape& map) const {
+    const NoGradient only_looks;
+    const auto taps = transformer_(resize(cast(image, dtype()), map[1] * Dinov2::patch, map[2] * Dinov2::patch));
+    const AnyTensor patches = cast(concat({taps[2], taps[3]}, 3), wide(dtype()));
+    const AnyTensor centred = patches - mean(patches, {0, 1, 2}, true);
+    return centred / sqrt(mean(centred * centred, {0, 1, 2}, true) + 1e-4);
+  }
+
+  Conv2d guess_;
+  Module teacher_;
+  Dinov2 transformer_;
+  std::string fingerprint_;
+};
+
+}  // namespace graphdepth
