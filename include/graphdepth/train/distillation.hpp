@@ -32,9 +32,20 @@ class Distillation : public Module {
     for (const Parameter& weight : state()) weight.assign(full_like(weight.exact(), 0));
   }
 
+  /// The patches after blocks 9 and 12, one for each pixel at 1/16 of the size. Each channel is standardised over the
+  /// batch, or a few large ones would be all that is learnt.
+  AnyTensor lesson(const AnyTensor& image) const {
+    const NoGradient only_looks;
+    const auto side = [&](Index axis) { return ceil_div(image.dim(axis), 32 >> scale) * Dinov2::patch; };
+    const auto taps = transformer_(resize(cast(image, dtype()), side(1), side(2)));
+    const AnyTensor patches = cast(concat({taps[2], taps[3]}, 3), wide(dtype()));
+    const AnyTensor centred = patches - mean(patches, {0, 1, 2}, true);
+    return centred / sqrt(mean(centred * centred, {0, 1, 2}, true) + 1e-4);
+  }
+
   /// The weighted mean squared error of the guess. `maps` are the student's `decode(image)`.
   AnyTensor loss(const AnyTensor& image, const std::array<AnyTensor, 4>& maps) const {
-    const AnyTensor error = cast(guess_(maps[scale]), wide(dtype())) - lesson(image, maps[scale].shape());
+    const AnyTensor error = cast(guess_(maps[scale]), wide(dtype())) - lesson(image);
     return loss_weight * mean(error * error);
   }
 
@@ -44,16 +55,6 @@ class Distillation : public Module {
  private:
   static constexpr std::size_t scale = 1;
   static constexpr double loss_weight = 5;
-
-  /// The patches after blocks 9 and 12, one for each pixel of `map`. Each channel is standardised over the batch, or a
-  /// few large ones would be all that is learnt.
-  AnyTensor lesson(const AnyTensor& image, const Shape& map) const {
-    const NoGradient only_looks;
-    const auto taps = transformer_(resize(cast(image, dtype()), map[1] * Dinov2::patch, map[2] * Dinov2::patch));
-    const AnyTensor patches = cast(concat({taps[2], taps[3]}, 3), wide(dtype()));
-    const AnyTensor centred = patches - mean(patches, {0, 1, 2}, true);
-    return centred / sqrt(mean(centred * centred, {0, 1, 2}, true) + 1e-4);
-  }
 
   Conv2d guess_;
   Module teacher_;

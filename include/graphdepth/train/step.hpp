@@ -42,6 +42,7 @@ class TrainingStep {
         loss_(Tensor<float>::zeros({1}, model.device())),
         losses_(Tensor<float>::zeros({max_unread}, model.device())) {
     require(options.pass_size.value_or(1) > 0, "a pass needs at least one sample");
+    make_constants();
     if (options.ranks->size() == 1) return;
     exchange_.emplace(model, *options.ranks);
     if (options.distillation != nullptr) distillation_exchange_.emplace(*options.distillation, *options.ranks);
@@ -77,6 +78,16 @@ class TrainingStep {
     Tensor<float> image, target;
     std::function<void()> replay{};
   };
+
+  /// DINOv2 uploads some when it first meets a size, which a step that a GPU replays cannot do.
+  void make_constants() const {
+    const NoGradient only_looks;
+    const auto blank = [&] {
+      return AnyTensor::full({1, input_.height, input_.width, 3}, 0, model_->device(), model_->dtype());
+    };
+    if (model_->config().has_transformer()) model_->encode(blank());
+    if (options_.distillation != nullptr) options_.distillation->lesson(blank());
+  }
 
   const Recorded* upload(const Batch& batch) {
     const auto pixels = float(options_.ranks->total(double(batch.valid_pixels)));

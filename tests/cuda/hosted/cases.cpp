@@ -134,17 +134,20 @@ TEST_CASE("A steady training step is one graph, and neither allocates nor waits"
   }
 }
 
-TEST_CASE("A step with a teacher is one graph too" * doctest::test_suite("plans")) {
+TEST_CASE("A step is one graph with DINOv2 too, as the encoder or as a teacher" * doctest::test_suite("plans")) {
   const hosted::DryRun dry;
-  AnyGraphDepth model = blank_model(Encoder::resnet18, Grid{}, DType::bfloat16);
-  model.train();
-  const Distillation distillation(teacher_file, model);
-  AdamW optimizer = Recipe{}.optimizer_for(model, 10, &distillation);
-  TrainingStep step(model, optimizer, batch_input, {.distillation = &distillation});
   const Batch batch = batch_of({1, 2}, {1, 1});
-  const hosted::Counts counts = counts_of_third([&] { step.run(batch); });
-  CHECK(counts.graphs == 1);
-  CHECK(counts.allocations + counts.host_waits + counts.downloads == 0);
+  for (const Encoder encoder : {Encoder::dinov2_small, Encoder::resnet18}) {
+    AnyGraphDepth model = blank_model(encoder, Grid{}, DType::bfloat16);
+    model.train();
+    const Distillation distillation(teacher_file, model);
+    const Distillation* const taught = encoder == Encoder::resnet18 ? &distillation : nullptr;
+    AdamW optimizer = Recipe{.model = model.config()}.optimizer_for(model, 10, taught);
+    TrainingStep step(model, optimizer, batch_input, {.loss = LossKind::log, .distillation = taught});
+    const hosted::Counts counts = counts_of_third([&] { step.run(batch); });
+    CHECK(counts.graphs == 1);
+    CHECK(counts.allocations + counts.host_waits + counts.downloads == 0);
+  }
 }
 
 }  // namespace graphdepth::testing
