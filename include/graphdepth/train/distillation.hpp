@@ -27,7 +27,7 @@ class Distillation : public Module {
     load_tensors(teacher_.state(), file, prefix);
     Random hash;
     for (const std::byte byte : file.tensors().at(prefix + "layernorm.weight").bytes) hash = hash.fork(Index(byte));
-    fingerprint_ = text("with checksum ", hash.bits() >> 32);
+    fingerprint_ = text("DINOv2 (checksum ", hash.bits() >> 32, ")");
     // A random guess would send noise into a student that is trained already.
     for (const Parameter& weight : state()) weight.assign(full_like(weight.exact(), 0));
   }

@@ -137,14 +137,18 @@ inline void multiply_block(const Patches<Real>& a, const Packed<Real>& b, const 
   const Index most_chunks = ceil_div(rows, most_rows);
   const Index groups =
       std::min(panels, std::max(ceil_div(total_depth * to.columns, most_weights), ceil_div(wanted, most_chunks)));
-  const Index chunks = passes > 1 ? most_chunks : std::min(most_chunks, ceil_div(4 * wanted, groups));
+  const Index all_chunks = passes > 1 ? most_chunks : std::min(most_chunks, ceil_div(4 * wanted, groups));
+  // If the rows outweigh the weights, each thread keeps to a band of them, which the layer before left in its cache.
+  const Index bands = rows > to.columns ? std::min<Index>(thread_pool().threads(), all_chunks) : 1;
+  const Index chunks = ceil_div(all_chunks, bands);
   const auto task = [&](Index i) {
+    const Span own_rows = part_of(rows, bands * chunks, i / (groups * chunks) * chunks + i % chunks, tile_rows);
+    const Span own_columns = part_of(to.columns, groups, i / chunks % groups, panel);
     for (Index pass = 0; pass < passes; ++pass) {
-      multiply_block(a, b, to, part_of(rows, chunks, i % chunks, tile_rows),
-                     part_of(to.columns, groups, i / chunks, panel), part_of(a.depth, passes, pass, cache_line));
+      multiply_block(a, b, to, own_rows, own_columns, part_of(a.depth, passes, pass, cache_line));
     }
   };
-  thread_pool().run(groups * chunks, task);
+  thread_pool().run(bands * groups * chunks, task);
 }
 
 inline void compute(Target /*tag*/, const op::Matmul& call) {
