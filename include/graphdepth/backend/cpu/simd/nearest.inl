@@ -44,7 +44,7 @@ struct Search {
   Grid grid, cells;
   Index channels, k;
   Real feature_weight, position_weight;
-  const Real* features;  ///< [cells][channels][cell_pixels]
+  const Real* features;  ///< [cells][channels][cell_pixels]; zeros fill the channels to a whole number of tests.
   Real feature_gain = 1 / std::max(feature_weight, std::numeric_limits<Real>::min());
 
   const Real* features_of(const Pixel& cell) const {
@@ -78,7 +78,9 @@ struct Search {
     const Real* theirs = features_of(other) + first;
     Value squares[together] = {};
     for (Index start = 0; start < channels; start += channels_between_tests) {
-      for (Index c = start; c < std::min(channels, start + channels_between_tests); ++c) {
+      GRAPHDEPTH_UNROLL
+      for (Index step = 0; step < channels_between_tests; ++step) {
+        const Index c = start + step;
         const Value own = load(ours + c * cell_pixels);
         GRAPHDEPTH_UNROLL
         for (Index i = 0; i < together; ++i) {
@@ -109,20 +111,32 @@ struct Search {
     return best.may_take(position_weight * sqrt(splat(Real(down * down + right * right))), k);
   }
 
-  [[gnu::noinline]] void search_around(const Pixel& cell, Index lane, Candidates& best) const {
-    const auto gap = [](Index cells_apart) { return std::max<Index>(0, std::abs(cells_apart) * side - (side - 1)); };
+  static Index gap(Index cells_apart) { return std::max<Index>(0, std::abs(cells_apart) * side - (side - 1)); }
+
+  /// Its nearer rows go first.
+  [[gnu::noinline]] void search_cell(const Pixel& cell, Index lane, Index down, Index right, Candidates& best) const {
+    const Pixel other{cell.image, cell.y + down, cell.x + right};
+    for (Index done = 0; done < cell_pixels && cells.contains(other.y, other.x); done += together) {
+      const Index first = down < 0 ? cell_pixels - together - done : done;
+      const Index top = down * side + first / side;
+      const Index rows_apart =
+          std::max({Index{0}, top - (lane + lanes - 1) / side, lane / side - (top + together / side - 1)});
+      if (within_reach(rows_apart, gap(right), best)) compare(cell, lane, other, first, best);
+    }
+  }
+
+  /// Each ring goes from the middles of its sides to its corners, since good early candidates rule out later ones.
+  void search_around(const Pixel& cell, Index lane, Candidates& best) const {
     const Index rings = std::max({cell.y + 1, cells.height - cell.y, cell.x + 1, cells.width - cell.x});
-    for (Index ring = 0; ring < rings && within_reach(gap(ring), 0, best); ++ring) {
-      for (Index down = std::max(-ring, -cell.y); down <= std::min(ring, cells.height - 1 - cell.y); ++down) {
-        for (Index right = -ring; right <= ring; right += std::abs(down) == ring ? 1 : 2 * ring) {
-          const Pixel other{cell.image, cell.y + down, cell.x + right};
-          for (Index first = 0; first < cell_pixels && cells.contains(other.y, other.x); first += together) {
-            const Index top = down * side + first / side;
-            const Index rows_apart =
-                std::max({Index{0}, top - (lane + lanes - 1) / side, lane / side - (top + together / side - 1)});
-            if (within_reach(rows_apart, gap(right), best)) compare(cell, lane, other, first, best);
-          }
-        }
+    search_cell(cell, lane, 0, 0, best);
+    for (Index ring = 1; ring < rings && within_reach(gap(ring), 0, best); ++ring) {
+      for (Index step = 0; step < 2 * ring; ++step) {
+        const Index along = step % 2 == 1 ? (step + 1) / 2 : -step / 2;
+        if (!within_reach(gap(ring), gap(along), best)) break;
+        search_cell(cell, lane, along, ring, best);
+        search_cell(cell, lane, -along, -ring, best);
+        search_cell(cell, lane, ring, -along, best);
+        search_cell(cell, lane, -ring, along, best);
       }
     }
   }
@@ -134,7 +148,8 @@ inline void compute(Target /*tag*/, const op::NearestNeighbours& call) {
   using namespace nearest;
   const Grid grid = Grid::of(call.x);
   const Grid cells{grid.images, ceil_div(grid.height, side), ceil_div(grid.width, side)};
-  const Index channels = call.x.dim(3);
+  const Index stored = call.x.dim(3);
+  const Index channels = round_up(stored, channels_between_tests);
   const Index k = call.k;
   const auto node_of = [&](const Pixel& cell, Index i) {
     const Index y = cell.y * side + i / side;
@@ -146,10 +161,11 @@ inline void compute(Target /*tag*/, const op::NearestNeighbours& call) {
   const Buffer<Real> features(cells.pixels() * channels * cell_pixels);
   parallel_for(cells.pixels(), channels * cell_pixels, [&](Index begin, Index end) {
     Real* const rows = task_scratch<Real>(cell_pixels * channels);
+    if (stored < channels) std::fill_n(rows, cell_pixels * channels, Real{0});
     for (Index at = begin; at < end; ++at) {
       const Pixel cell = cells.pixel(at);
       for (Index i = 0; i < cell_pixels; ++i)
-        copy_row(rows + i * channels, x + std::max<Index>(0, node_of(cell, i)) * channels, channels);
+        copy_row(rows + i * channels, x + std::max<Index>(0, node_of(cell, i)) * stored, stored);
       turn_columns(rows, channels, channels, cell_pixels, &features[at * channels * cell_pixels], cell_pixels);
     }
   });
