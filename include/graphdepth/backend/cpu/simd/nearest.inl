@@ -130,7 +130,7 @@ struct Search {
     const Index rings = std::max({cell.y + 1, cells.height - cell.y, cell.x + 1, cells.width - cell.x});
     search_cell(cell, lane, 0, 0, best);
     for (Index ring = 1; ring < rings && within_reach(gap(ring), 0, best); ++ring) {
-      for (Index step = 0; step < 2 * ring; ++step) {
+      for (Index step = 0; step < 2 * std::min({ring, cells.height, cells.width}); ++step) {
         const Index along = step % 2 == 1 ? (step + 1) / 2 : -step / 2;
         if (!within_reach(gap(ring), gap(along), best)) break;
         search_cell(cell, lane, along, ring, best);
