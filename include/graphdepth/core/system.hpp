@@ -25,7 +25,8 @@ inline std::shared_ptr<void> allocate_pages(Index bytes) {
   if (mapped == MAP_FAILED) return nullptr;
   void* const pages = static_cast<char*>(mapped) + (-reinterpret_cast<std::uintptr_t>(mapped) & (large_page - 1));
 #ifdef MADV_HUGEPAGE
-  madvise(pages, size, MADV_HUGEPAGE);
+  // Not the tail, which would take a whole large page.
+  madvise(pages, static_cast<std::size_t>(bytes - bytes % large_page), MADV_HUGEPAGE);
 #endif
   return {pages, [mapped, size](void*) { munmap(mapped, size + large_page); }};
 }

@@ -84,6 +84,8 @@ template <class T>
   thread_local Buffer<T> buffer;
   thread_local Index capacity = 0;
   if (size > capacity) {
+    capacity = 0;
+    buffer = {};  // first, so that its place can be part of the new one's
     buffer = Buffer<T>(size);
     capacity = size;
   }
