@@ -8,9 +8,12 @@ GRAPHDEPTH_ELEMENT void blend_rows(Real* to, const Real* a, const Real* b, Real 
   }
 }
 
-GRAPHDEPTH_ELEMENT void add_row(Real* to, const Real* from, Real weight, Index channels) {
-  for (Index c = 0, left = channels; left > 0; c += lanes, left -= lanes)
-    store(to + c, load(to + c, left) + weight * load(from + c, left), left);
+/// to += weight * from
+GRAPHDEPTH_ELEMENT void add_row(Real* to, const Real* from, Real weight, Index count) {
+  for (Index i = 0; i < count; i += lanes) {
+    const Index n = count - i;
+    store(to + i, load(to + i, n) + weight * load(from + i, n), n);
+  }
 }
 
 inline void compute(Target /*tag*/, const op::Resize& call) {
