@@ -1,5 +1,5 @@
-cmake_minimum_required(VERSION 3.25)
-project(graphdepth VERSION 0.1.2 DESCRIPTION "Depth from one photo, in a header-only tensor library" LANGUAGES CXX)
+cmake_minimum_required(VERSION 4.4)
+project(graphdepth VERSION 0.2.0 DESCRIPTION "Depth from one photo, in a header-only tensor library" LANGUAGES CXX)
 
 option(GRAPHDEPTH_CUDA "Build the CUDA back end" OFF)
 option(GRAPHDEPTH_MPI "Build data-parallel training, with NCCL too if the CUDA back end is built" OFF)
@@ -9,12 +9,18 @@ option(GRAPHDEPTH_WERROR "Treat warnings in the project's own programs as errors
 option(GRAPHDEPTH_UNITY "Compile each program's files as one, which is quicker from scratch" OFF)
 set(GRAPHDEPTH_SANITIZE "" CACHE STRING "Sanitizers for the project's own programs, such as address,undefined")
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "graphdepth needs GCC 16 or later, not ${CMAKE_CXX_COMPILER_VERSION}: set CXX to a newer g++")
+endif()
+# No file imports a module, and the scan would preprocess each one twice.
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
 include(cmake/dependencies.cmake)
 
 add_library(graphdepth INTERFACE)
 add_library(graphdepth::graphdepth ALIAS graphdepth)
 target_include_directories(graphdepth INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
-target_compile_features(graphdepth INTERFACE cxx_std_20)
+target_compile_features(graphdepth INTERFACE cxx_std_23)
 target_link_libraries(graphdepth INTERFACE $<BUILD_INTERFACE:graphdepth::dependencies>)
 set(graphdepth_WEIGHTS_DIR "${PROJECT_SOURCE_DIR}/weights" CACHE INTERNAL "")
 

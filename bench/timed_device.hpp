@@ -3,7 +3,7 @@
 #include <cxxabi.h>
 
 #include <algorithm>
-#include <graphdepth/core/backend.hpp>
+#include <graphdepth/core/dispatching_backend.hpp>
 #include <string>
 #include <typeinfo>
 #include <vector>
@@ -19,44 +19,27 @@ struct TimedCall {
 };
 
 /// A CPU device that notes the time of each call.
-class TimedDevice {
+class TimedDevice final : public DispatchingBackend<TimedDevice> {
  public:
-  explicit TimedDevice(const Device& inner) : inner_(inner) { inference_.owner = training_.owner = this; }
+  explicit TimedDevice(const Device& inner) : inner_(inner) {}
   TimedDevice(const TimedDevice&) = delete;
   TimedDevice& operator=(const TimedDevice&) = delete;
 
-  Device device() { return {inner_.name(), inner_.memory(), inference_, &training_}; }
+  Device device() { return {inner_.name(), inner_.memory(), *this, this}; }
+
+  std::shared_ptr<const op::PreparedFilter> prepare(const View& weight) override {
+    return inner_.backend().prepare(weight);
+  }
+  std::function<void()> replayable(std::function<void()> work) override { return work; }
+  void synchronize() override {}
 
   std::vector<TimedCall> calls;
 
  private:
-  template <class Interface, class... Calls>
-  struct Timing : Interface {
-    TimedDevice* owner = nullptr;
-  };
-  template <class Interface, class Call, class... Rest>
-  struct Timing<Interface, Call, Rest...> : Timing<Interface, Rest...> {
-    using Timing<Interface, Rest...>::run;
-    void run(const Call& call) override { this->owner->time(call); }
-  };
-
-  struct Inference : Timing<Backend, op::Copy, op::Map, op::Reduce, op::Matmul, op::Convolve, op::Normalize,
-                            op::LayerNorm, op::Softmax, op::Attention, op::Pool, op::Resize, op::NeighbourMean,
-                            op::NearestNeighbours, op::PrepareImage> {
-    std::shared_ptr<const op::PreparedFilter> prepare(const View& weight) override {
-      return owner->inner_.backend().prepare(weight);
-    }
-    std::function<void()> replayable(std::function<void()> work) override { return work; }
-    void synchronize() override {}
-  };
-  using Training =
-      Timing<TrainingBackend, op::ConvolveInputGradient, op::ConvolveWeightGradient, op::BatchStatistics,
-             op::NormalizeGradient, op::LayerNormGradient, op::AttentionGradient, op::PoolGradient, op::ResizeGradient,
-             op::ReverseEdges, op::NeighbourMeanGradient, op::DepthLoss, op::DepthLossGradient, op::AdamStep,
-             op::Aggregate, op::EntryProducts, op::SumMatches, op::DropoutMask>;
+  friend DispatchingBackend;
 
   template <class Call>
-  void time(const Call& call) {
+  void dispatch(const Call& call) {
     TimedCall timed = describe(call);
     const std::unique_ptr<char, decltype(&std::free)> name(
         abi::__cxa_demangle(typeid(Call).name(), nullptr, nullptr, nullptr), std::free);
@@ -97,8 +80,6 @@ class TimedDevice {
   }
 
   Device inner_;
-  Inference inference_;
-  Training training_;
 };
 
 }  // namespace graphdepth::bench

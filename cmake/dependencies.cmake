@@ -1,17 +1,17 @@
 # Each dependency is the installed copy if there is one, else a pinned download.
 include(FetchContent)
 
-# Makes the targets of the CMake package `name` available.
-macro(graphdepth_require name version repository)
+# Makes the targets of the CMake package `name` available. `oldest` is Debian 12's version.
+macro(graphdepth_require name oldest version repository)
   FetchContent_Declare(${name} URL "https://github.com/${repository}/archive/refs/tags/v${version}.tar.gz"
-                       SYSTEM FIND_PACKAGE_ARGS ${version})
+                       SYSTEM FIND_PACKAGE_ARGS ${oldest})
   FetchContent_MakeAvailable(${name})
 endmacro()
 
 find_package(Threads REQUIRED)
 
 if(NOT TARGET nlohmann_json::nlohmann_json)
-  graphdepth_require(nlohmann_json 3.11.2 nlohmann/json)
+  graphdepth_require(nlohmann_json 3.11.2 3.12.0 nlohmann/json)
 endif()
 
 # stb has no CMake package and no releases.

@@ -1,4 +1,4 @@
-graphdepth_require(CLI11 2.1.2 CLIUtils/CLI11)
+graphdepth_require(CLI11 2.1.2 2.7.2 CLIUtils/CLI11)
 
 # All of the program but main(), which graphdepth-mpi has another of.
 file(GLOB command_sources CONFIGURE_DEPENDS examples/cli/*.cpp)

@@ -11,7 +11,7 @@ install(EXPORT graphdepth NAMESPACE graphdepth:: FILE targets.cmake DESTINATION 
 
 configure_package_config_file(cmake/graphdepth-config.cmake.in graphdepth-config.cmake
                               INSTALL_DESTINATION "${package_folder}" PATH_VARS CMAKE_INSTALL_DATADIR)
-write_basic_package_version_file(graphdepth-config-version.cmake COMPATIBILITY SameMinorVersion ARCH_INDEPENDENT)
+write_basic_package_version_file(graphdepth-config-version.cmake COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
 install(FILES "${PROJECT_BINARY_DIR}/graphdepth-config.cmake" "${PROJECT_BINARY_DIR}/graphdepth-config-version.cmake"
               cmake/dependencies.cmake DESTINATION "${package_folder}")
 

@@ -1,5 +1,5 @@
 # How the examples, tests and benchmarks are compiled. A host project never sees any of this.
-set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_UNITY_BUILD ${GRAPHDEPTH_UNITY})

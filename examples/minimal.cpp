@@ -1,5 +1,5 @@
 // Prints the depth at the centre of a photo.
-//   g++ -std=c++20 -O2 -Iinclude examples/minimal.cpp -o minimal
+//   g++ -std=c++23 -O2 -Iinclude examples/minimal.cpp -o minimal
 
 #include <cstdio>
 #include <exception>

@@ -52,9 +52,7 @@ check_current_clang() {
   install_packages clang-22
   configure build/current-clang -DGRAPHDEPTH_WERROR=ON -DGRAPHDEPTH_UNITY=ON -DCMAKE_CXX_COMPILER=clang++-22
   build build/current-clang
-  ctest --test-dir build/current-clang --output-on-failure --parallel "$(nproc)" --exclude-regex '^oracle$'
-  # docs/testing.md says why this case is left out.
-  build/current-clang/tests/oracle_tests --test-case-exclude='*within three times*'
+  ctest --test-dir build/current-clang --output-on-failure --parallel "$(nproc)"
 }
 
 check_planted_faults() {

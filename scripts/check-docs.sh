@@ -18,7 +18,7 @@ END
   awk '/^```cpp/ { inside = 1; print "void block" NR "() {\n#line " FNR + 1 " \"" FILENAME "\""; next }
     inside && /^```/ { inside = 0; print "}" }
     inside { print /^#include/ ? "" : $0 }' "${pages[@]}"
-} | g++ -std=c++20 -Iinclude -DGRAPHDEPTH_SEPARATE_COMPILATION -fsyntax-only -x c++ -
+} | g++ -std=c++23 -Iinclude -DGRAPHDEPTH_SEPARATE_COMPILATION -fsyntax-only -x c++ -
 
 for page in "${pages[@]}"; do
   { grep -oP '\]\(\K(?!https?:)[^)# ]+(?=[)#])' "$page" || true; } | while read -r link; do

@@ -13,7 +13,7 @@ measure() {
   cat "$work/figure"
 }
 
-seconds=$(measure %e g++ -std=c++20 -O2 -Iinclude examples/minimal.cpp -o "$work/minimal")
+seconds=$(measure %e g++ -std=c++23 -O2 -Iinclude examples/minimal.cpp -o "$work/minimal")
 strip "$work/minimal"
 expect "Bytes, stripped" "$(stat -c %s "$work/minimal")" '<=' 1000000
 others=$(objdump -p "$work/minimal" | grep NEEDED | grep -cvE ' (libc|libm|libstdc\+\+|libgcc_s|ld-linux[^.]*)\.so' || true)
@@ -22,7 +22,7 @@ expect "Peak kB of a prediction" "$(measure %M "$work/minimal" weights/indoor.sa
 
 if [[ ${1:-} == --time ]]; then
   expect "Seconds to compile" "$seconds" '<=' 20
-  seconds=$(measure %e g++ -std=c++20 -O2 -Iinclude -c tests/host/uses_predictor.cpp -o "$work/user.o")
+  seconds=$(measure %e g++ -std=c++23 -O2 -Iinclude -c tests/host/uses_predictor.cpp -o "$work/user.o")
   expect "Seconds to compile a file that uses a predictor" "$seconds" '<=' 4
 fi
 ((misses == 0))

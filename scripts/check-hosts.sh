@@ -4,7 +4,7 @@ set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-compile=(g++ -std=c++20 -Iinclude)
+compile=(g++ -std=c++23 -Iinclude)
 inputs=(weights/indoor.safetensors assets/motorcycle.jpg)
 
 # Those that need neither CUDA nor MPI. A kernel's parts are not headers.
@@ -63,8 +63,8 @@ check_memory() {
 }
 
 check_threads() {
-  install_packages clang libclang-rt-dev
-  configure build/threads -DGRAPHDEPTH_UNITY=ON -DCMAKE_CXX_COMPILER=clang++ -DGRAPHDEPTH_SANITIZE=thread
+  install_packages clang-22 libclang-rt-22-dev
+  configure build/threads -DGRAPHDEPTH_UNITY=ON -DCMAKE_CXX_COMPILER=clang++-22 -DGRAPHDEPTH_SANITIZE=thread
   build build/threads library_tests data_tests
   setarch -R build/threads/tests/library_tests --test-case='*hread*'
   setarch -R build/threads/tests/data_tests --source-file='*loader.cpp'

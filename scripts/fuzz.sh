@@ -3,12 +3,12 @@
 #   scripts/fuzz.sh [SECONDS_EACH [PARSER...]]
 set -euo pipefail
 source "$(dirname "$0")/setup.sh"
-install_packages clang libclang-rt-dev
+install_packages clang-22 libclang-rt-22-dev
 seconds=${1:-600}
 parsers=("${@:2}")
 ((${#parsers[@]})) || parsers=(safetensors exif npy pfm lists labels)
 
-configure build/fuzz -DCMAKE_CXX_COMPILER=clang++ -DGRAPHDEPTH_SANITIZE=fuzzer-no-link,address,undefined
+configure build/fuzz -DCMAKE_CXX_COMPILER=clang++-22 -DGRAPHDEPTH_SANITIZE=fuzzer-no-link,address,undefined
 build build/fuzz fuzz_parsers
 photo=$PWD/assets/motorcycle.jpg
 cd build/fuzz

@@ -13,8 +13,8 @@ lint_layers() {
 }
 
 lint_format() {
-  install_packages clang-format
-  on_files '\.(hpp|cpp|inl|ipp|cu|cuh)$' clang-format --dry-run --Werror
+  install_packages clang-format-22
+  on_files '\.(hpp|cpp|inl|ipp|cu|cuh)$' clang-format-22 --dry-run --Werror
 }
 
 lint_shell() {
@@ -31,10 +31,10 @@ lint_python() {
 
 # Reads every C++ file that CMake builds, which takes in the CUDA back end's host code where there is a toolkit.
 lint_tidy() {
-  install_packages clang-tidy libopenmpi-dev
+  install_packages clang-tidy-22 libopenmpi-dev
   configure build/tidy -DGRAPHDEPTH_CUDA="$(has_cuda && echo ON || echo OFF)" -DGRAPHDEPTH_MPI=ON -DGRAPHDEPTH_UNITY=ON
   sed -nE 's/^ *"file": "(.*\.(cpp|cxx))",?$/\1/p' build/tidy/compile_commands.json | sort -u |
-    xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy --quiet -p build/tidy --config-file=.clang-tidy 2>&1 |
+    xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy-22 --quiet -p build/tidy --config-file=.clang-tidy 2>&1 |
     sed '/^[0-9]* warnings\? generated\.$/d'
 }
 

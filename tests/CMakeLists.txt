@@ -1,4 +1,4 @@
-graphdepth_require(doctest 2.4.9 doctest/doctest)
+graphdepth_require(doctest 2.4.9 2.5.2 doctest/doctest)
 
 # What every file of test cases is compiled with.
 add_library(test_support INTERFACE)
@@ -9,7 +9,7 @@ target_compile_definitions(test_support INTERFACE
   GRAPHDEPTH_PROGRAM="${PROJECT_BINARY_DIR}/graphdepth"
   GRAPHDEPTH_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
-if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 22)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   # doctest's macros use __COUNTER__.
   target_compile_options(test_support INTERFACE -Wno-c2y-extensions)
 endif()

@@ -15,18 +15,12 @@ inline void add_scene_options(CLI::App& command, SceneOptions& options, const CL
       ->check(positive);
   command
       .add_option_function<std::pair<double, double>>(
-          "--principal-point",
-          [&options](const auto& at) {
-            options.principal_point = {at.first, at.second};
-          },
+          "--principal-point", [&options](const auto& at) { options.principal_point = {at.first, at.second}; },
           "X and Y in pixels; else the calibration's, else the picture's centre")
       ->type_name("X Y");
   command
       .add_option_function<std::pair<int, int>>(
-          "--picture-size",
-          [&options](const auto& size) {
-            options.picture = {size.second, size.first};
-          },
+          "--picture-size", [&options](const auto& size) { options.picture = {size.second, size.first}; },
           "In pixels, where there is no photo")
       ->type_name("WIDTH HEIGHT")
       ->check(positive);

@@ -58,7 +58,7 @@ void add_decoder_options(CLI::App& command, GraphDepthConfig& model) {
 }
 
 void add_input_options(CLI::App& command, std::optional<Size>& input) {
-  const auto add_side = [&](const char* name, Index Size::*side, const char* help) {
+  const auto add_side = [&](const char* name, Index Size::* side, const char* help) {
     const auto set = [&input, side](Index pixels) {
       Size size = input.value_or(Size{});
       size.*side = pixels;

@@ -19,7 +19,7 @@ struct Output {
   void (*write)(const Path& path, const Image& image, const DepthMap& map);
 };
 
-template <auto write, Plane DepthMap::*plane>
+template <auto write, Plane DepthMap::* plane>
 void write_plane(const Path& path, const Image& /*image*/, const DepthMap& map) {
   write(path, map.*plane);
 }

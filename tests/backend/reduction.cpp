@@ -24,9 +24,8 @@ void check_reduce(Trial& trial, Reduction reduction, const Array& x) {
     }
     y[i] = scale * result;
   }
-  trial.check(text("reduction ", static_cast<int>(reduction), " of ", x.shape, " times ", scale), [&](Stage& stage) {
-    stage.run(op::Reduce{reduction, stage.in(x), stage.out("y", y), scale});
-  });
+  trial.check(text("reduction ", static_cast<int>(reduction), " of ", x.shape, " times ", scale),
+              [&](Stage& stage) { stage.run(op::Reduce{reduction, stage.in(x), stage.out("y", y), scale}); });
 }
 
 void check_softmax(const Trial& trial, const Array& x) {
@@ -42,9 +41,8 @@ void check_softmax(const Trial& trial, const Array& x) {
     }
     for (Index i = row; i < row + channels; ++i) y[i] = y[i] / sum;
   }
-  trial.check(text("softmax of ", x.shape), [&](Stage& stage) {
-    stage.run(op::Softmax{stage.in(x), stage.out("y", y)});
-  });
+  trial.check(text("softmax of ", x.shape),
+              [&](Stage& stage) { stage.run(op::Softmax{stage.in(x), stage.out("y", y)}); });
 }
 
 }  // namespace

@@ -26,8 +26,7 @@ template <class Function, std::same_as<Doubles>... Inputs>
 void check_gradient(const std::string& name, Function function, const Inputs&... values) {
   const std::tuple inputs{values.with_gradient()...};
   const auto listed = [](const auto&... each) { return std::vector<AnyTensor>{each...}; };
-  check_against_differences(
-      name, [&] { return std::apply(function, inputs); }, std::apply(listed, inputs));
+  check_against_differences(name, [&] { return std::apply(function, inputs); }, std::apply(listed, inputs));
 }
 
 /// For a function that also uses the weights of `module`.
@@ -37,8 +36,7 @@ void check_gradient(const std::string& name, const Module& module, Function func
   const Doubles x = value.with_gradient();
   std::vector<AnyTensor> inputs{x};
   for (const Parameter& weight : module.parameters()) inputs.push_back(weight.value);
-  check_against_differences(
-      name, [&] { return function(x); }, inputs, most_elements);
+  check_against_differences(name, [&] { return function(x); }, inputs, most_elements);
 }
 
 }  // namespace graphdepth::testing

@@ -18,8 +18,7 @@ void shuffle_norms(const Module& module) {
 }
 
 void check_graph(const std::string& name, const Graph& graph, const Shape& features) {
-  check_gradient(
-      name, [&](const Doubles& x) { return neighbour_mean(x, graph); }, sample(features));
+  check_gradient(name, [&](const Doubles& x) { return neighbour_mean(x, graph); }, sample(features));
   const Module module = double_module();
   const Sage sage(module.scope(), features[-1], 4);
   check_gradient(
@@ -79,8 +78,7 @@ TEST_CASE("Gradients of batch norm, in training and in evaluation") {
     module.train(training);
     check_gradient("rows", module, norm, sample({3, 5}));
     for (const Activation activation : {Activation::none, Activation::relu}) {
-      check_gradient(
-          "a map", module, [&](const Doubles& x) { return norm(x, activation); }, sample({2, 3, 4, 5}));
+      check_gradient("a map", module, [&](const Doubles& x) { return norm(x, activation); }, sample({2, 3, 4, 5}));
       check_gradient(
           "a residual", module,
           [&](const Doubles& x) { return norm(slice(x, 1, 0, 3), activation, slice(x, 1, 3, 6)); },
@@ -96,8 +94,7 @@ TEST_CASE("Gradients of layer norm, softmax and attention") {
   check_gradient("layer norm", normed, norm, sample({2, 3, 9}));
   check_gradient("layer norm of a view", normed, norm, transpose(sample({9, 4})));
   for (const Index axis : {0, 1, -1}) {
-    check_gradient(
-        text("softmax over ", axis), [&](const Doubles& x) { return softmax(x, axis); }, sample({2, 3, 9}));
+    check_gradient(text("softmax over ", axis), [&](const Doubles& x) { return softmax(x, axis); }, sample({2, 3, 9}));
   }
   const Module attended = double_module();
   check_gradient("attention", attended, ChannelAttention(attended.scope(), 12, 2), sample({2, 3, 2, 12}));
@@ -120,10 +117,8 @@ TEST_CASE("Gradients of pools") {
   for (const PoolOptions& options : {PoolOptions{},
                                      {.size = 3, .stride = 2, .padding = 1},
                                      {.size = {2, 3}, .stride = Pair(3, 1), .padding = {1, 0}}}) {
-    check_gradient(
-        "max", [&](const Doubles& x) { return max_pool(x, options); }, map);
-    check_gradient(
-        "average", [&](const Doubles& x) { return average_pool(x, options); }, map);
+    check_gradient("max", [&](const Doubles& x) { return max_pool(x, options); }, map);
+    check_gradient("average", [&](const Doubles& x) { return average_pool(x, options); }, map);
   }
   check_gradient("global", global_average_pool<Doubles>, map);
 }
@@ -132,8 +127,7 @@ TEST_CASE("Gradients of resizing") {
   const Doubles map = sample({2, 3, 4, 2});
   for (const Pair size : {Pair(6, 8), Pair(7, 5), Pair(3, 4), Pair(2, 9), Pair(1)}) {
     INFO(size.rows, " by ", size.columns);
-    check_gradient(
-        "resize", [&](const Doubles& x) { return resize(x, size.rows, size.columns); }, map);
+    check_gradient("resize", [&](const Doubles& x) { return resize(x, size.rows, size.columns); }, map);
     check_gradient("resize and join", resize_and_concat<Doubles>, map, sample({2, size.rows, size.columns, 3}));
   }
 }

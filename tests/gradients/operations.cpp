@@ -5,12 +5,9 @@
 #include "graphdepth/tensor/reductions.hpp"
 
 // Names each case by its own expression.
-#define CHECK_OF_X(expression, value) \
-  check_gradient(                     \
-      #expression, [&](const Doubles& x) { return expression; }, value)
+#define CHECK_OF_X(expression, value) check_gradient(#expression, [&](const Doubles& x) { return expression; }, value)
 #define CHECK_OF_A_AND_B(expression, first, second) \
-  check_gradient(                                   \
-      #expression, [&](const Doubles& a, const Doubles& b) { return expression; }, first, second)
+  check_gradient(#expression, [&](const Doubles& a, const Doubles& b) { return expression; }, first, second)
 
 namespace graphdepth::testing {
 

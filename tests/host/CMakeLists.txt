@@ -1,5 +1,5 @@
 # A user's project, which scripts/check-embedding.sh builds outside the checkout.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(host CXX)
 
 if(GRAPHDEPTH_URL)

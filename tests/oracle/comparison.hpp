@@ -14,9 +14,10 @@ namespace graphdepth::testing {
 /// float64 run to them; that run then stands in for the oracle's, and gives other types' errors exactly.
 class Oracle {
  public:
-  Oracle(const std::string& fixture, Experiment experiment) : fixture_(fixture), experiment_(std::move(experiment)) {
+  Oracle(const std::string& fixture, Experiment experiment, const Device& cpu = cpu_device())
+      : fixture_(fixture), experiment_(std::move(experiment)) {
     read(text(GRAPHDEPTH_SOURCE_DIR "/tests/oracle/fixtures/", fixture, ".txt"));
-    exact_ = run(cpu_device(), DType::float64);
+    exact_ = run(cpu, DType::float64);
     Worst worst;
     for (const auto& [name, record] : records_) {
       const double error = relative_error(name, project(exact_.at(name)), record.projections);

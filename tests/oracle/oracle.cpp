@@ -1,4 +1,5 @@
 #include "oracle/comparison.hpp"
+#include "oracle/same_subgradients.hpp"
 
 namespace graphdepth::testing {
 namespace {
@@ -74,8 +75,11 @@ TEST_CASE("ResNet-101 GraphDepth follows the oracle for five steps in float64" *
 TEST_CASE("ResNet-101 GraphDepth in float32 is within three times PyTorch's error" * doctest::test_suite("slow")) {
   set_cpu_threads(2);  // sums are split by thread, so this gives every machine the same rounding
   for (const std::string graph : {"grid8", "knn"}) {
-    const Oracle oracle("resnet101_" + graph, Training{{.graph = graph_named(graph)}, 240, 320, 1});
-    oracle.check_beside_pytorch(cpu_device(), DType::float32);
+    SameSubgradients cpu;
+    const Oracle oracle("resnet101_" + graph, Training{{.graph = graph_named(graph)}, 240, 320, 1}, cpu.device());
+    oracle.check_beside_pytorch(cpu.device(), DType::float32);
+    MESSAGE(text("rounding flipped ", cpu.flipped_relus, " ReLUs and ", cpu.flipped_signs, " signs in the loss"));
+    CHECK(cpu.flipped_relus + cpu.flipped_signs < 1000);  // of over a million
   }
   set_cpu_threads(0);
 }

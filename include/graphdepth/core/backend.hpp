@@ -7,6 +7,17 @@
 #include "graphdepth/core/operations.hpp"
 #include "graphdepth/core/training_operations.hpp"
 
+// clang-format off
+#define GRAPHDEPTH_INFERENCE_OPERATIONS(X)                                                                            \
+  X(Copy) X(Map) X(Reduce) X(Matmul) X(Convolve) X(Normalize) X(LayerNorm) X(Softmax) X(Attention) X(Pool) X(Resize)  \
+  X(NeighbourMean) X(NearestNeighbours) X(PrepareImage)
+#define GRAPHDEPTH_TRAINING_OPERATIONS(X)                                                                             \
+  X(ConvolveInputGradient) X(ConvolveWeightGradient) X(BatchStatistics) X(NormalizeGradient) X(LayerNormGradient)     \
+  X(AttentionGradient) X(PoolGradient) X(ResizeGradient) X(ReverseEdges) X(NeighbourMeanGradient) X(DepthLoss)        \
+  X(DepthLossGradient) X(AdamStep) X(Aggregate) X(EntryProducts) X(SumMatches) X(DropoutMask)
+// clang-format on
+#define GRAPHDEPTH_DECLARE_RUN(Name) virtual void run(const op::Name&) = 0;
+
 namespace graphdepth {
 
 /// What a device computes to predict. Calls take effect in order, may return before they finish, and may come from
@@ -15,20 +26,7 @@ class Backend {
  public:
   virtual ~Backend() = default;
 
-  virtual void run(const op::Copy&) = 0;
-  virtual void run(const op::Map&) = 0;
-  virtual void run(const op::Reduce&) = 0;
-  virtual void run(const op::Matmul&) = 0;
-  virtual void run(const op::Convolve&) = 0;
-  virtual void run(const op::Normalize&) = 0;
-  virtual void run(const op::LayerNorm&) = 0;
-  virtual void run(const op::Softmax&) = 0;
-  virtual void run(const op::Attention&) = 0;
-  virtual void run(const op::Pool&) = 0;
-  virtual void run(const op::Resize&) = 0;
-  virtual void run(const op::NeighbourMean&) = 0;
-  virtual void run(const op::NearestNeighbours&) = 0;
-  virtual void run(const op::PrepareImage&) = 0;
+  GRAPHDEPTH_INFERENCE_OPERATIONS(GRAPHDEPTH_DECLARE_RUN)
 
   /// Puts weights that will not change into the form that convolves fastest, for maps of any size.
   virtual std::shared_ptr<const op::PreparedFilter> prepare(const View& weight) = 0;
@@ -47,30 +45,15 @@ class TrainingBackend {
  public:
   virtual ~TrainingBackend() = default;
 
-  virtual void run(const op::ConvolveInputGradient&) = 0;
-  virtual void run(const op::ConvolveWeightGradient&) = 0;
-  virtual void run(const op::BatchStatistics&) = 0;
-  virtual void run(const op::NormalizeGradient&) = 0;
-  virtual void run(const op::LayerNormGradient&) = 0;
-  virtual void run(const op::AttentionGradient&) = 0;
-  virtual void run(const op::PoolGradient&) = 0;
-  virtual void run(const op::ResizeGradient&) = 0;
-  virtual void run(const op::ReverseEdges&) = 0;
-  virtual void run(const op::NeighbourMeanGradient&) = 0;
-  virtual void run(const op::DepthLoss&) = 0;
-  virtual void run(const op::DepthLossGradient&) = 0;
-  virtual void run(const op::AdamStep&) = 0;
-
-  virtual void run(const op::Aggregate&) = 0;
-  virtual void run(const op::EntryProducts&) = 0;
-  virtual void run(const op::SumMatches&) = 0;
-  virtual void run(const op::DropoutMask&) = 0;
+  GRAPHDEPTH_TRAINING_OPERATIONS(GRAPHDEPTH_DECLARE_RUN)
 };
+
+#undef GRAPHDEPTH_DECLARE_RUN
 
 /// Hands `call` to whichever of the device's interfaces takes it.
 template <class Call>
 void run_on(const Device& device, const Call& call) {
-  if constexpr (requires(Backend & backend) { backend.run(call); }) {
+  if constexpr (requires(Backend& backend) { backend.run(call); }) {
     device.backend().run(call);
   } else {
     device.training().run(call);

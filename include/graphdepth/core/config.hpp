@@ -2,6 +2,11 @@
 
 #include <cstdint>
 
+// nvcc takes no GCC above 15, so the headers that it reads stay C++20.
+#if !defined(__CUDACC__) && (__cplusplus < 202302L || (defined(__GNUC__) && !defined(__clang__) && __GNUC__ < 16))
+#error "graphdepth needs -std=c++23, and GCC 16 or clang 22"
+#endif
+
 /// Marks what CUDA kernels call as well as the host. It changes where a function runs, never its body.
 #ifdef __CUDACC__
 #define GRAPHDEPTH_HOST_DEVICE __host__ __device__

@@ -165,7 +165,7 @@ class SceneReader {
       of_camera[{camera.focal.value_or(0), camera.centre().x, camera.centre().y}].push_back(&scene);
     }
     for (const auto& [camera, alike] : of_camera) {
-      const auto length = [&, &group = alike](double Box::*side, double centre) {
+      const auto length = [&, &group = alike](double Box::* side, double centre) {
         std::multiset<double> ends;
         for (const Scene* scene : group) {
           for (const Detection& object : scene->objects) ends.insert(object.box.*side);

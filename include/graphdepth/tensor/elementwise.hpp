@@ -61,13 +61,6 @@ inline AnyTensor compare(Function function, const AnyTensor& a, const AnyTensor&
   return AnyTensor(map(function, a.view(), b.view()));
 }
 
-/// The plain number of an operator. Were it a double, clang 14 would fail on `atomic + 1` wherever these are in scope.
-struct Number {
-  double value;
-  Number(double number) : value(number) {}
-  operator double() const { return value; }
-};
-
 inline AnyTensor scalar_like(const AnyTensor& x, double value) {
   return AnyTensor::full({}, value, x.device(), x.dtype());
 }
@@ -120,14 +113,14 @@ template <TensorLike X> X maximum(const X& a, const AnyTensor& b) { return X(det
 template <TensorLike X> X minimum(const X& a, const AnyTensor& b) { return X(detail::binary("minimum", Function::minimum, a, b)); }
 
 template <TensorLike X> X operator-(const X& x) { return affine(x, -1, 0); }
-template <TensorLike X> X operator+(const X& x, detail::Number value) { return affine(x, 1, value); }
-template <TensorLike X> X operator-(const X& x, detail::Number value) { return affine(x, 1, -double(value)); }
-template <TensorLike X> X operator*(const X& x, detail::Number value) { return affine(x, value, 0); }
-template <TensorLike X> X operator/(const X& x, detail::Number value) { return x / detail::scalar_like(x, value); }
-template <TensorLike X> X operator+(detail::Number value, const X& x) { return affine(x, 1, value); }
-template <TensorLike X> X operator-(detail::Number value, const X& x) { return affine(x, -1, value); }
-template <TensorLike X> X operator*(detail::Number value, const X& x) { return affine(x, value, 0); }
-template <TensorLike X> X operator/(detail::Number value, const X& x) { return X(detail::scalar_like(x, value) / x); }
+template <TensorLike X> X operator+(const X& x, double value) { return affine(x, 1, value); }
+template <TensorLike X> X operator-(const X& x, double value) { return affine(x, 1, -value); }
+template <TensorLike X> X operator*(const X& x, double value) { return affine(x, value, 0); }
+template <TensorLike X> X operator/(const X& x, double value) { return x / detail::scalar_like(x, value); }
+template <TensorLike X> X operator+(double value, const X& x) { return affine(x, 1, value); }
+template <TensorLike X> X operator-(double value, const X& x) { return affine(x, -1, value); }
+template <TensorLike X> X operator*(double value, const X& x) { return affine(x, value, 0); }
+template <TensorLike X> X operator/(double value, const X& x) { return X(detail::scalar_like(x, value) / x); }
 
 // Tests give masks of 1 and 0 in their operands' type, ready to multiply by, and have no gradient.
 template <TensorLike X> X operator<(const X& a, const AnyTensor& b) { return X(detail::compare(Function::less, a, b)); }
@@ -135,10 +128,10 @@ template <TensorLike X> X operator>(const X& a, const AnyTensor& b) { return X(d
 template <TensorLike X> X operator<=(const X& a, const AnyTensor& b) { return X(detail::compare(Function::less_equal, a, b)); }
 template <TensorLike X> X operator>=(const X& a, const AnyTensor& b) { return X(detail::compare(Function::less_equal, b, a)); }
 template <TensorLike X> X equal(const X& a, const AnyTensor& b) { return X(detail::compare(Function::equal, a, b)); }
-template <TensorLike X> X operator<(const X& x, detail::Number value) { return x < detail::scalar_like(x, value); }
-template <TensorLike X> X operator>(const X& x, detail::Number value) { return x > detail::scalar_like(x, value); }
-template <TensorLike X> X operator<=(const X& x, detail::Number value) { return x <= detail::scalar_like(x, value); }
-template <TensorLike X> X operator>=(const X& x, detail::Number value) { return x >= detail::scalar_like(x, value); }
+template <TensorLike X> X operator<(const X& x, double value) { return x < detail::scalar_like(x, value); }
+template <TensorLike X> X operator>(const X& x, double value) { return x > detail::scalar_like(x, value); }
+template <TensorLike X> X operator<=(const X& x, double value) { return x <= detail::scalar_like(x, value); }
+template <TensorLike X> X operator>=(const X& x, double value) { return x >= detail::scalar_like(x, value); }
 // clang-format on
 
 template <TensorLike X>

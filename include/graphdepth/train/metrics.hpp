@@ -25,8 +25,8 @@ struct DepthMetrics {
 
   struct Field {
     const char* name;
-    double DepthMetrics::*value;
-    Index DepthMetrics::*count = &DepthMetrics::images;
+    double DepthMetrics::* value;
+    Index DepthMetrics::* count = &DepthMetrics::images;
   };
   static constexpr std::array<Field, 15> fields() {
     using M = DepthMetrics;

@@ -39,8 +39,7 @@ class StridedWalk {
 
   /// From several threads.
   [[gnu::noinline]] void for_each_block(Visit run) const {
-    parallel_for(
-        size_, 1, [&](Index begin, Index end) { walk(begin, end, run); }, 64);
+    parallel_for(size_, 1, [&](Index begin, Index end) { walk(begin, end, run); }, 64);
   }
 
  private:

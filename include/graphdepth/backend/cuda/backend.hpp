@@ -8,50 +8,17 @@
 #include "graphdepth/backend/cuda/convolutions.hpp"
 #include "graphdepth/backend/cuda/nearest_neighbours.hpp"
 #include "graphdepth/backend/cuda/replay.hpp"
+#include "graphdepth/core/dispatching_backend.hpp"
 
 namespace graphdepth::cuda {
 
 /// Hands each call to cuDNN, cuBLASLt or a kernel of ours.
-class GpuBackend final : public Backend, public TrainingBackend {
+class GpuBackend final : public DispatchingBackend<GpuBackend> {
  public:
   GpuBackend(Gpu& gpu, std::string name, bool tf32)
       : gpu_(gpu), name_(std::move(name)), products_(gpu, tf32), convolutions_(gpu, products_, tf32) {}
 
   Device device() { return {name_.c_str(), gpu_, *this, this}; }
-
-  void run(const op::Copy& call) override { submit(call); }
-  void run(const op::Map& call) override { submit(call); }
-  void run(const op::Reduce& call) override { submit(call); }
-  void run(const op::Matmul& call) override { submit(call); }
-  void run(const op::Convolve& call) override { submit(call); }
-  void run(const op::Normalize& call) override { submit(call); }
-  void run(const op::LayerNorm& call) override { submit(call); }
-  void run(const op::Softmax& call) override { submit(call); }
-  void run(const op::Attention& call) override { submit(call); }
-  void run(const op::Pool& call) override { submit(call); }
-  void run(const op::Resize& call) override { submit(call); }
-  void run(const op::NeighbourMean& call) override { submit(call); }
-  void run(const op::NearestNeighbours& call) override { submit(call); }
-  void run(const op::PrepareImage& call) override { submit(call); }
-
-  void run(const op::ConvolveInputGradient& call) override { submit(call); }
-  void run(const op::ConvolveWeightGradient& call) override { submit(call); }
-  void run(const op::BatchStatistics& call) override { submit(call); }
-  void run(const op::NormalizeGradient& call) override { submit(call); }
-  void run(const op::LayerNormGradient& call) override { submit(call); }
-  void run(const op::AttentionGradient& call) override { submit(call); }
-  void run(const op::PoolGradient& call) override { submit(call); }
-  void run(const op::ResizeGradient& call) override { submit(call); }
-  void run(const op::ReverseEdges& call) override { submit(call); }
-  void run(const op::NeighbourMeanGradient& call) override { submit(call); }
-  void run(const op::DepthLoss& call) override { submit(call); }
-  void run(const op::DepthLossGradient& call) override { submit(call); }
-  void run(const op::AdamStep& call) override { submit(call); }
-
-  void run(const op::Aggregate& call) override { submit(call); }
-  void run(const op::EntryProducts& call) override { submit(call); }
-  void run(const op::SumMatches& call) override { submit(call); }
-  void run(const op::DropoutMask& call) override { submit(call); }
 
   std::shared_ptr<const op::PreparedFilter> prepare(const View& weight) override {
     check(&weight, false);
@@ -66,8 +33,10 @@ class GpuBackend final : public Backend, public TrainingBackend {
   void synchronize() override { gpu_.synchronize(); }
 
  private:
+  friend DispatchingBackend;
+
   template <class Call>
-  void submit(const Call& call) {
+  void dispatch(const Call& call) {
     if constexpr (std::is_same_v<Call, op::AdamStep>) {
       for (const op::AdamStep::Slot& slot : call.slots) check(&slot.value, false);
     } else {

@@ -6,8 +6,8 @@ namespace narrow {
 struct BoundedFilter : winograd::AccuratePoints {
   static constexpr int from = 3, to = 6;
   static constexpr Real near_sum = 1 + near + near2, far_sum = 1 + far + far2;
-  static constexpr Real fractions[to] = {at_zero,         at_near* near_sum, at_near* near_sum,
-                                         at_far* far_sum, at_far* far_sum,   1};
+  static constexpr Real fractions[to] = {at_zero,          at_near * near_sum, at_near * near_sum,
+                                         at_far * far_sum, at_far * far_sum,   1};
   GRAPHDEPTH_ELEMENT static void apply(const Value* g, Value* u) {
     u[0] = g[0];
     winograd::butterfly(1 / near_sum * g[0] + near2 / near_sum * g[2], g[1], near / near_sum, u[1], u[2]);
