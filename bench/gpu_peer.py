@@ -1,6 +1,7 @@
 """PyTorch's side of gpu.py: float16 autocast, channels last and cudnn.benchmark, eager or compiled with CUDA graphs.
 
 Usage: python -m bench.gpu_peer eager|compiled, then the arguments of gpu_worker.cpp, whose output it also gives.
+Once compiled, it prints a line and waits for one, so that cuDNN and Triton are tuned and timed on an idle GPU.
 """
 
 from __future__ import annotations
@@ -9,11 +10,33 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import torch
+from torch._functorch import config as autograd_config
+from torch._inductor import config as inductor_config
+from torch._inductor.compile_fx import compile_fx
 
-from oracle.graphdepth_torch import GraphDepth, graphdepth_loss
+from oracle.dinov2_torch import model_named
+from oracle.graphdepth_torch import graphdepth_loss
+
+
+@cache
+def wait_for_gpu() -> None:
+    input("compiled\n")
+
+
+def inductor(graph: torch.fx.GraphModule, inputs: list[Any]) -> Callable[..., Any]:
+    """torch.compile's default back end, which waits between compiling and running."""
+    autograd_config.force_non_lazy_backward_lowering = True
+    compiled: Any = compile_fx(graph, inputs)
+
+    def run(*arguments: Any) -> Any:
+        wait_for_gpu()
+        return compiled(*arguments)
+
+    return run
 
 
 def measure(on_gpu: bool, rounds: int, work: Callable[[], object]) -> None:
@@ -36,7 +59,7 @@ def main(mode: str, device: str, task: str, encoder: str, graph: str, *numbers: 
     batch, height, width, rounds = map(int, numbers)
     on_gpu, trains = device == "cuda", task == "training"
     torch.backends.cudnn.benchmark = True
-    model = GraphDepth(encoder, graph).to(device).train(trains)
+    model = model_named(encoder, graph).to(device).train(trains)
     model.to(memory_format=torch.channels_last)  # type: ignore[call-overload, unused-ignore]
     image = torch.randn(batch, height, width, 3, device=device).permute(0, 3, 1, 2)
     target = torch.empty(batch, 1, height, width, device=device).uniform_(0.5, 10)
@@ -47,8 +70,12 @@ def main(mode: str, device: str, task: str, encoder: str, graph: str, *numbers: 
         return graphdepth_loss(depth, log_scale, target) if trains else (depth, log_scale)
 
     # Freezing lets the compiler fold the norms and convert the weights once, as the library does.
-    options: dict[str, str | int | bool] = {"triton.cudagraphs": on_gpu, "freezing": not trains}
-    run = torch.compile(forward, options=options) if mode == "compiled" else forward
+    # It is set globally, since Dynamo does not see it among torch.compile's options.
+    inductor_config.freezing = not trains
+    inductor_config.triton.cudagraphs = on_gpu
+    run = torch.compile(forward, backend=inductor) if mode == "compiled" else forward
+    if mode == "eager":
+        wait_for_gpu()
     if not trains:
         measure(on_gpu, rounds, torch.no_grad()(run))
         return

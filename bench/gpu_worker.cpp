@@ -47,6 +47,7 @@ void measure_training(gd::AnyGraphDepth model, const gd::Shape& input, int round
   gd::Random random;
   const auto image = gd::Tensor<float>::normal(input, random, model.device());
   const auto target = gd::Tensor<float>::uniform(input.with(3, 1), random, 0.5, 10, model.device());
+  model.encode(gd::cast(gd::slice(image, 0, 0, 1), model.dtype()));  // DINOv2 uploads constants for a new size.
   model.train();
   gd::AdamW optimizer(model.parameters(), {.learning_rate = 1e-4, .max_gradient_norm = 1});
   measure(model.device(), rounds, model.device().backend().replayable([&] {

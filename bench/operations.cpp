@@ -100,6 +100,6 @@ int main(int argc, char** argv) {
     const double seconds = gd::bench::seconds_of([&] {
       for (int i = 0; i < runs; ++i) run();
     });
-    std::cout << seconds / runs << ' ' << std::sqrt(sum(result * result).item()) << std::endl;
+    std::cout << seconds / runs << ' ' << std::sqrt(sum(result * result).item()) << '\n' << std::flush;
   }
 }

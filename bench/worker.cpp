@@ -16,9 +16,9 @@ using Work = std::function<std::vector<gd::Parameter>()>;
 
 void serve(const std::filesystem::path& folder, const Work& work) {
   gd::exchange::write(folder / "results.safetensors", work());
-  std::cout << "ready" << std::endl;
+  std::cout << "ready\n" << std::flush;
   for (std::string line; std::getline(std::cin, line);) {
-    std::cout << gd::bench::seconds_of(work) << std::endl;
+    std::cout << gd::bench::seconds_of(work) << '\n' << std::flush;
   }
 }
 

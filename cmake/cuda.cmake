@@ -56,5 +56,5 @@ set_target_properties(graphdepth_cuda_device graphdepth_cuda_kernels PROPERTIES 
 # The objects come as plain files, so that a host's project need not enable the CUDA language.
 add_library(graphdepth_cuda STATIC $<TARGET_OBJECTS:graphdepth_cuda_device> $<TARGET_OBJECTS:graphdepth_cuda_kernels>)
 add_library(graphdepth::cuda ALIAS graphdepth_cuda)
-set_target_properties(graphdepth_cuda PROPERTIES LINKER_LANGUAGE CXX)
+set_target_properties(graphdepth_cuda PROPERTIES LINKER_LANGUAGE CXX EXPORT_NAME cuda)
 target_link_libraries(graphdepth_cuda PUBLIC graphdepth::graphdepth PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})

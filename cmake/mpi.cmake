@@ -5,7 +5,7 @@ add_library(graphdepth_mpi INTERFACE)
 add_library(graphdepth::mpi ALIAS graphdepth_mpi)
 target_link_libraries(graphdepth_mpi INTERFACE graphdepth::graphdepth MPI::MPI_CXX)
 
-if(GRAPHDEPTH_CUDA)
+if(TARGET graphdepth::cuda)
   find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${NCCL_ROOT} ${CUDAToolkit_INCLUDE_DIRS} PATH_SUFFIXES include)
   find_library(NCCL_LIBRARY NAMES nccl libnccl.so.2 HINTS ${NCCL_ROOT} ${CUDAToolkit_LIBRARY_DIR} PATH_SUFFIXES lib)
   if(NCCL_INCLUDE_DIR AND NCCL_LIBRARY)

@@ -13,9 +13,9 @@ namespace gd = graphdepth;
 
 int main(int argc, char** argv) try {
   gd::require(argc == 4, "usage: ", argv[0], " WEIGHTS WIDTH HEIGHT");
-  const gd::Index width = std::atoi(argv[2]);
-  const gd::Index height = std::atoi(argv[3]);
-  gd::require(width > 0 && height > 0 && width * height <= gd::max_image_pixels, argv[2], " by ", argv[3],
+  const gd::Index width = std::strtol(argv[2], nullptr, 10);
+  const gd::Index height = std::strtol(argv[3], nullptr, 10);
+  gd::require(width > 0 && height > 0 && width <= gd::max_image_pixels / height, argv[2], " by ", argv[3],
               " is not a frame's size");
   const auto predictor = gd::Predictor::load(argv[1], {.device = gd::cpu_int8_device()});
   const gd::ColourBar scale{predictor.config().max_depth / 20, predictor.config().max_depth};

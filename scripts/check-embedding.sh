@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds examples/minimal.cpp outside the checkout in each way that docs/embedding.md gives, and runs it. FetchContent
-# sees the last commit.
+# sees the last commit. Given a folder built with CUDA and MPI, it installs that instead, and links those targets.
 set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 install_packages git
@@ -9,6 +9,15 @@ trap 'rm -rf "$work"' EXIT
 mkdir "$work/host" "$work/moved"
 cp tests/host/CMakeLists.txt "$work/host"
 cp examples/minimal.cpp "$work/host/main.cpp"
+
+if (($#)); then
+  cp tests/host/gpu.cpp "$work/host"
+  cmake --install "$1" --prefix "$work/prefix" >/dev/null
+  cmake -S "$work/host" -B "$work/gpu" --log-level=WARNING -DCMAKE_PREFIX_PATH="$work/prefix" >/dev/null
+  cmake --build "$work/gpu" --target host_gpu >/dev/null
+  "$work/gpu/host_gpu"
+  exit
+fi
 
 # try NAME CMAKE_OPTION...
 try() {

@@ -33,6 +33,8 @@ plant "a swapped leading dimension" products.hpp 's/matrix.lines, matrix.length)
 plant "an allocation during capture" gpu.hpp '/const RelaxedCapture/d' 'A recording*'
 plant "a missing wait for the caller's stream" device.ipp '/order(stream, own)/d' "*caller's stream"
 plant "a missing barrier" kernels/column_totals.cuh '/^      __syncthreads/d' 'BatchStatistics*'
+plant "a tile that is read before it arrives" kernels/implicit_gemm.cuh 's/wait<stages - 2>/wait<stages - 1>/' 'Prepared*'
+plant "a fragment's swapped rows" kernels/tensor_cores.cuh 's|+ lane / 8 % 2|+ lane / 16|' 'Attention takes heads*'
 plant "a write past the end" kernels/launch.cuh 's/item < count/item <= count/' 'PrepareImage*'
 
 build build cuda_hosted_tests 2>build.log

@@ -1,5 +1,7 @@
 graphdepth_require(doctest 2.4.9 2.5.2 doctest/doctest)
 
+set(GRAPHDEPTH_TEST_ROOT "${PROJECT_SOURCE_DIR}" CACHE STRING "Where the tests find the repository when they run")
+
 # What every file of test cases is compiled with.
 add_library(test_support INTERFACE)
 target_include_directories(test_support INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
@@ -7,7 +9,7 @@ target_link_libraries(test_support INTERFACE graphdepth_compiled doctest::doctes
 target_compile_definitions(test_support INTERFACE
   DOCTEST_CONFIG_SUPER_FAST_ASSERTS
   GRAPHDEPTH_PROGRAM="${PROJECT_BINARY_DIR}/graphdepth"
-  GRAPHDEPTH_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  GRAPHDEPTH_SOURCE_DIR="${GRAPHDEPTH_TEST_ROOT}")
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   # doctest's macros use __COUNTER__.

@@ -14,15 +14,17 @@
 namespace graphdepth::cli {
 
 struct ComputeArguments {
-  std::string device = "auto", precision;
+  std::string device = "auto", precision, tuning_file;
   int threads = 0;
 };
 
-inline Device device_named(const std::string& name, const std::string& precision, [[maybe_unused]] int gpu) {
+inline Device choose_device(const ComputeArguments& arguments, [[maybe_unused]] int gpu) {
+  const auto& [name, precision, tuning_file, threads] = arguments;
   const bool int8 = precision == "int8";
   require(!(int8 && name == "cuda"), "int8 is for the CPU; on a GPU use --precision float16");
 #ifdef GRAPHDEPTH_WITH_CUDA
-  if (name == "cuda" || (name == "auto" && !int8 && cuda_available())) return cuda_device({.ordinal = gpu});
+  if (name == "cuda" || (name == "auto" && !int8 && cuda_available(gpu)))
+    return cuda_device({.ordinal = gpu, .tuning_file = tuning_file});
 #endif
   require(name != "cuda",
           "this program was built without CUDA; build it with -DGRAPHDEPTH_CUDA=ON, or use --device cpu");
@@ -37,11 +39,19 @@ inline Device device_named(const std::string& name, const std::string& precision
   return int8 ? cpu_int8_device(instructions) : cpu_device(instructions);
 }
 
+inline bool has_bfloat16([[maybe_unused]] const Device& gpu) {
+#ifdef GRAPHDEPTH_WITH_CUDA
+  return cuda_has_bfloat16(gpu);
+#else
+  return false;
+#endif
+}
+
 /// The type of the tensors. A CPU's narrow formats are its device's affair.
 inline DType precision_on(const Device& device, const std::string& name, bool trains) {
   const bool on_cpu = device.memory().is_host();
   // Gradients need bfloat16's range, and metres need float16's digits.
-  if (name.empty()) return on_cpu ? DType::float32 : trains ? DType::bfloat16 : DType::float16;
+  if (name.empty()) return on_cpu ? DType::float32 : trains && has_bfloat16(device) ? DType::bfloat16 : DType::float16;
   if (name == "float32" || name == "int8" || (on_cpu && name == "bfloat16")) return DType::float32;
   return name == "float16" ? DType::float16 : DType::bfloat16;
 }
@@ -55,7 +65,7 @@ inline Compute choose_compute(const ComputeArguments& arguments, bool trains, co
   set_cpu_threads(arguments.threads > 0 ? arguments.threads : placement.threads);
   require(!(arguments.precision == "int8" && trains),
           "int8 only predicts; train in float32, then predict with --precision int8");
-  const Device device = device_named(arguments.device, arguments.precision, placement.gpu);
+  const Device device = choose_device(arguments, placement.gpu);
   const DType precision = precision_on(device, arguments.precision, trains);
   const int ranks = placement.hosts->size();
   note("Device: ", device, ", ", precision_name(arguments, precision), ", ", counted(cpu_threads(), "thread"),

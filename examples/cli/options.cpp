@@ -245,6 +245,8 @@ void add_shared_options(CLI::App& command, Arguments& arguments) {
       ->capture_default_str();
   command.add_option("--precision", arguments.compute.precision, "Else float32 on a CPU, and 16 bits on a GPU")
       ->check(CLI::IsMember({"float32", "bfloat16", "float16", "int8"}));
+  command.add_option("--tuning-file", arguments.compute.tuning_file,
+                     "On a GPU, time each layer's algorithms once, and keep the choices here");
   command.add_option("--threads", arguments.compute.threads, "Else one for each core");
   command.add_flag("--json", arguments.json, "Print the result as one JSON object");
 }

@@ -24,7 +24,16 @@ class Predictor::Engine {
   const AnyGraphDepth& model() const { return model_; }
   const Lens& lens() const { return lens_; }
 
-  void trace_trained_size() { give_back(take_program({1, lens_.input.height, lens_.input.width, 3})); }
+  /// A GPU also makes its plans and captures its graph, so that the first prediction is as quick as any.
+  void warm_up() {
+    Programs taken = take_program({1, lens_.input.height, lens_.input.width, 3});
+    if (!device().memory().is_host()) {
+      taken.front().input().fill(0);
+      taken.front().run();
+      taken.front().run();
+    }
+    give_back(std::move(taken));
+  }
 
   std::vector<DepthMap> predict_batch(std::span<const ImageView> images, const PredictOptions& options) {
     for (const ImageView& image : images) check(image, options);
@@ -48,43 +57,60 @@ class Predictor::Engine {
  private:
   using Programs = std::list<Program>;
 
-  /// In the device's memory, which the held views keep if it is not the caller's.
+  /// In the device's memory, which `held_pixels` keeps if it is not the caller's.
   struct Job {
     ImageView image;
     float *depth, *uncertainty;
-    View held_pixels{}, held_results{};
+    View held_pixels{};
   };
 
   const Device& device() const { return model_.device(); }
   Size input_for(const ImageView& image) const { return lens_.input_size_for({image.height, image.width}); }
 
   void fill_maps(std::span<const ImageView> images, DepthMap* maps, const PredictOptions& options) {
-    std::vector<Job> jobs(images.size());
-    for (std::size_t i = 0; i < jobs.size(); ++i) {
+    std::vector<Plane*> planes;
+    for (std::size_t i = 0; i < images.size(); ++i) {
       const ImageView& image = images[i];
-      const Index pixels = image.height * image.width;
       DepthMap& map = maps[i];
-      for (Plane* plane : {&map.depth, &map.uncertainty})
-        *plane = {image.height, image.width, std::vector<float>(pixels)};
-      if (lens_.takes_focal()) {
-        map.focal = focal_of(image, options);
-        map.focal_source = options.focal      ? FocalSource::caller
-                           : image.exif_focal ? FocalSource::exif
-                                              : FocalSource::assumed;
-      }
-      Job& job = jobs[i] = {image, map.depth.values.data(), map.uncertainty.values.data()};
-      if (device().memory().is_host()) continue;
-      job.held_pixels = detail::uploaded(device(), DType::uint8, {bytes_of(image)}, image.pixels);
-      job.held_results = View::allocate(device(), DType::float32, {2, pixels});
-      job.image.pixels = job.held_pixels.data<std::uint8_t>();
-      job.depth = job.held_results.data<float>();
-      job.uncertainty = job.depth + pixels;
+      for (Plane* plane : {&map.depth, &map.uncertainty}) *planes.emplace_back(plane) = {image.height, image.width};
+      if (!lens_.takes_focal()) continue;
+      map.focal = focal_of(image, options);
+      map.focal_source = options.focal      ? FocalSource::caller
+                         : image.exif_focal ? FocalSource::exif
+                                            : FocalSource::assumed;
+    }
+    if (!device().memory().is_host()) return run_with_transfers(images, planes, options);
+    for (Plane* plane : planes) plane->values.resize(plane->height * plane->width);
+    predict_into(images[0], planes[0]->values.data(), planes[1]->values.data(), options);
+  }
+
+  /// The results come back in one download, and are appended to the empty planes as they arrive.
+  void run_with_transfers(std::span<const ImageView> images, std::span<Plane* const> planes,
+                          const PredictOptions& options) {
+    Index values = 0;
+    for (const Plane* plane : planes) values += plane->height * plane->width;
+    const View results = View::allocate(device(), DType::float32, {values});
+    std::vector<Job> jobs;
+    auto* next = results.data<float>();
+    for (ImageView image : images) {
+      const Index pixels = image.height * image.width;
+      const View uploaded = detail::uploaded(device(), DType::uint8, {bytes_of(image)}, image.pixels);
+      image.pixels = uploaded.data<std::uint8_t>();
+      jobs.push_back({image, next, next + pixels, uploaded});
+      next += 2 * pixels;
     }
     run(jobs, options);
-    for (std::size_t i = 0; i < jobs.size() && jobs[i].held_results; ++i) {
-      detail::download(maps[i].depth.values.data(), jobs[i].held_results.sliced(0, 0, 1));
-      detail::download(maps[i].uncertainty.values.data(), jobs[i].held_results.sliced(0, 1, 2));
-    }
+    for (Plane* plane : planes) plane->values.reserve(plane->height * plane->width);
+    device().memory().download(results.data(), results.bytes(), [&](const std::byte* chunk, Index bytes) {
+      for (std::span left(reinterpret_cast<const float*>(chunk), bytes / sizeof(float)); !left.empty();) {
+        Plane& plane = *planes.front();
+        const std::size_t room = plane.height * plane.width - plane.values.size();
+        const auto taken = left.first(std::min(room, left.size()));
+        plane.values.insert(plane.values.end(), taken.begin(), taken.end());
+        left = left.subspan(taken.size());
+        if (taken.size() == room) planes = planes.subspan(1);
+      }
+    });
   }
 
   /// The jobs have one input size.
@@ -124,8 +150,8 @@ class Predictor::Engine {
       taken.splice(taken.end(), idle_, found);
       return taken;
     }
-    // A processor traces again in a few milliseconds. A GPU must record again, so it keeps a camera held both ways.
-    const std::size_t most_kept = device().memory().is_host() ? 0 : 1;
+    // A processor traces again in a few milliseconds. A GPU must capture again, so it keeps several cameras' sizes.
+    const std::size_t most_kept = device().memory().is_host() ? 0 : 7;
     while (idle_.size() > most_kept) idle_.pop_back();
     const auto forward = [this](const AnyTensor& image) {
       const auto [depth, log_scale] = model_(image);
@@ -182,7 +208,7 @@ GRAPHDEPTH_COMPILED Predictor::Predictor(const Safetensors& weights, const Predi
   const auto engine = std::make_shared<Engine>(describe(weights), options, true);
   load_weights(engine->model(), weights);
   // Tracing takes the weights out of the file one at a time, so they are never all held in two forms.
-  engine->trace_trained_size();
+  engine->warm_up();
   adopt(engine);
 }
 

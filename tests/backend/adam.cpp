@@ -9,6 +9,8 @@ namespace {
 struct SlotState {
   Array value, gradient, master, first_moment, second_moment;
   double rate_scale;
+  Array ema = value, ema_master = first_moment;
+  bool is_trained = true;
 };
 
 struct OptimizerState {
@@ -55,7 +57,7 @@ void update(SlotState& slot, const AdamSettings& settings, Index step, const Rou
   const double rate = scheduled_rate(settings.learning_rate, step) * slot.rate_scale;
   const double first_bias = 1 - std::pow(settings.beta1, step + 1);
   const double second_bias = 1 - std::pow(settings.beta2, step + 1);
-  for (Index i = 0; i < slot.value.size(); ++i) {
+  for (Index i = 0; slot.is_trained && i < slot.value.size(); ++i) {
     Rounded weight = slot.master[i];
     Rounded gradient = slot.gradient[i] * gradient_scale;
     if (settings.decoupled_decay) {
@@ -68,6 +70,9 @@ void update(SlotState& slot, const AdamSettings& settings, Index step, const Rou
     const Rounded spread = sqrt(slot.second_moment[i] / second_bias) + settings.epsilon;
     slot.value[i] = slot.master[i] = weight - rate * (slot.first_moment[i] / first_bias) / spread;
   }
+  const double decay = step == 0 ? 0 : std::min(settings.ema_decay, double(step + 1) / double(step + 10));
+  for (Index i = 0; i < slot.value.size(); ++i)
+    slot.ema[i] = slot.ema_master[i] = slot.master[i] + decay * (slot.ema_master[i] - slot.master[i]);
 }
 
 /// The loss scale follows torch.amp.GradScaler, and clipping torch.nn.utils.clip_grad_norm_.
@@ -76,7 +81,9 @@ OptimizerState after_step(OptimizerState state, const StepCase& step, const Roun
   double& loss_scale = state.loss_scale[0].value;
   if (step.bad_gradient) {
     for (SlotState& slot : state.slots) {
-      for (Array* kept : {&slot.value, &slot.master, &slot.first_moment, &slot.second_moment}) *kept = kept->exact();
+      for (Array* kept :
+           {&slot.value, &slot.master, &slot.first_moment, &slot.second_moment, &slot.ema, &slot.ema_master})
+        *kept = kept->exact();
     }
     counts = {counts.applied, counts.skipped + 1, 0};
     loss_scale /= 2;
@@ -96,10 +103,16 @@ void check_step(Trial& trial, const StepCase& step, const std::vector<Index>& si
   OptimizerState before{{}, counts_array(step.counts), Array::exactly(DType::float32, {}, {loss_scale})};
   for (const Index size : sizes) before.slots.push_back(random_slot(trial, trial.type, size, loss_scale));
   before.slots.push_back(random_slot(trial, wide(trial.type), 21, loss_scale));
+  const bool averages = step.settings.ema_decay > 0;
+  before.slots.back().is_trained = !averages;
+  for (SlotState& slot : before.slots) {
+    if (slot.value.type == slot.master.type) slot.ema = slot.ema_master;
+  }
   if (step.bad_gradient) before.slots[sizes.size() - 1].gradient.values.back() = *step.bad_gradient;
 
   Rounded squares;
   for (const SlotState& slot : before.slots) {
+    if (!slot.is_trained) continue;
     for (const Rounded& gradient : slot.gradient.values) squares += gradient * gradient;
   }
   const Array norm(DType::float32, {}, sqrt(squares) / loss_scale);
@@ -115,10 +128,14 @@ void check_step(Trial& trial, const StepCase& step, const std::vector<Index>& si
       const SlotState& old = before.slots[i];
       const SlotState& next = after.slots[i];
       call.slots.push_back(
-          {stage.in_out("value", old.value, next.value), stage.in(old.gradient),
+          {stage.in_out("value", old.value, next.value), old.is_trained ? stage.in(old.gradient) : View(),
            old.value.type == old.master.type ? View() : stage.in_out("master", old.master, next.master),
            stage.in_out("first_moment", old.first_moment, next.first_moment),
            stage.in_out("second_moment", old.second_moment, next.second_moment), old.rate_scale});
+      if (!averages) continue;
+      call.slots.back().ema = stage.in_out("ema", old.ema, next.ema);
+      if (call.slots.back().master)
+        call.slots.back().ema_master = stage.in_out("ema_master", old.ema_master, next.ema_master);
     }
     stage.run(call);
   });
@@ -132,7 +149,7 @@ TEST_CASE("AdamStep unscales, clips, schedules and updates, or skips") {
   cosine.warm_up = 10;
   const AdamSettings adam{.learning_rate = 0.1, .beta1 = 0.8, .beta2 = 0.95, .epsilon = 1e-2, .weight_decay = 0.3};
   const AdamSettings adamw{
-      .learning_rate = cosine, .weight_decay = 0.3, .decoupled_decay = true, .max_gradient_norm = 1};
+      .learning_rate = cosine, .weight_decay = 0.3, .decoupled_decay = true, .max_gradient_norm = 1, .ema_decay = 0.6};
   const std::vector<StepCase> steps = {
       {"the defaults' first step"},
       {"Adam with decay", adam, {3, 1, 2}},

@@ -104,8 +104,7 @@ struct ListedMatrix : ListedGraph {
   Index columns;
   Array numbers = neighbours;
 
-  ListedMatrix(Trial& trial, Index rows, Index column_count)
-      : ListedGraph(random_lists(trial, rows, column_count)), columns(column_count) {
+  ListedMatrix(const Lists& rows, Index column_count) : ListedGraph(rows), columns(column_count) {
     for (Index at = 0; at < entries(); ++at) numbers[at] = Rounded::exact(static_cast<double>(entries() - 1 - at));
   }
 
@@ -124,8 +123,13 @@ struct ListedMatrix : ListedGraph {
 void check_matrices(const std::function<void(Trial&, const ListedMatrix&)>& check) {
   for (Trial& trial : trials()) {
     for (const Shape& size : {Shape{1, 1}, {3, 0}, {2, 9}, {7, 7}, {33, 5}, {90, 120}}) {
-      check(trial, ListedMatrix(trial, size[0], size[1]));
+      check(trial, ListedMatrix(random_lists(trial, size[0], size[1]), size[1]));
     }
+    Lists hubs;  // A GPU reduces long rows in chunks of 128 entries.
+    for (const Index degree : {128, 0, 127, 1, 129, 3, 700, 0}) {
+      for (Index& column : hubs.emplace_back(degree)) column = trial.random.below(50);
+    }
+    check(trial, ListedMatrix(hubs, 50));
   }
 }
 
@@ -251,7 +255,7 @@ TEST_CASE("NeighbourMean and its gradient match on lists") {
 TEST_CASE("ReverseEdges lists each node's listeners in rising order") {
   Trial trial = trials().front();
   for (const ListedGraph& graph : {ListedGraph(Lists(4)), random_graph(trial, 1), random_graph(trial, 7),
-                                   random_graph(trial, 300), random_graph(trial, 2100)}) {
+                                   random_graph(trial, 300), random_graph(trial, 4200)}) {
     const ListedGraph reversed = graph.reversed();
     trial.check(text(graph.nodes(), " nodes"), [&](Stage& stage) {
       stage.run(op::ReverseEdges{graph.on(stage), stage.out("offsets", reversed.offsets),

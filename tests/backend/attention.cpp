@@ -38,10 +38,14 @@ struct AttentionReference {
     for (Rounded& weight : weights) total += weight = exp(weight - peak);
     Rounded expected;
     for (Index j = 0; j < keys; ++j) expected += (weights[j] = weights[j] / total) * dot(dy, at, value, key_at(j));
+    // A device may take that sum as dy . y, from the rounded y.
+    for (Index c = 0; c < size(); ++c) {
+      for (Index j = 0; j < keys; ++j) y[at + c] += narrowed(weights[j]) * value[key_at(j) + c];
+      if (query.type != wide(query.type)) expected.variance += (narrowed(y[at + c]) * dy[at + c]).variance;
+    }
     for (Index j = 0; j < keys; ++j) {
       const Rounded dscore = narrowed(weights[j] * (dot(dy, at, value, key_at(j)) - expected) * scale);
       for (Index c = 0; c < size(); ++c) {
-        y[at + c] += narrowed(weights[j]) * value[key_at(j) + c];
         dvalue[key_at(j) + c] += narrowed(weights[j]) * dy[at + c];
         dquery[at + c] += dscore * key[key_at(j) + c];
         dkey[key_at(j) + c] += dscore * query[at + c];
@@ -62,9 +66,12 @@ void check_attention(Trial& trial, const Shape& queries, Index keys, Index heads
     const View q = stage.in(query);
     const View k = stage.in(key);
     const View v = stage.in(value);
-    stage.run(op::Attention{q, k, v, stage.out("y", expected.y), heads});
+    const View y = stage.out("y", expected.y);
+    const View logsumexp = View::allocate(q.device(), wide(q.dtype()), {queries[0], heads, queries[1]});
+    stage.run(op::Attention{q, k, v, y, heads, logsumexp});
     stage.run(op::AttentionGradient{stage.in(dy), q, k, v, stage.out("dquery", expected.dquery),
-                                    stage.out("dkey", expected.dkey), stage.out("dvalue", expected.dvalue), heads});
+                                    stage.out("dkey", expected.dkey), stage.out("dvalue", expected.dvalue), heads, y,
+                                    logsumexp});
   });
 }
 
@@ -79,6 +86,16 @@ TEST_CASE("Attention and its gradient take any heads, queries and keys") {
     }
     check_attention(trial, {1, 1030, 4}, 3, 1);
     check_attention(trial, {1, 5, 8}, 9, 2, 12);  // scores whose exponentials would overflow
+  }
+}
+
+TEST_CASE("Attention takes heads of 64 channels, with whole and partial tiles of tokens") {
+  for (Trial& trial : trials()) {
+    check_attention(trial, {1, 1, 64}, 1, 1);
+    check_attention(trial, {2, 17, 128}, 64, 2);
+    check_attention(trial, {1, 65, 64}, 70, 1, 12);
+    check_attention(trial, {1, 3, 64}, 2 * 192 + 1, 1, 3);
+    check_attention(trial, {45, 2, 192}, 3, 3);  // more heads than a GPU has multiprocessors
   }
 }
 

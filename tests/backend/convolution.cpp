@@ -212,6 +212,19 @@ TEST_CASE("One prepared filter serves maps of any size and any stride") {
   }
 }
 
+TEST_CASE("Prepared filters match in deep, wide and three-channel layers") {
+  const Layer layers[] = {{{1, 3, 4, 520}, 8, square(3, 1, 1)},
+                          {{2, 9, 8, 24}, 136, square(1, 2, 0)},
+                          {{1, 14, 28, 3}, 24, square(14, 14, 0)},
+                          {{2, 21, 19, 3}, 16, square(7, 2, 3)}};
+  for (Trial& trial : trials()) {
+    for (const auto& [input, outputs, window] : layers) {
+      const Convolution problem(trial, input, random_filter(trial, outputs, window, input[3]), window);
+      check_forward(trial, problem, {true, Residual::in_place, true, true});
+    }
+  }
+}
+
 TEST_CASE("3x3 convolutions match at sizes that suit Winograd's method" * doctest::test_suite("large")) {
   check_layers({{{1, 7, 15, 304}, 48, square(3, 1, 1)},
                 {{1, 9, 14, 144}, 272, square(3, 1, 1)},

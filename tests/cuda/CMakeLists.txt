@@ -24,7 +24,7 @@ set_source_files_properties(hosted/kernels.cpp PROPERTIES SKIP_UNITY_BUILD_INCLU
 
 add_executable(cuda_hosted_tests hosted/cases.cpp)
 target_link_libraries(cuda_hosted_tests PRIVATE test_main backend_cases cuda_cases hosted_cuda)
-add_executable(cuda_gpu_tests gpu.cpp)
+add_executable(cuda_gpu_tests full_size.cpp gpu.cpp)
 target_link_libraries(cuda_gpu_tests PRIVATE test_main backend_cases cuda_cases graphdepth::cuda)
 
 function(add_cuda_test name program)

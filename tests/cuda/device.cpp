@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "cuda/gpu_under_test.hpp"
-#include "graphdepth/backend/cuda/uploader.hpp"
+#include "graphdepth/backend/cuda/gpu.hpp"
 #include "graphdepth/nn/convolution.hpp"
 #include "graphdepth/optim/adam.hpp"
 #include "graphdepth/tensor/elementwise.hpp"
@@ -42,7 +42,7 @@ TEST_CASE("A GPU reuses its cached memory, and gives it back on request") {
   CHECK(cuda_memory_usage(gpu).reserved == before);
 }
 
-TEST_CASE("An upload longer than the pinned ring arrives whole, though its source changes at once") {
+TEST_CASE("Transfers longer than the pinned rings arrive whole, though the source changes at once") {
   const Device gpu = gpu_under_test();
   std::vector<std::int64_t> values(cuda::Uploader::ring_bytes / 8 + 700'001);
   std::iota(values.begin(), values.end(), 0);
@@ -63,6 +63,51 @@ TEST_CASE("float32 keeps all its digits unless TF32 is asked for") {
   CHECK(digits_kept(gpu_under_test()) == std::pair{true, true});
   if (types_under_test().back() != DType::bfloat16) return;  // Cards before Ampere have neither.
   CHECK(digits_kept(cuda_device({.ordinal = ordinal_under_test(), .tf32 = true})) != std::pair{true, true});
+}
+
+TEST_CASE("Every tile of the implicit GEMM, split or not, gives the exact sums of small integers") {
+  const Device device = gpu_under_test();
+  auto& gpu = dynamic_cast<cuda::Gpu&>(device.memory());
+  if (!gpu.card().has_mma) return;
+  Random random(1);
+  const auto integers = [&](const Shape& shape) {
+    return cast<float>(Tensor<std::int32_t>::uniform(shape, random, -2, 3));
+  };
+  const auto x = integers({1, 13, 15, 40});
+  const auto weight = integers({136, 3, 3, 40});
+  const std::vector<float> expected = cast<float>(conv2d(cast<double>(x), cast<double>(weight))).to_vector();
+  const auto on_gpu = [&](const Tensor<float>& values) { return cast<Half>(to_device(values, device)).view(); };
+  for (int tile = 0; tile < std::ssize(cuda::gemm_tiles); ++tile) {
+    for (const int splits : {1, 3}) {
+      const auto y = Tensor<Half>::zeros({1, 11, 13, 136}, device);
+      const op::Convolve call{.x = on_gpu(x), .weight = on_gpu(weight), .y = y.view(), .window = {{3}, {3}}};
+      const cuda::Gpu::Turn turn(gpu);
+      cuda::convolve_by_implicit_gemm(gpu, call, {tile, splits});
+      CHECK_MESSAGE(bool(cast<float>(y).to_vector() == expected), text("tile ", tile, " in ", splits, " splits"));
+    }
+  }
+}
+
+TEST_CASE("Tuning leaves in-place results right, and a stored choice is not timed again") {
+  const Scratch scratch;
+  const auto run_layers = [](const std::filesystem::path& file) {
+    const Device gpu = cuda_device({.ordinal = ordinal_under_test(), .tuning_file = file});
+    for (const Index size : {1, 3}) {
+      const auto ones = [&](const Shape& shape) { return AnyTensor::full(shape, 1, gpu, DType::float16).view(); };
+      const View y = ones({1, 5 - size, 7 - size, 16});
+      const View weight = ones({16, size, size, 8});
+      run_on(gpu,
+             op::Convolve{
+                 ones({1, 4, 6, 8}), weight, ones({16}), y, y, {{size}, {size}}, true, gpu.backend().prepare(weight)});
+      CHECK(cast<float>(AnyTensor(y)).to_vector() == std::vector<float>(y.size(), float(8 * size * size + 2)));
+    }
+    return std::filesystem::file_size(file);
+  };
+  const std::uintmax_t bytes = run_layers(scratch / "first");
+  CHECK(bytes > 0);
+  std::filesystem::copy_file(scratch / "first", scratch / "second");
+  CHECK(run_layers(scratch / "second") == bytes);
+  check_refused([&] { run_layers(scratch.write("notes", "my own file\n")); }, {"is not a tuning file"});
 }
 
 TEST_CASE("A NaN that a fused ReLU may hide from the loss still stops the step") {
@@ -105,6 +150,20 @@ TEST_CASE("A recording may need more memory than the first run, and may drop the
     total.copy_from(total + 1);
   });
   for (int repeat = 0; repeat < 3; ++repeat) add_one();
+  CHECK(total.item() == 3);
+}
+
+TEST_CASE("A graph keeps the tensors of a replayable function that it took in") {
+  const Device gpu = devices_under_test().front().device;
+  const auto total = Tensor<float>::zeros({}, gpu);
+  auto inner = gpu.backend().replayable([&, one = Tensor<float>::ones({}, gpu)] { total.copy_from(total + one); });
+  const auto outer = gpu.backend().replayable([&] { inner(); });
+  outer();
+  outer();
+  const Index held = cuda_memory_usage(gpu).reserved;
+  inner = nullptr;
+  REQUIRE(cuda_memory_usage(gpu).reserved == held);
+  outer();
   CHECK(total.item() == 3);
 }
 

@@ -3,6 +3,7 @@
 #include "graph/geometric.hpp"
 #include "graphdepth/backend/cuda/handles.hpp"
 #include "graphdepth/predictor.hpp"
+#include "graphdepth/trace/program.hpp"
 #include "graphdepth/train/step.hpp"
 #include "oracle/comparison.hpp"
 
@@ -130,6 +131,27 @@ TEST_CASE("A batch on a GPU gives each picture its own map, with DINOv2 too" * d
   const std::vector<DepthMap> maps = predictor(gpu_under_test()).predict_batch(std::array<ImageView, 2>{first, second});
   CHECK(share_off(maps.at(0).depth, on_processor.predict(first).depth) < 1e-4);
   CHECK(share_off(maps.at(1).depth, on_processor.predict(second).depth) < 1e-4);
+}
+
+TEST_CASE("A traced transformer block, with its fusions, agrees with the CPU's eager one") {
+  const AnyTensor x = seeded("tokens", {2, 9, 64});
+  const auto run_block = [&](const Device& device, DType type) {
+    const Module module({.device = device, .type = type, .random_weights = false});
+    const TransformerBlock block(module.scope(), 64, 1);
+    seed_weights(module);
+    const auto forward = [&](const AnyTensor& tokens) { return std::vector{block(tokens) - tokens}; };
+    if (device.memory().is_host()) return numbers(forward(x)[0]);
+    FilterCache filters;
+    Program program(forward, x.shape(), device, type, filters);
+    program.input().copy_from(to_device(x, device));
+    CHECK(program.calls() == 7 + 1);
+    return numbers(program.run()[0]);
+  };
+  const std::vector<double> expected = run_block(cpu_device(), DType::float32);
+  for (const DType type : types_under_test()) {
+    const double allowed = type == DType::float32 ? 1e-5 : type == DType::float16 ? 1e-2 : 8e-2;
+    CHECK(relative_l2_error(run_block(gpu_under_test(), type), expected) < allowed);
+  }
 }
 
 TEST_CASE("A predictor reads and fills device buffers in the caller's stream") {

@@ -12,6 +12,10 @@ endif()
 
 add_executable(host main.cpp)
 target_link_libraries(host PRIVATE graphdepth::graphdepth)
+if(EXISTS "${PROJECT_SOURCE_DIR}/gpu.cpp")
+  add_executable(host_gpu EXCLUDE_FROM_ALL gpu.cpp)
+  target_link_libraries(host_gpu PRIVATE graphdepth::cuda graphdepth::mpi graphdepth::nccl)
+endif()
 file(COPY_FILE "${graphdepth_WEIGHTS_DIR}/indoor.safetensors" "${PROJECT_BINARY_DIR}/indoor.safetensors")
 
 get_directory_property(options COMPILE_OPTIONS)

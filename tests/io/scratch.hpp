@@ -60,7 +60,7 @@ inline void check_mentions(const std::string& message, std::initializer_list<std
 
 /// The message of the Error that `action` throws, or nothing if it succeeds.
 template <class Action>
-std::string error_of(Action action) {
+std::string error_of(const Action& action) {
   try {
     action();
   } catch (const Error& error) {
@@ -70,7 +70,7 @@ std::string error_of(Action action) {
 }
 
 template <class Action>
-void check_refused(Action action, std::initializer_list<std::string> parts) {
+void check_refused(const Action& action, std::initializer_list<std::string> parts) {
   check_mentions(error_of(action), parts);
 }
 

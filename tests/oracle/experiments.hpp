@@ -3,6 +3,7 @@
 // The computations of oracle/experiments.py, in this library.
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <map>
 #include <string>
@@ -19,6 +20,16 @@ using Experiment = std::function<Results(int seed, const ModuleOptions&)>;
 
 inline std::vector<double> numbers(const AnyTensor& x) {
   return cast<double>(to_device(x.detach(), cpu_device())).to_vector();
+}
+
+inline double relative_l2_error(const std::vector<double>& actual, const std::vector<double>& expected) {
+  double distance = 0;
+  double size = 0;
+  for (std::size_t i = 0; i < expected.size(); ++i) {
+    distance += std::pow(actual.at(i) - expected[i], 2);
+    size += std::pow(expected[i], 2);
+  }
+  return std::sqrt(size > 0 ? distance / size : distance);
 }
 
 inline std::vector<double> joined(std::vector<Parameter> tensors, std::string_view suffix = "") {

@@ -38,15 +38,15 @@ ncclUniqueId leaders_id() {
 
 }  // namespace
 
-void graphdepth::run_in_stream(const Device& /*device*/, CUstream_st* stream, const std::function<void()>& work) {
+void graphdepth::stream_wait_device(CUstream_st* stream, const Device& /*device*/) { stream->follows_device = true; }
+
+void graphdepth::device_wait_stream(const Device& /*device*/, CUstream_st* stream) {
   for (const auto& [buffer, values] : std::exchange(stream->in_flight, {})) {
     CHECK_MESSAGE(cast<double>(sum(is_finite(AnyTensor(buffer)))).item() == 0, "a buffer was written in flight");
     both_ranks().start_sum(values.view());
     both_ranks().finish_sums();
     std::memcpy(buffer.data(), values.view().data(), buffer.bytes());
   }
-  work();
-  stream->follows_device = true;
 }
 
 extern "C" {

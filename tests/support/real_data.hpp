@@ -15,7 +15,7 @@ inline std::optional<std::filesystem::path> real_data(const std::filesystem::pat
     MESSAGE("skipped: set GRAPHDEPTH_DATA to a folder that holds ", relative.string());
     return std::nullopt;
   }
-  const std::filesystem::path path = root / relative;
+  std::filesystem::path path = root / relative;
   REQUIRE_MESSAGE(std::filesystem::exists(path), "GRAPHDEPTH_DATA is set, but there is no ", path.string());
   return path;
 }

@@ -1,6 +1,5 @@
 #include <limits>
 
-#include "graphdepth/optim/average.hpp"
 #include "io/scratch.hpp"
 #include "train/batches.hpp"
 #include "train/widening_device.hpp"
@@ -121,16 +120,22 @@ TEST_CASE("500 m depths and a white frame stay finite in half precision, and clo
   }
 }
 
-TEST_CASE("an average starts as a copy, and then follows with a rising decay") {
+TEST_CASE("an EMA starts as a copy, and follows weights and buffers with a rising decay") {
   const Module module;
-  const Module average;
-  const AnyTensor weight = module.scope().constant("w", {}, 4);
-  const Tensor<float> mean(average.scope().constant("w", {}, 99));
-  update_average(average, module, 0.9, 1);
-  CHECK(mean.item() == 4);
-  weight.fill(8);
-  update_average(average, module, 0.9, 9);
-  CHECK(mean.item() == 6);
-  update_average(average, module, 0.9, 1000);
-  CHECK(mean.item() == doctest::Approx(6.2));
+  const Module ema;
+  const Tensor<float> weight(module.scope().constant("w", {}, 4));
+  const AnyTensor buffer = module.scope().statistic("b", {}, 1);
+  const Tensor<float> mean_weight(ema.scope().constant("w", {}, 99));
+  const Tensor<float> mean_buffer(ema.scope().statistic("b", {}, 99));
+  Adam optimizer(module.parameters(), {.learning_rate = 1});  // A constant gradient moves the weight by 1.
+  optimizer.keep_ema(ema, module, 0.2);
+  CHECK(mean_weight.item() == 4);
+  const double expected[] = {3, 2 + 1 * 2.0 / 11, 1 + (1 + 2.0 / 11) * 0.2};
+  for (const double mean : expected) {
+    optimizer.backward(weight * 1);
+    buffer.fill(10 * (weight.item() - 1));
+    optimizer.step();
+    CHECK(mean_weight.item() == doctest::Approx(mean));
+    CHECK(mean_buffer.item() == doctest::Approx(10 * mean));
+  }
 }

@@ -24,6 +24,7 @@ struct AdamSettings {
   double weight_decay = 0;
   bool decoupled_decay = false;  ///< AdamW shrinks the weights; Adam adds the decay to the gradient.
   double max_gradient_norm = 0;  ///< Over all parameters together; 0 turns clipping off.
+  double ema_decay = 0;          ///< For the slots that keep an exponential moving average.
 };
 
 /// An optimizer's progress, which lives on the device as three int64 values.

@@ -35,6 +35,14 @@ class Backend {
   /// So `work` must make the same calls each time, on tensors that it makes or that outlive the function, and neither
   /// upload nor download.
   virtual std::function<void()> replayable(std::function<void()> work) = 0;
+  /// The same, with its tensors in the memory of `other`, an earlier result. Neither may leave a tensor behind.
+  virtual std::function<void()> replayable_in_pool_of(const std::function<void()>& /*other*/,
+                                                      std::function<void()> work) {
+    return replayable(std::move(work));
+  }
+
+  /// Whether `op::Convolve` may have `gelu`, and the rows of `op::Attention`'s inputs may have gaps.
+  virtual bool takes_transformer_fusions() const { return false; }
 
   /// Waits for every call so far.
   virtual void synchronize() = 0;

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <cstddef>
+#include <cstring>
 #include <memory>
 #include <string>
 
 #include "graphdepth/core/config.hpp"
 #include "graphdepth/core/error.hpp"
+#include "graphdepth/core/function_ref.hpp"
 
 namespace graphdepth {
 
@@ -24,8 +27,16 @@ class Memory {
   virtual std::shared_ptr<void> allocate_apart(Index bytes) { return allocate(bytes); }
   /// The caller may reuse `host` as soon as this returns.
   virtual void upload(void* device, const void* host, Index bytes) = 0;
-  /// Waits for the operations before it.
-  virtual void download(void* host, const void* device, Index bytes) = 0;
+  using ChunkReader = FunctionRef<void(const std::byte*, Index)>;
+  /// Waits for the operations before it, and lends `read` the bytes in order, in chunks that split no element.
+  virtual void download(const void* device, Index bytes, ChunkReader read) = 0;
+  void download(void* host, const void* device, Index bytes) {
+    auto* next = static_cast<std::byte*>(host);
+    download(device, bytes, [&](const std::byte* chunk, Index length) {
+      std::memcpy(next, chunk, static_cast<std::size_t>(length));
+      next += length;
+    });
+  }
   /// Whether the host may read and write this memory through its pointers.
   virtual bool is_host() const = 0;
 };

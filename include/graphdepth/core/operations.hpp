@@ -64,6 +64,7 @@ struct Convolve {
   Window window{};
   bool relu = false;
   std::shared_ptr<const PreparedFilter> prepared{};
+  bool gelu = false;  ///< In place of the ReLU. See `Backend::takes_transformer_fusions`.
   Operands operands() const { return {{&x, &weight, &bias, &residual}, {&y}}; }
 };
 
@@ -99,7 +100,8 @@ struct Attention {
   View key, value;  ///< [batch, keys, channels], with keys > 0
   View y;
   Index heads;
-  Operands operands() const { return {{&query, &key, &value}, {&y}}; }
+  View logsumexp{};  ///< Wide [batch, heads, queries], which a back end may fill for its own gradient.
+  Operands operands() const { return {{&query, &key, &value}, {&y, &logsumexp}}; }
 };
 
 /// Padding never wins a maximum, and counts as zero in an average. The window is not dilated.

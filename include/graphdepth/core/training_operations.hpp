@@ -55,7 +55,8 @@ struct AttentionGradient {
   View dy, query, key, value;
   View dquery, dkey, dvalue;
   Index heads;
-  Operands operands() const { return {{&dy, &query, &key, &value}, {&dquery, &dkey, &dvalue}}; }
+  View y, logsumexp;  ///< As the forward call left them.
+  Operands operands() const { return {{&dy, &query, &key, &value, &y, &logsumexp}, {&dquery, &dkey, &dvalue}}; }
 };
 
 struct PoolGradient {
@@ -115,6 +116,8 @@ struct AdamStep {
     View master{};                     ///< Beside a 16-bit value: the float32 weights, which `value` is rounded from.
     View first_moment, second_moment;  ///< Wide.
     double rate_scale = 1;
+    /// Optional: the value's exponential moving average and its master. Such a slot may have no gradient or moments.
+    View ema{}, ema_master{};
   };
   std::vector<Slot> slots;
   AdamSettings settings;

@@ -82,6 +82,7 @@ class SceneReader {
       if (is_directory(folder / inner)) folder /= inner;
     }
     std::vector<Path> files;
+    files.reserve(split_.size());
     for (const std::string& name : split_) files.push_back(folder / (name + ".txt"));
     if (split_.empty()) {
       files = files_under(folder);

@@ -39,7 +39,7 @@ struct Gat {
   }
 
  private:
-  static const GatOptions& checked(const GatOptions& options) {
+  static GatOptions checked(const GatOptions& options) {
     require(options.heads > 0, "GAT: wants at least one head, not ", options.heads);
     return options;
   }

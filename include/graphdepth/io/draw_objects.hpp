@@ -46,6 +46,7 @@ inline Image draw_objects(Image photo, std::span<const Detection> objects, std::
     }
   };
   std::vector<std::pair<double, Box>> nearest_first;
+  nearest_first.reserve(objects.size());
   for (std::size_t i = 0; i < objects.size(); ++i)
     nearest_first.emplace_back(distances[i].metres, objects[i].box.clipped_to(picture));
   std::ranges::sort(nearest_first, {}, &std::pair<double, Box>::first);

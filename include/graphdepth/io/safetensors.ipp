@@ -42,6 +42,7 @@ class Safetensors::HeaderReader {
   }
   bool number_unsigned(std::uint64_t value) {
     expect(depth_ == in_list && value >> 63 == 0);
+    // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the start of the list made it
     Shape& list = *(field_ == "shape" ? entry_.shape : entry_.offsets);
     require(list.rank() < Shape::max_rank, "tensor ", entry_name_, " has more than ", Shape::max_rank, " axes");
     list.push_back(static_cast<Index>(value));

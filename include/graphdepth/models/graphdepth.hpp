@@ -144,7 +144,7 @@ class AnyGraphDepth : public Module {
  private:
   using Encode = std::function<std::array<AnyTensor, 4>(const AnyTensor&)>;
 
-  static const GraphDepthConfig& checked(const GraphDepthConfig& config) {
+  static GraphDepthConfig checked(const GraphDepthConfig& config) {
     require(config.min_depth >= 0 && config.min_depth < config.max_depth && is_finite(config.max_depth),
             "GraphDepth: the depth range must rise from zero or more, but is ", config.min_depth, " to ",
             config.max_depth);

@@ -19,9 +19,12 @@ namespace detail {
   const View k = packed(key.view());
   const View v = packed(value.view());
   const View y = output_like(q);
-  launch(op::Attention{q, k, v, y, heads});
-  return record(AnyTensor(y), {query, key, value}, [q, k, v, heads](const AnyTensor& dy, Gradients& inputs) {
-    const op::AttentionGradient call{packed(dy.view()), q, k, v, output_like(q), output_like(k), output_like(v), heads};
+  const bool trains = needs_gradient(query) || needs_gradient(key) || needs_gradient(value);
+  const View logsumexp = trains ? output(q.device(), wide(q.dtype()), {q.dim(0), heads, q.dim(1)}) : View();
+  launch(op::Attention{q, k, v, y, heads, logsumexp});
+  return record(AnyTensor(y), {query, key, value}, [=](const AnyTensor& dy, Gradients& inputs) {
+    const op::AttentionGradient call{packed(dy.view()), q,     k, v,        output_like(q), output_like(k),
+                                     output_like(v),    heads, y, logsumexp};
     launch(call);
     inputs.add(0, call.dquery);
     inputs.add(1, call.dkey);

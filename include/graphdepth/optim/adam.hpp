@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string_view>
 #include <utility>
@@ -36,6 +37,28 @@ class Adam {
     require(found, "optimizer: no parameter's name starts with '", prefix, "'");
   }
 
+  /// Makes `ema` a copy of `module`, which has the same layers. Each applied step then moves its weights and buffers
+  /// towards the module's, as an exponential moving average whose decay rises to `decay`.
+  void keep_ema(const Module& ema, const Module& module, double decay) {
+    require(decay >= 0 && decay < 1, "an average's decay must be at least 0 and below 1, not ", decay);
+    require(ema.state().size() == module.state().size() && ema.dtype() == module.dtype() &&
+                ema.device() == counts_.device() && module.device() == counts_.device(),
+            "an average must have the layers, the type and the device of its module");
+    settings_.ema_decay = decay;
+    untrained_.clear();
+    for (std::size_t i = 0; i < ema.state().size(); ++i) {
+      const Parameter& tensor = module.state()[i];
+      const Parameter& average = ema.state()[i];
+      require(
+          average.exact().dtype() == wide(average.value.dtype()) && tensor.exact().dtype() == average.exact().dtype(),
+          "an average and its module need their float32 masters");
+      average.assign(tensor.exact());
+      const auto entry = std::ranges::find(entries_, tensor.value.view().data(),
+                                           [](const Entry& each) { return each.parameter.value.view().data(); });
+      (entry != entries_.end() ? *entry : untrained_.emplace_back(tensor)).ema = average;
+    }
+  }
+
   /// `loss.backward()`, scaled so that small float16 gradients survive. Calls add up until the next step.
   void backward(const AnyTensor& loss) {
     scaled_ = true;
@@ -49,14 +72,11 @@ class Adam {
     require(!loss_scale_.defined() || std::exchange(scaled_, false),
             "optimizer: float16 weights need optimizer.backward(loss), which scales the loss, before each step");
     op::AdamStep call{{}, settings_, counts_.view(), loss_scale_.view(), gradient_norm_.view()};
-    for (const auto& [parameter, first, second, rate_scale] : entries_) {
-      const AnyTensor gradient = parameter.value.gradient();
-      if (!gradient.defined()) continue;
-      call.slots.push_back(
-          {parameter.value.view(), gradient.view(), parameter.master.view(), first.view(), second.view(), rate_scale});
-      parameter.value.view().storage()->changed_at = next_moment();
-    }
-    require(!call.slots.empty(), "optimizer: no parameter has a gradient; call backward before step");
+    require(
+        std::ranges::any_of(entries_, [](const Entry& entry) { return entry.parameter.value.gradient().defined(); }),
+        "optimizer: no parameter has a gradient; call backward before step");
+    for (const Entry& entry : entries_) add_slot(call, entry, entry.parameter.value.gradient().view());
+    for (const Entry& entry : untrained_) add_slot(call, entry, {});
     run_on(counts_.device(), call);
     clear_gradients();
   }
@@ -118,12 +138,23 @@ class Adam {
  private:
   struct Entry {
     Parameter parameter;
-    AnyTensor first, second;
+    AnyTensor first{}, second{};
     double rate_scale = 1;
+    Parameter ema{};
   };
+
+  static void add_slot(op::AdamStep& call, const Entry& entry, const View& gradient) {
+    const auto& [parameter, first, second, rate_scale, ema] = entry;
+    if (!gradient && !ema.value.defined()) return;
+    call.slots.push_back({parameter.value.view(), gradient, parameter.master.view(), first.view(), second.view(),
+                          rate_scale, ema.value.view(), ema.master.view()});
+    if (gradient) parameter.value.view().storage()->changed_at = next_moment();
+    if (ema.value.defined()) ema.value.view().storage()->changed_at = next_moment();
+  }
 
   AdamSettings settings_;
   std::vector<Entry> entries_;
+  std::vector<Entry> untrained_;  ///< Buffers and frozen weights, which are only averaged.
   AnyTensor counts_, loss_scale_;
   Tensor<float> gradient_norm_;
   bool scaled_ = false;

@@ -64,7 +64,7 @@ enum class Route : std::uint8_t { skip, run, trace };
   }
   require(!varies || thread_state.trace != nullptr, "a tensor from inside a traced function has no values");
   for (const View* input : operands.inputs) {
-    if (input != nullptr && *input && input->storage()->load && !(varies && input == filter))
+    if (input != nullptr && *input && input->storage()->load && (!varies || input != filter))
       input->storage()->allocate();
   }
   for (const View* view : operands.outputs) {

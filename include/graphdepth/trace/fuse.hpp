@@ -11,16 +11,18 @@ inline bool are_constant(std::initializer_list<const View*> views) {
   return std::none_of(views.begin(), views.end(), [](const View* view) { return *view && view->storage()->varies; });
 }
 
-/// Makes `conv` do `map` as well, if that is a ReLU of its result or adds a tensor to it.
-inline bool absorb(op::Convolve& conv, const op::Map& map) {
+/// Makes `conv` do `map` as well, if that is an activation of its result or adds a tensor to it.
+inline bool absorb(op::Convolve& conv, const op::Map& map, const Backend& backend) {
   const bool first = map.a && map.a.storage() == conv.y.storage();
-  if (conv.relu || !is_whole(first ? map.a : map.b ? map.b : map.y) || !is_whole(map.y)) return false;
+  if (conv.relu || conv.gelu || !is_whole(first ? map.a : map.b ? map.b : map.y) || !is_whole(map.y)) return false;
   if (map.function == Function::add) {
     const View& other = first ? map.b : map.a;
     if (conv.residual || !other.is_contiguous()) return false;
     conv.residual = other.reshaped(conv.y.shape());
   } else if (map.function == Function::relu) {
     conv.relu = true;
+  } else if (map.function == Function::gelu && backend.takes_transformer_fusions()) {
+    conv.gelu = true;
   } else {
     return false;
   }
@@ -28,8 +30,8 @@ inline bool absorb(op::Convolve& conv, const op::Map& map) {
   return true;
 }
 
-/// Prepares each convolution's constant weights, and merges into it the batch norm, addition and ReLU that follow it.
-/// A merged call takes the place of the later of the two, where all its inputs are ready.
+/// Prepares each convolution's constant weights, and merges into it the batch norm, addition and activation that follow
+/// it. A merged call takes the place of the later of the two, where all its inputs are ready.
 [[gnu::noinline]] inline void fuse_convolutions(Trace& trace, Backend& backend, FilterCache& filters) {
   const Trace::Lives lives = trace.lives();
   std::vector<TracedCall> kept;
@@ -41,8 +43,8 @@ inline bool absorb(op::Convolve& conv, const op::Map& map) {
     bool merged = false;
     if (conv != nullptr && !conv->prepared && are_constant({&conv->weight, &conv->bias})) {
       const auto* const norm = std::get_if<op::Normalize>(reader);
-      merged = norm != nullptr && !conv->relu && !conv->residual && norm->x.storage() == conv->y.storage() &&
-               is_whole(norm->x) && norm->x.dim(-1) == conv->y.dim(-1) &&
+      merged = norm != nullptr && !conv->relu && !conv->gelu && !conv->residual &&
+               norm->x.storage() == conv->y.storage() && is_whole(norm->x) && norm->x.dim(-1) == conv->y.dim(-1) &&
                are_constant({&norm->mean, &norm->variance, &norm->scale, &norm->shift});
       const FilterCache::Filter filter = filters.get(backend, *conv, merged ? norm : nullptr);
       conv->prepared = filter.prepared;
@@ -53,7 +55,7 @@ inline bool absorb(op::Convolve& conv, const op::Map& map) {
         conv->relu = norm->relu;
       }
     }
-    if (const auto* const map = std::get_if<op::Map>(reader)) merged = absorb(*conv, *map);
+    if (const auto* const map = std::get_if<op::Map>(reader)) merged = absorb(*conv, *map, backend);
     if (merged) {
       reader->emplace<op::Convolve>(std::move(*conv));
     } else {

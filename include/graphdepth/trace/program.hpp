@@ -6,7 +6,7 @@
 
 #include "graphdepth/core/function_ref.hpp"
 #include "graphdepth/tensor/autograd.hpp"
-#include "graphdepth/trace/fuse.hpp"
+#include "graphdepth/trace/fuse_projections.hpp"
 #include "graphdepth/trace/plan_memory.hpp"
 
 namespace graphdepth {
@@ -28,6 +28,7 @@ class Program {
       outputs_ = forward(input_);
     }
     for (const AnyTensor& output : outputs_) trace->results.push_back(output.view());
+    if (device.backend().takes_transformer_fusions()) detail::fuse_qkv_projections(*trace);
     detail::fuse_convolutions(*trace, device.backend(), filters);
     arena_bytes_ = detail::plan_memory(*trace, device);
     calls_ = std::ssize(trace->calls);

@@ -19,10 +19,12 @@ class Communicator {
 
   /// Starts the same for a contiguous float32 or float64 tensor, which nothing may touch until `finish_sums`.
   virtual void start_sum(const View& values) = 0;
-  /// Lets started sums advance, where they have no thread of their own.
+  /// Lets started sums advance, where they have no thread of their own, and reports their errors.
   virtual void poll() {}
   /// Whatever the device is given after this sees the sums.
   virtual void finish_sums() = 0;
+  /// Whether those three only order work on the device, so that a CUDA graph can hold them.
+  virtual bool is_capturable() const { return false; }
 
   bool leads() const { return rank() == 0; }
   double total(double value) {

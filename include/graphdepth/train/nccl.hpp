@@ -37,14 +37,20 @@ class NcclCommunicator : public Communicator {
   void start_sum(const View& values) override {
     require(values.device() == device_, "NCCL sums tensors on ", device_, ", not on ", values.device());
     require_summable(values);
-    join_streams();
+    stream_wait_device(stream_.get(), device_);  // One way only, so the backward pass runs on beside the sum.
     check(ncclAllReduce(values.data(), values.data(), values.size(),
                         values.dtype() == DType::float64 ? ncclFloat64 : ncclFloat32, ncclSum, ranks_.get(),
                         stream_.get()));
   }
 
   void finish_sums() override {
-    join_streams();
+    device_wait_stream(device_, stream_.get());
+    poll();
+  }
+
+  bool is_capturable() const override { return true; }
+
+  void poll() override {
     ncclResult_t state = ncclSuccess;
     check(ncclCommGetAsyncError(ranks_.get(), &state));
     check(state);
@@ -73,11 +79,6 @@ class NcclCommunicator : public Communicator {
     hosts_->sum(bytes);
     std::transform(bytes.begin(), bytes.end(), id.internal, [](double byte) { return char(byte); });
     return id;
-  }
-
-  /// Each stream waits for what the other holds now, so a sum runs beside the work that fills the next bucket.
-  void join_streams() const {
-    run_in_stream(device_, stream_.get(), [] {});
   }
 
   Communicator* hosts_;

@@ -58,6 +58,7 @@ class TrainingStep {
     const Recorded* step = upload(batch);
     if (step == nullptr) return false;
     step->replay();
+    options_.ranks->poll();
     slice(losses_, 0, unread_, unread_ + 1).copy_from(loss_);
     ++unread_;
     return true;
@@ -109,8 +110,11 @@ class TrainingStep {
       add_gradients(image, target);
       optimizer_->step();
     };
-    // An exchange runs host code between the device's calls.
-    if (!exchange_) step.replay = device.backend().replayable(std::move(step.replay));
+    if (!exchange_ || options_.ranks->is_capturable()) {
+      Backend& backend = device.backend();
+      step.replay = steps_.empty() ? backend.replayable(step.replay)
+                                   : backend.replayable_in_pool_of(steps_.begin()->second.replay, step.replay);
+    }
     return steps_[samples] = std::move(step);
   }
 

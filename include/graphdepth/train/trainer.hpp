@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "graphdepth/data/loader.hpp"
-#include "graphdepth/optim/average.hpp"
 #include "graphdepth/train/checkpoint.hpp"
 #include "graphdepth/train/deepen.hpp"
 #include "graphdepth/train/loss_watch.hpp"
@@ -49,17 +48,12 @@ class Trainer {
         distillation_(recipe.teacher.empty() ? nullptr : std::make_unique<Distillation>(recipe.teacher, model_)),
         optimizer_(recipe.optimizer_for(model_, progress_.steps, distillation_.get())),
         step_(model_, optimizer_, lens().input, {recipe.batch_size, options.ranks, recipe.loss, distillation_.get()}) {
-    if (const auto file = options.resume ? folder_.open_checkpoint() : std::nullopt) {
+    const auto file = options.resume ? folder_.open_checkpoint() : std::nullopt;
+    if (!file) initialize_weights();
+    if (recipe.average_decay > 0) optimizer_.keep_ema(result_, model_, recipe.average_decay);
+    if (file) {
       resumed_steps_ = checkpoint().restore(*file, progress_);
       progress_.skipped_steps = optimizer_.counts().skipped;
-    } else if (recipe.deepen) {
-      GraphDepthConfig config = description_.config;
-      config.encoder = shallower(config.encoder);
-      const AnyGraphDepth shallow(config, {options.device, recipe.precision, recipe.seed});
-      load_start(shallow);
-      deepen(shallow, model_);
-    } else {
-      load_start(model_);
     }
     require(ranks().total(double(progress_.step)) == double(progress_.step * ranks().size()),
             "the ranks found different checkpoints; every machine must see the same ", options.folder);
@@ -126,6 +120,15 @@ class Trainer {
     return model;
   }
 
+  void initialize_weights() const {
+    if (!recipe_.deepen) return load_start(model_);
+    GraphDepthConfig config = description_.config;
+    config.encoder = shallower(config.encoder);
+    const AnyGraphDepth shallow(config, {options_.device, recipe_.precision, recipe_.seed});
+    load_start(shallow);
+    deepen(shallow, model_);
+  }
+
   void load_start(const AnyGraphDepth& model) const {
     if (!recipe_.starting_weights.empty()) load_weights(model, recipe_.starting_weights);
     if (!recipe_.encoder_weights.empty()) load_encoder_weights(model, recipe_.encoder_weights);
@@ -142,7 +145,6 @@ class Trainer {
       ++progress_.empty_batches;
     }
     ++progress_.step;
-    if (recipe_.average_decay > 0) update_average(result_, model_, recipe_.average_decay, progress_.step);
     if (on_host() || progress_.ends_epoch() || watch_.unread() == TrainingStep::max_unread) read_losses();
     if (!std::exchange(warmed_up_, true)) return;
     timed_samples_ += double(samples.size());

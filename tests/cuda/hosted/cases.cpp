@@ -1,7 +1,9 @@
 // The hosted GPU as a device under test, and what only it can see: plans, launches, waits and allocations.
 #include "cuda/gpu_under_test.hpp"
-#include "cuda/hosted/hosted.hpp"
+#include "cuda/hosted/machine.hpp"
+#include "graphdepth/backend/cuda/handles.hpp"
 #include "graphdepth/predictor.hpp"
+#include "graphdepth/trace/program.hpp"
 #include "graphdepth/train/recipe.hpp"
 #include "train/batches.hpp"
 
@@ -20,8 +22,8 @@ std::vector<TestDevice> devices_under_test() {
 namespace {
 
 /// For a dry run, in which no value matters.
-AnyGraphDepth blank_model(Encoder encoder, const GraphKind& graph, DType type) {
-  return AnyGraphDepth({encoder, graph}, {.device = gpu_under_test(), .type = type, .random_weights = false});
+AnyGraphDepth blank_model(Encoder encoder, const GraphKind& graph, DType type, const Device& gpu = gpu_under_test()) {
+  return AnyGraphDepth({encoder, graph}, {.device = gpu, .type = type, .random_weights = false});
 }
 
 hosted::Counts counts_of(const std::function<void()>& work) {
@@ -40,7 +42,62 @@ hosted::Counts counts_of_third(const std::function<void()>& work) {
 /// The most that the GPU has held since `release_cuda_memory`.
 double peak_gigabytes() { return double(cuda_memory_usage(gpu_under_test()).peak_reserved) / 1e9; }
 
+/// Two ranks with equal batches, whose all-reduce is a doubling on a side stream, ordered as NCCL's is.
+class MirroredRanks : public Communicator {
+ public:
+  int rank() const override { return 0; }
+  int size() const override { return 2; }
+  bool is_capturable() const override { return true; }
+  void sum(std::span<double> values) override { twice(values); }
+  void start_sum(const View& values) override {
+    stream_wait_device(stream_.get(), gpu_under_test());
+    hosted::enqueue(stream_.get(), {}, [all = std::span(values.data<float>(), values.size())] { twice(all); });
+  }
+  void finish_sums() override { device_wait_stream(gpu_under_test(), stream_.get()); }
+
+ private:
+  static void twice(auto values) {
+    for (auto& value : values) value *= 2;
+  }
+  cuda::CurrentGpu current_{hosted::ordinal};
+  cuda::Stream stream_ = cuda::make_stream();
+};
+
 }  // namespace
+
+TEST_CASE("A graph holds the all-reduce of the gradients, on a stream of its own") {
+  MirroredRanks ranks;
+  const Module module({gpu_under_test()});
+  const AnyTensor first = module.scope().constant("first", {3}, 2);
+  const AnyTensor second = module.scope().constant("second", {3}, 5);
+  const auto total = Tensor<float>::zeros({3}, module.device());
+  GradientExchange exchange(module, ranks, 1);
+  const auto step = module.device().backend().replayable([&] {
+    const AnyTensor loss = sum(first * second);
+    exchange.watch(loss);
+    loss.backward();
+    exchange.finish(loss.detach());
+    total.copy_from(total + first.gradient() + 100 * second.gradient());
+    first.clear_gradient();
+    second.clear_gradient();
+  });
+  CHECK(counts_of_third(step).graphs == 1);
+  CHECK(total.to_vector() == std::vector<float>(3, 3 * 2 * 205));
+}
+
+TEST_CASE("A step with several ranks and an EMA is still one graph" * doctest::test_suite("plans")) {
+  const hosted::DryRun dry;
+  MirroredRanks ranks;
+  AnyGraphDepth model = blank_model(Encoder::resnet18, Grid{}, DType::float16);
+  model.train();
+  AdamW optimizer(model.parameters());
+  optimizer.keep_ema(blank_model(Encoder::resnet18, Grid{}, DType::float16), model, 0.99);
+  TrainingStep step(model, optimizer, batch_input, {.ranks = &ranks});
+  const hosted::Counts counts = counts_of_third([&] { step.run(batch_of({1, 2}, {1, 1})); });
+  CHECK(counts.graphs == 1);
+  CHECK(counts.eager_launches < 10);
+  CHECK(counts.allocations + counts.host_waits + counts.downloads == 0);
+}
 
 TEST_CASE("A convolution is still right where cuDNN can fuse nothing into it") {
   const hosted::NoFusedEngines unfused;
@@ -49,11 +106,54 @@ TEST_CASE("A convolution is still right where cuDNN can fuse nothing into it") {
   };
   const View y = filled({1, 3, 11, 8}, 5);
   const auto bias = Tensor<float>::from({8}, {0, -1, -2, -3, -24, -25, -26, 1}, gpu_under_test());
-  const op::Convolve call{filled({1, 3, 11, 10}, 1), filled({8, 1, 1, 10}, 2), bias.view(), y, y, {}, true};
+  const op::Convolve call{filled({1, 4, 11, 10}, 1), filled({8, 2, 1, 10}, 1), bias.view(), y, y, {{2}, {}}, true};
   CHECK(counts_of([&] { run_on(y.device(), call); }).eager_launches > 2);
   std::vector<float> expected;
   for (int pixel = 0; pixel < 33; ++pixel) expected.insert(expected.end(), {25, 24, 23, 22, 1, 0, 0, 26});
   CHECK(Tensor<float>(y).to_vector() == expected);
+}
+
+TEST_CASE("A cuDNN plan that fails gives way to the next, and the last one's failure is reported") {
+  const auto x = Tensor<float>::ones({1, 5, 7, 8}, gpu_under_test());
+  const auto weight = Tensor<float>::ones({16, 3, 3, 8}, gpu_under_test());
+  hosted::fail_cudnn_executions(1000);
+  check_refused([&] { conv2d(x, weight); }, {"cudnnBackendExecute failed"});
+  hosted::fail_cudnn_executions(1);
+  CHECK(conv2d(x, weight).to_vector() == std::vector<float>(3 * 5 * 16, 72));
+}
+
+TEST_CASE("A GPU is available only if our kernels run on it, and says whether it has bfloat16") {
+  CHECK_FALSE(cuda_available(hosted::gtx_1080));
+  check_refused([] { cuda_device({.ordinal = hosted::gtx_1080}); }, {"kernels do not run", "sm_61"});
+  CHECK(cuda_available(hosted::t4));
+  CHECK_FALSE(cuda_has_bfloat16(cuda_device({.ordinal = hosted::t4})));
+  CHECK(cuda_has_bfloat16(gpu_under_test()));
+}
+
+TEST_CASE("Using one GPU makes no context on GPU 0, and leaves the thread's context as it was") {
+  CHECK(Tensor<float>::ones({2}, gpu_under_test()).at({1}) == 1);
+  CHECK_FALSE(hosted::has_context(0));
+  CHECK(hosted::current_gpu() == -1);
+  const cuda::CurrentGpu hosts_own(hosted::t4);
+  CHECK(Tensor<float>::ones({2}, gpu_under_test()).at({1}) == 1);
+  CHECK(hosted::current_gpu() == hosted::t4);
+}
+
+TEST_CASE("A call whose capture the host invalidates runs eagerly, and the next one captures") {
+  const Device gpu = gpu_under_test();
+  const auto weight = Tensor<float>::full({}, 1, gpu).with_gradient();
+  const auto total = Tensor<float>::zeros({}, gpu);
+  int calls = 0;
+  const std::function<void()> add_two = gpu.backend().replayable([&] {
+    (2 * weight).backward();
+    if (++calls == 2) hosted::invalidate_captures();
+    total.copy_from(total + weight.gradient());
+    weight.clear_gradient();
+  });
+  add_two();
+  CHECK(counts_of(add_two).graphs == 0);
+  CHECK(counts_of(add_two).graphs == 1);
+  CHECK(total.item() == 6);
 }
 
 TEST_CASE("cuDNN plans every convolution of every recipe for an H100" * doctest::test_suite("plans")) {
@@ -86,6 +186,55 @@ TEST_CASE("cuDNN plans every convolution of every recipe for an H100" * doctest:
     }
   }
   MESSAGE(text(plans, " plans"));
+}
+
+TEST_CASE("Both encoders predict and train in float16 on the cards that people own" * doctest::test_suite("plans")) {
+  const hosted::DryRun dry;
+  for (const int card : {hosted::rtx_3060, hosted::orin, hosted::rtx_4090, hosted::t4}) {
+    for (const Encoder encoder : {Encoder::dinov2_small, Encoder::resnet50}) {
+      INFO(text(encoder, " on ", hosted::cards.at(card).name));
+      AnyGraphDepth model = blank_model(encoder, Grid{}, DType::float16, cuda_device({.ordinal = card}));
+      const Image picture{336, 448, std::vector<std::uint8_t>(336 * 448 * 3)};
+      const auto image = Tensor<float>::empty({2, 336, 448, 3}, model.device());
+      const hosted::Counts counts = counts_of([&] {
+        Predictor(model, {.input = {336, 448}}).predict(picture);
+        model.train();
+        graphdepth_loss(model(image), slice(image, 3, 0, 1)).backward();
+      });
+      CHECK(counts.on_tensor_cores > 0);
+      CHECK(counts.off_tensor_cores == 0);
+    }
+  }
+}
+
+TEST_CASE("A transformer block is seven launches, and keeps no scores in memory" * doctest::test_suite("plans")) {
+  const hosted::DryRun dry;
+  const Device gpu = gpu_under_test();
+  const Module module({.device = gpu, .type = DType::float16, .random_weights = false});
+  const TransformerBlock block(module.scope(), 384, 6);
+  FilterCache filters;
+  Program program([&](const AnyTensor& x) { return std::vector{block(x)}; }, {1, 769, 384}, gpu, DType::float16,
+                  filters);
+  release_cuda_memory(gpu);
+  const Index before = cuda_memory_usage(gpu).reserved;
+  CHECK(counts_of_third([&] { program.run(); }).launches_in_graphs == 7);
+  CHECK(cuda_memory_usage(gpu).peak_reserved - before + program.arena_bytes() < 6 * 769 * 769 * 2);
+}
+
+TEST_CASE("A loaded predictor is warm, and keeps a graph for each of several sizes" * doctest::test_suite("plans")) {
+  const hosted::DryRun dry;
+  const Predictor predictor = Predictor::load(teacher_file, {gpu_under_test(), DType::float16});
+  const auto predict = [&](Index width) {
+    return counts_of([&] { predictor.predict(Image{336, width, std::vector<std::uint8_t>(336 * width * 3)}); });
+  };
+  const hosted::Counts first = predict(448);
+  MESSAGE(text("DINOv2: ", first.launches_in_graphs, " launches in the graph"));
+  CHECK(first.graphs == 1);
+  CHECK(first.downloads == 1);
+  CHECK(predict(448).host_waits == 1);
+  const Index widths[] = {448, 252, 336, 598};
+  for (const Index width : widths) predict(width);
+  for (const Index width : widths) CHECK(predict(width).graphs == 1);
 }
 
 TEST_CASE("ResNet-101 predicts in one short graph" * doctest::test_suite("plans")) {
@@ -131,6 +280,13 @@ TEST_CASE("A steady training step is one graph, and neither allocates nor waits"
     CHECK(counts.allocations == 0);
     CHECK(counts.host_waits == 0);
     CHECK(counts.downloads == 0);
+
+    // An epoch's short last batch shares that graph's pool.
+    const double before = peak_gigabytes();
+    constexpr Index fewer = 6 * side * side;
+    const Batch last{std::vector<Index>(6), std::vector<float>(3 * fewer), std::vector<float>(fewer), fewer};
+    CHECK(counts_of_third([&] { step.run(last); }).graphs == 1);
+    CHECK(peak_gigabytes() < 1.1 * before);
   }
 }
 

@@ -1,5 +1,6 @@
 // cuBLASLt's descriptors are real. Its product is the literal one of its manual, over matrices stored by columns.
 #include <array>
+#include <cmath>
 #include <cstring>
 #include <list>
 
@@ -81,7 +82,8 @@ struct Matrix {
 struct Product {
   Matrix a, b, c, d;
   float alpha, beta;
-  bool tf32;
+  bool tf32, relu;
+  const void* bias;  ///< For each row of D, in its type.
 
   void check_shapes() const {
     require(
@@ -104,7 +106,10 @@ struct Product {
         for (Index row = 0; row < d.rows; ++row) {
           double sum = 0;  // cuBLASLt's order is unknown, so this adds no rounding of its own.
           for (Index i = 0; i < depth; ++i) sum += double(left[row * depth + i]) * right[i];
-          d.set(matrix, row, column, alpha * float(sum) + (beta != 0 ? beta * c.get(matrix, row, column) : 0));
+          float value = alpha * float(sum) + (beta != 0 ? beta * c.get(matrix, row, column) : 0);
+          if (bias != nullptr)
+            value += with_element_type(d.type, [&]<class T>(T) { return float(static_cast<const T*>(bias)[row]); });
+          d.set(matrix, row, column, relu ? std::fmax(value, 0.0F) : value);
         }
       }
     }
@@ -114,8 +119,7 @@ struct Product {
 /// The algorithm that it gives needs workspace, and all the alignment that the caller promises.
 void choose(cublasLtHandle_t handle, cublasLtMatmulDesc_t /*operation*/, cublasLtMatrixLayout_t /*a*/,
             cublasLtMatrixLayout_t /*b*/, cublasLtMatrixLayout_t /*c*/, cublasLtMatrixLayout_t /*d*/,
-            cublasLtMatmulPreference_t preference, int /*wanted*/, cublasLtMatmulHeuristicResult_t* results,
-            int* found) {
+            cublasLtMatmulPreference_t preference, int wanted, cublasLtMatmulHeuristicResult_t* results, int* found) {
   require(handle->gpu == current_gpu(), "cuBLASLt plans while another GPU is current");
   const auto preferred = [&](auto name) { return attribute<std::uint32_t>(cublas->of_preference, preference, name); };
   require((preferred(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK) & ~CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE) == 0,
@@ -128,7 +132,8 @@ void choose(cublasLtHandle_t handle, cublasLtMatmulDesc_t /*operation*/, cublasL
                       preferred(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES),
                       preferred(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES),
                       preferred(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES), results[0].workspaceSize}};
-  *found = 1;
+  *found = std::min(wanted, 2);
+  results[*found - 1] = results[0];
 }
 
 void multiply(cublasLtHandle_t handle, cublasLtMatmulDesc_t operation, const void* alpha, const void* a,
@@ -138,26 +143,31 @@ void multiply(cublasLtHandle_t handle, cublasLtMatmulDesc_t operation, const voi
               cudaStream_t stream) {
   const auto setting = [&](auto name) { return attribute<std::int32_t>(cublas->of_operation, operation, name); };
   const std::int32_t arithmetic = setting(CUBLASLT_MATMUL_DESC_COMPUTE_TYPE);
+  const std::int32_t epilogue = setting(CUBLASLT_MATMUL_DESC_EPILOGUE);
+  const bool has_bias = (epilogue & CUBLASLT_EPILOGUE_BIAS) != 0;
   const auto& needs = algorithm->data;
   require(handle->gpu == current_gpu(), "a cuBLASLt handle is used while another GPU is current");
   require((arithmetic == CUBLAS_COMPUTE_32F || arithmetic == CUBLAS_COMPUTE_32F_FAST_TF32) &&
-              setting(CUBLASLT_MATMUL_DESC_SCALE_TYPE) == CUDA_R_32F &&
-              setting(CUBLASLT_MATMUL_DESC_EPILOGUE) == CUBLASLT_EPILOGUE_DEFAULT,
-          "only a plain product with float32 sums is modelled");
+              setting(CUBLASLT_MATMUL_DESC_SCALE_TYPE) == CUDA_R_32F && epilogue <= CUBLASLT_EPILOGUE_RELU_BIAS,
+          "only float32 sums, a bias and a ReLU are modelled");
   require(workspace_bytes >= needs[4], "cuBLASLt is given less workspace than its algorithm needs");
-  const Product product{{a, a_layout, setting(CUBLASLT_MATMUL_DESC_TRANSA)},
-                        {b, b_layout, setting(CUBLASLT_MATMUL_DESC_TRANSB)},
-                        {c, c_layout},
-                        {d, d_layout},
-                        *static_cast<const float*>(alpha),
-                        *static_cast<const float*>(beta),
-                        arithmetic == CUBLAS_COMPUTE_32F_FAST_TF32};
+  const Product product{
+      {a, a_layout, setting(CUBLASLT_MATMUL_DESC_TRANSA)},
+      {b, b_layout, setting(CUBLASLT_MATMUL_DESC_TRANSB)},
+      {c, c_layout},
+      {d, d_layout},
+      *static_cast<const float*>(alpha),
+      *static_cast<const float*>(beta),
+      arithmetic == CUBLAS_COMPUTE_32F_FAST_TF32,
+      (epilogue & CUBLASLT_EPILOGUE_RELU) != 0,
+      has_bias ? attribute<const void*>(cublas->of_operation, operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER) : nullptr};
   product.check_shapes();
   enqueue(stream,
           {product.a.extent("matrix A", needs[0]),
            product.b.extent("matrix B", needs[1]),
            product.c.extent("matrix C", needs[2]),
            product.d.extent("matrix D", needs[3]),
+           {"the bias", product.bias, has_bias ? product.d.rows * size_of(product.d.type) : 0, 16},
            {"cuBLASLt's workspace", workspace, Index(workspace_bytes), 256}},
           [=] {
             std::memset(workspace, 0xff, workspace_bytes);

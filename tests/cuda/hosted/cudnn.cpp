@@ -1,4 +1,4 @@
-// The real cuDNN plans, for an H100's profile in place of a handle. Executing a plan follows cuDNN's own account of it,
+// The real cuDNN plans, for a card's profile in place of a handle. Executing a plan follows cuDNN's own account of it,
 // so sizes, strides, padding and wiring never come from the code under test.
 #include <algorithm>
 #include <cstring>
@@ -21,13 +21,31 @@ namespace {
 using Json = nlohmann::json;
 using Handle = cudnnBackendDescriptor_t;
 
-constexpr char h100_profile[] = R"({"deviceName": "NVIDIA H100 80GB HBM3", "deviceVer": 900, "driverVer": 13000,
-  "cudaDeviceId": 0, "pciDeviceId": 0, "isTccDriver": 0, "supportCoopLaunch": 1, "multiProcessorCount": 132,
-  "warpSize": 32, "maxCtasPerSM": 32, "maxThreadsPerBlock": 1024, "maxThreadsPerSM": 2048, "regsPerBlock": 65536,
-  "maxRegistersPerSM": 65536, "maxBlockSize": [1024, 1024, 64], "maxGridSize": [2147483647, 65535, 65535],
-  "maxSharedMemoryPerBlock": 49152, "maxSharedMemoryPerBlockOptin": 232448, "reservedSharedMemoryPerBlock": 1024,
-  "totalGlobalMem": 85000000000, "l2CacheSize": 52428800, "smClockRateKHz": 1980000, "memClockRateKHz": 2619000,
-  "memoryBusWidth": 5120})";
+Handle profile_of(const CardProfile& card) {
+  Json profile = Json::parse(R"({"driverVer": 13000, "cudaDeviceId": 0, "pciDeviceId": 0, "isTccDriver": 0,
+    "supportCoopLaunch": 1, "warpSize": 32, "maxThreadsPerBlock": 1024, "regsPerBlock": 65536,
+    "maxRegistersPerSM": 65536, "maxBlockSize": [1024, 1024, 64], "maxGridSize": [2147483647, 65535, 65535],
+    "maxSharedMemoryPerBlock": 49152})");
+  profile.update({{"deviceName", card.name},
+                  {"deviceVer", card.architecture * 10},
+                  {"multiProcessorCount", card.multiprocessors},
+                  {"maxCtasPerSM", card.blocks_per_multiprocessor},
+                  {"maxThreadsPerSM", card.threads_per_multiprocessor},
+                  {"maxSharedMemoryPerBlockOptin", card.shared_kilobytes * 1024},
+                  {"reservedSharedMemoryPerBlock", card.architecture >= 80 ? 1024 : 0},
+                  {"totalGlobalMem", memory_bytes},
+                  {"l2CacheSize", card.l2_kilobytes * 1024},
+                  {"smClockRateKHz", card.megahertz * 1000},
+                  {"memClockRateKHz", card.memory_megahertz * 1000},
+                  {"memoryBusWidth", card.bus_bits}});
+  const std::string json = profile.dump();
+  Handle made = nullptr;
+  cuda::api.cudnnBackendCreateDescriptor(CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR, &made);
+  cuda::api.cudnnBackendSetAttribute(made, CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION, CUDNN_TYPE_CHAR,
+                                     std::ssize(json) + 1, json.c_str());
+  cuda::api.cudnnBackendFinalize(made);
+  return made;
+}
 
 /// What cannot be read back from a descriptor.
 struct Notes {
@@ -41,10 +59,11 @@ struct Notes {
 
 struct Cudnn {
   cuda::Api real = cuda::api;
-  Handle profile = nullptr;
+  std::array<Handle, cards.size()> profiles{};
   std::list<cudnnContext> handles;
   std::map<Handle, Notes> notes;
   bool fusing = true;
+  int failures = 0;
 };
 Cudnn* cudnn;
 
@@ -189,6 +208,10 @@ std::vector<T> read(Handle descriptor, cudnnBackendAttributeName_t name, cudnnBa
 
 void execute(cudnnHandle_t handle, Handle plan, Handle pack) {
   require(handle->gpu == current_gpu(), "a cuDNN handle is used while another GPU is current");
+  if (cudnn->failures > 0) {
+    --cudnn->failures;
+    throw ExpectedFailure();
+  }
   Notes& planned = cudnn->notes.at(plan);
   const Notes& arguments = cudnn->notes.at(pack);
   const auto has = [&](auto note) { return std::count(planned.numerics.begin(), planned.numerics.end(), note) > 0; };
@@ -241,7 +264,8 @@ void take_note(Notes& notes, cudnnBackendAttributeName_t name, Index count, cons
 void set_attribute(Handle descriptor, cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type, Index count,
                    const void* values) {
   const auto set_profile = [&](cudnnBackendAttributeName_t as) {
-    cudnn->real.cudnnBackendSetAttribute(descriptor, as, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &cudnn->profile);
+    cudnn->real.cudnnBackendSetAttribute(descriptor, as, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1,
+                                         &cudnn->profiles.at(current_gpu()));
   };
   if (type == CUDNN_TYPE_HANDLE) {
     require((*static_cast<const cudnnHandle_t*>(values))->gpu == current_gpu(),
@@ -256,16 +280,15 @@ void set_attribute(Handle descriptor, cudnnBackendAttributeName_t name, cudnnBac
 
 }  // namespace
 
+void fail_cudnn_executions(int count) { cudnn->failures = count; }
+
 NoFusedEngines::NoFusedEngines() { cudnn->fusing = false; }
 NoFusedEngines::~NoFusedEngines() { cudnn->fusing = true; }
 
 void replace_cudnn_calls() {
   cuda::Api& api = cuda::api;
   cudnn = new Cudnn;
-  api.cudnnBackendCreateDescriptor(CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR, &cudnn->profile);
-  api.cudnnBackendSetAttribute(cudnn->profile, CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION, CUDNN_TYPE_CHAR,
-                               sizeof h100_profile, h100_profile);
-  api.cudnnBackendFinalize(cudnn->profile);
+  std::ranges::transform(cards, cudnn->profiles.begin(), profile_of);
 
   api.cudnnCreate.unchecked = [](cudnnHandle_t* handle) {
     return cudnn_call([&] { *handle = &cudnn->handles.emplace_back(cudnnContext{current_gpu()}); });

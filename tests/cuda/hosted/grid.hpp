@@ -19,4 +19,13 @@ void wait_for_block();
 /// Waits for the whole warp, and gives what each of its threads brought.
 const std::array<std::uint64_t, 32>& meet_warp(std::uint64_t mine);
 
+/// NaN at the start of each block.
+void* dynamic_shared_memory();
+/// Every thread must call this, and before its first `cp_async`.
+void wait_for_previous_kernel();
+/// The target is NaN at once, and gets its bytes only when the thread waits for them.
+void cp_async(void* shared, const void* global, bool read);
+void cp_async_commit();
+void cp_async_wait(int pending_groups);
+
 }  // namespace graphdepth::hosted

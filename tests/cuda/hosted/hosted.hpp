@@ -4,9 +4,10 @@
 #include <string>
 #include <vector>
 
+#include "cuda/hosted/cards.hpp"
 #include "graphdepth/core/config.hpp"
 
-/// The CUDA back end with no GPU. A program that links this folder finds two imaginary H100s: our kernels run on
+/// The CUDA back end with no GPU. A program that links this folder finds the GPUs of cards.hpp: our kernels run on
 /// fibers, cuDNN makes its real plans, and strict doubles stand in for the calls that need a device. Nothing here is
 /// timed.
 namespace graphdepth::hosted {
@@ -34,6 +35,16 @@ struct NoFusedEngines {
   NoFusedEngines& operator=(const NoFusedEngines&) = delete;
   ~NoFusedEngines();
 };
+
+/// cuDNN's next `count` executions fail.
+void fail_cudnn_executions(int count);
+
+/// As `cudaDeviceSynchronize` does from another thread of the host.
+void invalidate_captures();
+
+/// Whether anything has made a context on that GPU, and the GPU whose context is this thread's, or -1.
+bool has_context(int gpu);
+int current_gpu();
 
 /// A launch is one kernel of ours, one copy, or one call of cuDNN or cuBLASLt.
 struct Counts {

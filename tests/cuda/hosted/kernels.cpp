@@ -1,3 +1,3 @@
-#include "cuda/hosted/intrinsics.hpp"
+#include "cuda/hosted/ptx.hpp"
 // The back end's kernels, unchanged.
 #include "graphdepth/backend/cuda/kernels.cuh"

@@ -12,8 +12,10 @@ namespace graphdepth::hosted {
 
 std::recursive_mutex& machine_mutex();
 Counts& counts();
-int current_gpu();
 void record_violation(const std::string& rule);
+
+/// A failure that a real GPU may report, which breaks no rule.
+struct ExpectedFailure {};
 
 /// The body of a double, which calls `require` for each rule. One that is broken is recorded and gives `failure`.
 template <class Status>
@@ -22,6 +24,8 @@ Status enforce(Status failure, const std::function<void()>& body) {
   try {
     body();
     return Status{};
+  } catch (const ExpectedFailure&) {
+    return failure;
   } catch (const Error& broken) {
     record_violation(broken.what());
     return failure;

@@ -15,8 +15,14 @@
 
 using Work = std::function<void()>;
 
+struct CUctx_st {
+  bool exists = false;
+};
+
 struct CUgraph_st {
   std::vector<Work> launches;
+  bool invalidated = false;
+  std::map<cudaStream_t, std::vector<Work>> forks;  ///< Other streams in the capture, with their work since the fork.
 };
 
 struct CUgraphExec_st {
@@ -52,6 +58,7 @@ struct CUevent_st {
   int gpu;
   cudaStream_t stream = nullptr;
   std::size_t position = 0;
+  bool is_captured = false;
 
   void wait() const {
     if (stream != nullptr) stream->run_until(position);
@@ -61,7 +68,6 @@ struct CUevent_st {
 namespace graphdepth::hosted {
 namespace {
 
-constexpr int gpu_count = 2;
 constexpr int pinned_host = -1;
 
 struct Block {
@@ -76,11 +82,12 @@ struct Machine {
   Index allocated = 0;
   Counts counts;
   bool dry = false;
+  std::array<CUctx_st, cards.size()> contexts;
   std::vector<std::string> violations;
 };
 Machine& machine = *new Machine;  // Tensors may be freed while statics are destroyed.
 
-thread_local int current = 0;
+thread_local int current = -1;
 thread_local cudaStream_t capturing = nullptr;
 thread_local cudaStreamCaptureMode capture_mode = cudaStreamCaptureModeGlobal;
 
@@ -151,7 +158,11 @@ void copy(void* to, const void* from, Index bytes, cudaMemcpyKind kind, cudaStre
   enqueue(stream, on_device, [=] { std::memcpy(to, from, bytes); });
 }
 
-void enqueue_kernel(const cuda::Launch& launch, cudaStream_t stream) {
+void enqueue_kernel(const cuda::Launch& launch, bool dependent, cudaStream_t stream) {
+  const CardProfile& card = cards.at(usable(stream).gpu);
+  require(!dependent || card.kernels_architecture >= 90, "a dependent launch of code that cannot wait");
+  require(launch.shared_bytes == 0 || card.kernels_architecture >= 80, "a tensor-core kernel runs before sm_80");
+  require(Index{launch.shared_bytes} < card.shared_kilobytes * 1024, "a kernel wants too much shared memory");
   require(launch.blocks_across > 0 && launch.blocks_across < 1U << 31 && launch.blocks_down > 0 &&
               launch.blocks_down < 1U << 16 && launch.threads > 0 && launch.threads <= 1024 && launch.threads % 32 == 0,
           "a grid of ", launch.blocks_across, " by ", launch.blocks_down, " blocks of ", launch.threads, " threads");
@@ -164,7 +175,22 @@ void enqueue_kernel(const cuda::Launch& launch, cudaStream_t stream) {
   });
 }
 
+bool is_forked(cudaStream_t stream) { return capturing != nullptr && capturing->capture->forks.contains(stream); }
+
+/// A fork's work runs as late as it may, when the capturing stream waits for it.
+void fork_or_join(cudaStream_t later, cudaStream_t earlier) {
+  require(capturing != nullptr, "a captured event is awaited outside its capture");
+  CUgraph_st& graph = *capturing->capture;
+  if (earlier == capturing) {
+    graph.forks.try_emplace(later);
+    return;
+  }
+  require(later == capturing, "two forks of a capture wait for each other");
+  graph.launches.append_range(graph.forks.extract(earlier).mapped());
+}
+
 void wait_on_host(const CUevent_st& moment) {
+  require(!moment.is_captured, "the host waits for a captured event");
   require_no_capture("a wait");
   if (moment.stream != nullptr && moment.stream->finished < moment.position) ++machine.counts.host_waits;
   moment.wait();
@@ -172,12 +198,28 @@ void wait_on_host(const CUevent_st& moment) {
 
 void replace_device_calls() {
   cuda::Api& api = cuda::api;
-  api.cudaGetDeviceCount.unchecked = [](int* count) { return call([&] { *count = gpu_count; }); };
-  api.cudaGetDeviceProperties.unchecked = [](cudaDeviceProp* properties, int) {
-    return call([&] { std::strcpy(properties->name, "hosted"); });
+  api.cudaGetDeviceCount.unchecked = [](int* count) { return call([&] { *count = cards.size(); }); };
+  api.cudaGetDeviceProperties.unchecked = [](cudaDeviceProp* properties, int gpu) {
+    return call([&] {
+      std::strcpy(properties->name, "hosted");
+      properties->major = cards.at(gpu).architecture / 10;
+      properties->minor = cards.at(gpu).architecture % 10;
+      properties->multiProcessorCount = cards.at(gpu).multiprocessors;
+    });
   };
-  api.cudaGetDevice.unchecked = [](int* gpu) { return call([&] { *gpu = current; }); };
-  api.cudaSetDevice.unchecked = [](int gpu) { return call([&] { current = gpu; }); };
+  api.cudaFuncGetAttributes.unchecked = [](cudaFuncAttributes* attributes, const void*) {
+    attributes->ptxVersion = cards.at(current).kernels_architecture;
+    return attributes->ptxVersion > 0 ? cudaSuccess : cudaErrorNoKernelImageForDevice;
+  };
+  api.cudaSetDevice.unchecked = [](int gpu) { return call([&] { machine.contexts.at(current = gpu).exists = true; }); };
+  api.cuCtxGetCurrent.unchecked = [](CUcontext* context) {
+    *context = current < 0 ? nullptr : &machine.contexts.at(current);
+    return CUDA_SUCCESS;
+  };
+  api.cuCtxSetCurrent.unchecked = [](CUcontext context) {
+    current = context == nullptr ? -1 : int(context - machine.contexts.data());
+    return CUDA_SUCCESS;
+  };
   api.cudaGetLastError.unchecked = [] { return cudaSuccess; };
   api.cudaMalloc.unchecked = [](void** address, std::size_t bytes) { return allocate(address, bytes, current); };
   api.cudaHostAlloc.unchecked = [](void** address, std::size_t bytes, unsigned) {
@@ -192,8 +234,8 @@ void replace_device_calls() {
     // Even in a dry run, since what a GPU sets up then may be used afterwards.
     return call([&] { usable(stream).pending.emplace_back([=] { std::memset(to, value, bytes); }); });
   };
-  api.launch.unchecked = [](const cuda::Launch& launch, cudaStream_t stream) {
-    return call([&] { enqueue_kernel(launch, stream); });
+  api.launch.unchecked = [](const cuda::Launch& launch, bool dependent, cudaStream_t stream) {
+    return call([&] { enqueue_kernel(launch, dependent, stream); });
   };
 }
 
@@ -212,13 +254,15 @@ void replace_stream_calls() {
   api.cudaEventDestroy.unchecked = [](cudaEvent_t event) { return call([&] { delete event; }); };
   api.cudaEventRecord.unchecked = [](cudaEvent_t event, cudaStream_t stream) {
     return call([&] {
-      require(event->gpu == not_captured(stream).gpu, "an event is recorded in a stream of another GPU");
-      *event = {event->gpu, stream, stream->submitted()};
+      require(event->gpu == usable(stream).gpu, "an event is recorded in a stream of another GPU");
+      require(!stream->capture || capturing == stream, "an event lands in another thread's capture");
+      *event = {event->gpu, stream, stream->submitted(), stream->capture || is_forked(stream)};
     });
   };
   api.cudaEventSynchronize.unchecked = [](cudaEvent_t event) { return call([&] { wait_on_host(*event); }); };
   api.cudaStreamWaitEvent.unchecked = [](cudaStream_t stream, cudaEvent_t event, unsigned) {
     return call([&] {
+      if (event->is_captured) return fork_or_join(stream, event->stream);
       not_captured(stream).awaited.emplace_back(stream->submitted(), [moment = *event] { moment.wait(); });
       stream->pending.emplace_back([] {});
     });
@@ -236,14 +280,21 @@ void replace_graph_calls() {
     });
   };
   api.cudaStreamEndCapture.unchecked = [](cudaStream_t stream, cudaGraph_t* graph) {
-    return call([&] {
+    return enforce(cudaErrorStreamCaptureInvalidated, [&] {
       require(std::exchange(capturing, nullptr) == stream, "this thread did not begin the capture that it ends");
-      *graph = usable(stream).capture.release();
+      std::unique_ptr<CUgraph_st> captured = std::move(usable(stream).capture);
+      if (captured->invalidated) throw ExpectedFailure();
+      require(captured->forks.empty(), "a capture ends before a stream has joined it again");
+      *graph = captured.release();
     });
   };
   api.cudaStreamIsCapturing.unchecked = [](cudaStream_t stream, cudaStreamCaptureStatus* status) {
-    return call(
-        [&] { *status = usable(stream).capture ? cudaStreamCaptureStatusActive : cudaStreamCaptureStatusNone; });
+    return call([&] {
+      const auto& capture = usable(stream).capture;
+      *status = !capture               ? cudaStreamCaptureStatusNone
+                : capture->invalidated ? cudaStreamCaptureStatusInvalidated
+                                       : cudaStreamCaptureStatusActive;
+    });
   };
   api.cudaThreadExchangeStreamCaptureMode.unchecked = [](cudaStreamCaptureMode* mode) {
     return call([&] { std::swap(*mode, capture_mode); });
@@ -295,16 +346,26 @@ void record_violation(const std::string& rule) {
 
 void enqueue(cudaStream_t stream, const std::vector<Extent>& extents, const Work& work) {
   check(usable(stream).gpu, extents);
-  require(capturing == nullptr || capturing == stream, "a launch escapes its thread's capture");
+  require(capturing == nullptr || capturing == stream || is_forked(stream), "a launch escapes its thread's capture");
   require(!stream->capture || capturing == stream, "a launch lands in another thread's capture");
+  if (stream->capture && stream->capture->invalidated) throw ExpectedFailure();
   Work checked = [gpu = stream->gpu, extents, work, dry = machine.dry] {
     check(gpu, extents);
     if (!dry) work();
   };
+  if (is_forked(stream)) return capturing->capture->forks[stream].push_back(std::move(checked));
   if (stream->capture) return stream->capture->launches.push_back(std::move(checked));
   stream->pending.push_back(std::move(checked));
   ++machine.counts.eager_launches;
 }
+
+void invalidate_captures() {
+  for (const CUstream_st& stream : machine.streams) {
+    if (stream.capture) stream.capture->invalidated = true;
+  }
+}
+
+bool has_context(int gpu) { return machine.contexts.at(gpu).exists; }
 
 DryRun::DryRun() { machine.dry = true; }
 DryRun::~DryRun() { machine.dry = false; }

@@ -28,7 +28,7 @@ template <class To, class From>
       std::conditional_t<narrows, Floats, Halves> given;
       std::conditional_t<narrows, Halves, Floats> made;
       std::memcpy(&given, from + i, sizeof given);
-      if constexpr (narrows) {
+      if constexpr (narrows) {  // NOLINT(bugprone-branch-clone): it does not compare the instructions
         asm("vcvtps2ph $0, %1, %0" : "=x"(made) : "x"(given));
       } else {
         asm("vcvtph2ps %1, %0" : "=x"(made) : "x"(given));

@@ -46,8 +46,9 @@ class HostMemory final : public Memory {
     return pages ? pages : allocate(bytes);
   }
   void upload(void* device, const void* host, Index bytes) override { download(device, host, bytes); }
-  void download(void* host, const void* device, Index bytes) override {
-    if (bytes > 0) std::memcpy(host, device, static_cast<std::size_t>(bytes));
+  using Memory::download;
+  void download(const void* device, Index bytes, ChunkReader read) override {
+    if (bytes > 0) read(static_cast<const std::byte*>(device), bytes);
   }
   bool is_host() const override { return true; }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cublasLt.h>
+#include <cuda.h>
 #include <cuda_runtime_api.h>
 #include <cudnn.h>
 #include <dlfcn.h>
@@ -16,21 +17,21 @@
 
 // clang-format off
 #define GRAPHDEPTH_CUDA_RUNTIME(X)                                                                                    \
-  X(cudaGetDeviceCount) X(cudaGetDeviceProperties) X(cudaGetDevice) X(cudaSetDevice) X(cudaGetLastError)              \
-  X(cudaGetErrorString) X(cudaMalloc) X(cudaFree) X(cudaHostAlloc) X(cudaMemcpyAsync) X(cudaMemsetAsync)              \
+  X(cudaGetDeviceCount) X(cudaGetDeviceProperties) X(cudaSetDevice) X(cudaGetLastError)                               \
+  X(cudaGetErrorString) X(cudaFree) X(cudaMemcpyAsync) X(cudaMemsetAsync)                                             \
   X(cudaStreamCreateWithFlags) X(cudaStreamDestroy) X(cudaStreamSynchronize) X(cudaStreamWaitEvent)                   \
   X(cudaEventCreateWithFlags) X(cudaEventDestroy) X(cudaEventRecord) X(cudaEventSynchronize)                          \
   X(cudaStreamBeginCapture) X(cudaStreamEndCapture) X(cudaStreamIsCapturing) X(cudaThreadExchangeStreamCaptureMode)   \
-  X(cudaGraphInstantiate) X(cudaGraphLaunch) X(cudaGraphDestroy) X(cudaGraphExecDestroy)
+  X(cudaGraphLaunch) X(cudaGraphDestroy) X(cudaGraphExecDestroy)
 #define GRAPHDEPTH_CUDNN(X)                                                                                           \
   X(cudnnCreate) X(cudnnSetStream) X(cudnnGetErrorString) X(cudnnGetLastErrorString) X(cudnnBackendCreateDescriptor)  \
   X(cudnnBackendDestroyDescriptor) X(cudnnBackendSetAttribute) X(cudnnBackendGetAttribute) X(cudnnBackendFinalize)    \
-  X(cudnnBackendExecute)
+  X(cudnnBackendExecute) X(cudnnGetVersion) X(cudnnGetCudartVersion)
 #define GRAPHDEPTH_CUBLAS(X)                                                                                          \
   X(cublasLtCreate) X(cublasLtGetStatusString) X(cublasLtMatmulDescCreate) X(cublasLtMatmulDescDestroy)               \
   X(cublasLtMatmulDescSetAttribute) X(cublasLtMatrixLayoutCreate) X(cublasLtMatrixLayoutDestroy)                      \
   X(cublasLtMatrixLayoutSetAttribute) X(cublasLtMatmulPreferenceCreate) X(cublasLtMatmulPreferenceDestroy)            \
-  X(cublasLtMatmulPreferenceSetAttribute) X(cublasLtMatmulAlgoGetHeuristic) X(cublasLtMatmul)
+  X(cublasLtMatmulPreferenceSetAttribute) X(cublasLtMatmulAlgoGetHeuristic) X(cublasLtMatmul) X(cublasLtGetVersion)
 // clang-format on
 
 namespace graphdepth::cuda {
@@ -54,10 +55,40 @@ struct Entry<Status(Arguments...)> {
   }
 };
 
-inline cudaError_t launch_kernel(const Launch& launch, cudaStream_t stream) {
+/// With `dependent`, the kernel may start before the previous one ends, and waits for it itself.
+inline cudaError_t launch_kernel(const Launch& launch, bool dependent, cudaStream_t stream) {
+  if (launch.shared_bytes > 0) {
+    const cudaError_t status =
+        cudaFuncSetAttribute(launch.kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, int(launch.shared_bytes));
+    if (status != cudaSuccess) return status;
+  }
+  cudaLaunchAttribute overlap{.id = cudaLaunchAttributeProgrammaticStreamSerialization, .pad = {}, .val = {}};
+  overlap.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t configuration{dim3(launch.blocks_across, launch.blocks_down),
+                                         dim3(launch.threads),
+                                         launch.shared_bytes,
+                                         stream,
+                                         &overlap,
+                                         dependent ? 1U : 0U};
   void* argument = const_cast<void*>(launch.body);
-  return cudaLaunchKernel(launch.kernel, dim3(launch.blocks_across, launch.blocks_down), dim3(launch.threads),
-                          &argument, 0, stream);
+  return cudaLaunchKernelExC(&configuration, launch.kernel, &argument);
+}
+
+/// A function of the driver, which is not linked either.
+template <class Signature>
+Signature* driver_function(const char* name) {
+  void* function = nullptr;
+  cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault, nullptr);
+  require(function != nullptr, "cannot use CUDA: the driver has no ", name);
+  return reinterpret_cast<Signature*>(function);
+}
+inline CUresult get_context(CUcontext* context) {
+  static auto* const function = driver_function<decltype(cuCtxGetCurrent)>("cuCtxGetCurrent");
+  return function(context);
+}
+inline CUresult set_context(CUcontext context) {
+  static auto* const function = driver_function<decltype(cuCtxSetCurrent)>("cuCtxSetCurrent");
+  return function(context);
 }
 
 struct Api {
@@ -68,7 +99,16 @@ struct Api {
   GRAPHDEPTH_CUDA_RUNTIME(GRAPHDEPTH_LINKED)
   GRAPHDEPTH_CUDNN(GRAPHDEPTH_LOADED)
   GRAPHDEPTH_CUBLAS(GRAPHDEPTH_LOADED)
+  // <cuda_runtime.h> overloads these, so `decltype` would fail after it.
+  Entry<cudaError_t(void**, std::size_t)> cudaMalloc{"cudaMalloc", ::cudaMalloc};
+  Entry<cudaError_t(void**, std::size_t, unsigned)> cudaHostAlloc{"cudaHostAlloc", ::cudaHostAlloc};
+  Entry<cudaError_t(cudaFuncAttributes*, const void*)> cudaFuncGetAttributes{"cudaFuncGetAttributes",
+                                                                             ::cudaFuncGetAttributes};
+  Entry<cudaError_t(cudaGraphExec_t*, cudaGraph_t, unsigned long long)> cudaGraphInstantiate{"cudaGraphInstantiate",
+                                                                                             ::cudaGraphInstantiate};
   Entry<decltype(launch_kernel)> launch{"cudaLaunchKernel", launch_kernel};
+  Entry<decltype(get_context)> cuCtxGetCurrent{"cuCtxGetCurrent", get_context};
+  Entry<decltype(set_context)> cuCtxSetCurrent{"cuCtxSetCurrent", set_context};
 #undef GRAPHDEPTH_LINKED
 #undef GRAPHDEPTH_LOADED
 };

@@ -1,114 +1,29 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-
-#include "graphdepth/backend/cuda/kernels.hpp"
-#include "graphdepth/backend/cuda/products.hpp"
+#include "graphdepth/backend/cuda/aligned_operands.hpp"
+#include "graphdepth/backend/cuda/tiled_attention.hpp"
 
 namespace graphdepth::cuda {
 
-/// Attention as cuBLASLt's products over tiles of queries, whose weights are float32.
-class Attention {
- public:
-  Attention(Queue& queue, Products& products, const View& query, const View& key, const View& value, Index heads)
-      : queue_(queue),
-        products_(products),
-        heads_(heads),
-        query_(by_head(query)),
-        key_(by_head(key)),
-        value_(by_head(value)),
-        scale_(1 / std::sqrt(double(query_.dim(2)))),
-        tile_(std::clamp<Index>(most_weights / key_.rows(), 1, most_queries)) {}
+/// It never depends on the operands' addresses, so that the gradient finds the `logsumexp` that it needs.
+inline bool takes_flash_attention(const Gpu& gpu, const View& query, Index heads) {
+  constexpr Index max_grid_rows = 65535;
+  return gpu.card().has_mma && size_of(query.dtype()) == 2 && query.dim(2) == heads * flash_head_size &&
+         query.dim(0) * heads <= max_grid_rows;
+}
 
-  void forward(const View& y) {
-    const View results = like(query_, y.dtype());
-    for (Index first = 0; first < query_.dim(1); first += tile_)
-      products_.multiply(narrowed(weights_from(first)), value_, tile_of(results, first));
-    by_token(results, y);
-  }
+inline void attend(Gpu& gpu, Products& products, op::Attention call) {
+  if (!takes_flash_attention(gpu, call.query, call.heads))
+    return TiledAttention(gpu, products, call.query, call.key, call.value, call.heads).forward(call.y);
+  with_aligned(gpu, {&call.query, &call.key, &call.value}, {&call.y},
+               [&] { run_flash_attention(gpu, call, gpu.card().multiprocessors); });
+}
 
-  void backward(const op::AttentionGradient& call) {
-    const View dy = by_head(call.dy);
-    const View dquery = like(query_, dy.dtype());
-    const View dkey = like(key_, DType::float32);
-    const View dvalue = like(key_, DType::float32);
-    for (Index first = 0; first < query_.dim(1); first += tile_) {
-      const View weights = weights_from(first);
-      products_.multiply(transposed(narrowed(weights)), tile_of(dy, first), dvalue, first > 0);
-      const View dscores = narrowed(through_softmax(weights, dot_products(tile_of(dy, first), value_)));
-      products_.multiply(transposed(dscores), tile_of(query_, first), dkey, first > 0);
-      products_.multiply(dscores, key_, tile_of(dquery, first));
-    }
-    by_token(dquery, call.dquery);
-    by_token(dkey, call.dkey);
-    by_token(dvalue, call.dvalue);
-  }
-
- private:
-  static constexpr Index most_weights = Index{1} << 23, most_queries = 1024;
-
-  static View like(const View& x, DType type) { return View::allocate(x.device(), type, x.shape()); }
-
-  View split(const View& x) const {
-    return x.reshaped({x.dim(0), x.dim(1), heads_, x.dim(2) / heads_}).permuted({0, 2, 1, 3});
-  }
-
-  /// [batch * heads, tokens, size]
-  View by_head(const View& x) const {
-    const View apart = like(split(x), x.dtype());
-    run(queue_, op::Copy{split(x), apart});
-    return apart.reshaped({x.dim(0) * heads_, x.dim(1), x.dim(2) / heads_});
-  }
-  void by_token(const View& apart, const View& x) const {
-    run(queue_, op::Copy{apart.reshaped(split(x).shape()), split(x)});
-  }
-
-  View tile_of(const View& x, Index first) const { return x.sliced(1, first, std::min(first + tile_, x.dim(1))); }
-
-  View narrowed(const View& floats) const {
-    if (query_.dtype() == DType::float32) return floats;
-    View narrow = like(floats, query_.dtype());
-    run(queue_, op::Copy{floats, narrow});
-    return narrow;
-  }
-
-  View dot_products(const View& tokens, const View& rows) {
-    View table = View::allocate(rows.device(), DType::float32, tokens.shape().with(2, rows.dim(1)));
-    products_.multiply(tokens, transposed(rows), table);
-    return table;
-  }
-
-  void scale(const View& table) const {
-    run(queue_, op::Map{.function = Function::affine, .a = table, .y = table, .p = scale_});
-  }
-
-  View weights_from(Index first) {
-    const View scores = dot_products(tile_of(query_, first), key_);
-    scale(scores);
-    View weights = like(scores, DType::float32);
-    run(queue_, op::Softmax{scores, weights});
-    return weights;
-  }
-
-  View through_softmax(const View& weights, View gradient) const {
-    const View weighted = like(weights, DType::float32);
-    const View expected = View::allocate(weights.device(), DType::float32, weights.shape().with(2, 1));
-    run(queue_, op::Map{.function = Function::multiply, .a = gradient, .b = weights, .y = weighted});
-    run(queue_, op::Reduce{Reduction::sum, weighted.reshaped({weights.rows(), weights.dim(2), 1}),
-                           expected.reshaped({weights.rows(), 1})});
-    const View spread = expected.broadcast(weights.shape());
-    run(queue_, op::Map{Function::softmax_gradient, gradient, weights, spread, gradient});
-    scale(gradient);
-    return gradient;
-  }
-
-  Queue& queue_;
-  Products& products_;
-  Index heads_;
-  View query_, key_, value_;
-  double scale_;
-  Index tile_;
-};
+inline void attend(Gpu& gpu, Products& products, op::AttentionGradient call) {
+  if (!takes_flash_attention(gpu, call.query, call.heads))
+    return TiledAttention(gpu, products, call.query, call.key, call.value, call.heads).backward(call);
+  with_aligned(gpu, {&call.query, &call.key, &call.value, &call.y, &call.dy}, {&call.dquery, &call.dkey, &call.dvalue},
+               [&] { run_flash_attention(gpu, call); });
+}
 
 }  // namespace graphdepth::cuda

@@ -15,8 +15,12 @@ namespace graphdepth::cuda {
 /// Hands each call to cuDNN, cuBLASLt or a kernel of ours.
 class GpuBackend final : public DispatchingBackend<GpuBackend> {
  public:
-  GpuBackend(Gpu& gpu, std::string name, bool tf32)
-      : gpu_(gpu), name_(std::move(name)), products_(gpu, tf32), convolutions_(gpu, products_, tf32) {}
+  GpuBackend(Gpu& gpu, std::string name, bool tf32, const std::filesystem::path& tuning_file)
+      : gpu_(gpu),
+        name_(std::move(name)),
+        autotuner_(gpu, tuning_file),
+        products_(gpu, autotuner_, tf32),
+        convolutions_(gpu, autotuner_, products_, tf32) {}
 
   Device device() { return {name_.c_str(), gpu_, *this, this}; }
 
@@ -27,8 +31,15 @@ class GpuBackend final : public DispatchingBackend<GpuBackend> {
   }
 
   std::function<void()> replayable(std::function<void()> work) override {
-    return [replay = std::make_shared<Replay>(gpu_, std::move(work))] { (*replay)(); };
+    return Replay(gpu_, std::move(work), std::make_shared<GraphPool>(gpu_));
   }
+  std::function<void()> replayable_in_pool_of(const std::function<void()>& other, std::function<void()> work) override {
+    const auto* replay = other.target<Replay>();
+    require(replay != nullptr, "replayable_in_pool_of: the other function is not one that a GPU replays");
+    return Replay(gpu_, std::move(work), replay->pool());
+  }
+
+  bool takes_transformer_fusions() const override { return true; }
 
   void synchronize() override { gpu_.synchronize(); }
 
@@ -45,14 +56,22 @@ class GpuBackend final : public DispatchingBackend<GpuBackend> {
       for (const View* output : operands.outputs) check(output, std::is_same_v<Call, op::Copy>);
     }
     const Gpu::Turn turn(gpu_);
+    try {
+      launch(call);
+    } catch (const Error&) {
+      // The function must run to its end, so that the host's state is whole when it runs again eagerly.
+      if (!gpu_.capture_is_invalidated()) throw;
+    }
+  }
+
+  template <class Call>
+  void launch(const Call& call) {
     if constexpr (std::is_same_v<Call, op::Matmul>) {
       products_.multiply(call.a, call.b, call.y);
     } else if constexpr (std::is_same_v<Call, op::NearestNeighbours>) {
       find_nearest(gpu_, products_, call);
-    } else if constexpr (std::is_same_v<Call, op::Attention>) {
-      Attention(gpu_, products_, call.query, call.key, call.value, call.heads).forward(call.y);
-    } else if constexpr (std::is_same_v<Call, op::AttentionGradient>) {
-      Attention(gpu_, products_, call.query, call.key, call.value, call.heads).backward(call);
+    } else if constexpr (requires { attend(gpu_, products_, call); }) {
+      attend(gpu_, products_, call);
     } else if constexpr (requires { convolutions_.run(call); }) {
       convolutions_.run(call);
     } else {
@@ -71,6 +90,7 @@ class GpuBackend final : public DispatchingBackend<GpuBackend> {
 
   Gpu& gpu_;
   std::string name_;
+  Autotuner autotuner_;
   Products products_;
   Convolutions convolutions_;
 };

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "graphdepth/backend/cuda/aligned_operands.hpp"
 #include "graphdepth/backend/cuda/cudnn_descriptor.hpp"
 #include "graphdepth/core/scalar.hpp"
 #include "graphdepth/core/shape.hpp"
@@ -11,13 +12,10 @@
 
 namespace graphdepth::cuda {
 
-/// What cuDNN is told that every operand starts on. Its tensor-core engines need as much.
-inline constexpr Index cudnn_alignment = 16;
-
 enum class Direction : std::uint8_t { forward, input_gradient, weight_gradient };
 
 /// The names of a plan's operands. A gradient goes by the name of its value.
-enum OperandId : Index { x_id = 1, weight_id, y_id, bias_id, residual_id, first_intermediate_id };
+enum OperandId : std::uint8_t { x_id = 1, weight_id, y_id, bias_id, residual_id, first_intermediate_id };
 
 /// Everything that a plan depends on.
 struct ConvolutionProblem {
@@ -31,9 +29,17 @@ struct ConvolutionProblem {
   bool operator==(const ConvolutionProblem&) const = default;
 };
 
+inline std::string to_string(const ConvolutionProblem& problem) {
+  const auto axis = [](const Slide& slide) { return Shape{slide.stride, slide.padding, slide.dilation}; };
+  return text("direction ", int(problem.direction), ", ", problem.type, problem.x, problem.weight, ", ",
+              axis(problem.window.rows), axis(problem.window.columns), ", fusions ", problem.accumulate, problem.bias,
+              problem.residual, problem.relu);
+}
+
 struct ConvolutionPlan {
   Descriptor plan;
   Index workspace_bytes;
+  Index rank;  ///< Among the candidates of the heuristics.
 };
 
 /// Turns a problem into cuDNN's operations.
@@ -83,14 +89,14 @@ class OperationGraph {
                                                                    : CUDNN_DATA_BFLOAT16)
         .set_all(CUDNN_ATTR_TENSOR_DIMENSIONS, in_cudnn_order(shape))
         .set_all(CUDNN_ATTR_TENSOR_STRIDES, in_cudnn_order(shape.packed_strides()))
-        .set(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, cudnn_alignment)
+        .set(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, operand_alignment)
         .finalize();
   }
 
   /// Where the next operation writes: y for the last one.
   Descriptor next_result() {
     const Index id = first_intermediate_id + std::ssize(operations_);
-    return result_.emplace(tensor(id == last_id_ ? y_id : id, problem_.y));
+    return results_.emplace_back(tensor(id == last_id_ ? Index{y_id} : id, problem_.y));
   }
 
   void add_convolution() {
@@ -123,15 +129,14 @@ class OperationGraph {
                                     .finalize();
     Descriptor operation(CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR);
     operation.link(CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR, {settings});
-    operation.link(CUDNN_ATTR_OPERATION_POINTWISE_XDESC, {*result_});
+    operation.link(CUDNN_ATTR_OPERATION_POINTWISE_XDESC, {results_.back()});
     if (addend) operation.link(CUDNN_ATTR_OPERATION_POINTWISE_BDESC, {*addend});
     operations_.push_back(operation.link(CUDNN_ATTR_OPERATION_POINTWISE_YDESC, {next_result()}).finalize());
   }
 
   const ConvolutionProblem& problem_;
   Index last_id_;
-  std::optional<Descriptor> result_;
-  std::vector<Descriptor> operations_;
+  std::vector<Descriptor> operations_, results_;
 };
 
 /// Whether an engine repeats its bits, keeps the precision that was asked for, and needs no compiler at run time.
@@ -150,27 +155,30 @@ inline bool is_acceptable(const Descriptor& configuration, bool allow_tensor_cor
   return true;
 }
 
-/// The first acceptable plan in the order of cuDNN's heuristics. Nothing is timed, so every run makes the same choice.
+/// The first acceptable plan from `min_rank` on, in the order of cuDNN's heuristics.
 inline std::optional<ConvolutionPlan> plan_convolution(cudnnHandle_t handle, const ConvolutionProblem& problem,
-                                                       bool tf32) {
+                                                       bool tf32, Index min_rank) {
   constexpr Index most_candidates = 128;
   constexpr Index most_workspace = Index{1} << 30;
   const Descriptor graph = Descriptor(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR)
                                .link(CUDNN_ATTR_OPERATIONGRAPH_OPS, OperationGraph(problem).operations())
                                .set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, handle)
                                .finalize();
+  Index rank = -1;
   for (const auto mode : {CUDNN_HEUR_MODE_A, CUDNN_HEUR_MODE_FALLBACK}) {
+    // A fallback engine costs far more than the passes that its fusion saves.
+    if (mode == CUDNN_HEUR_MODE_FALLBACK && problem.bias) break;
     Descriptor heuristics(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR);
     heuristics.link(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, {graph}).set(CUDNN_ATTR_ENGINEHEUR_MODE, mode);
     if (!heuristics.try_finalize()) continue;
     for (const Descriptor& configuration :
          heuristics.read_parts(CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, most_candidates)) {
-      if (!is_acceptable(configuration, tf32 || problem.type != DType::float32)) continue;
+      if (++rank < min_rank || !is_acceptable(configuration, tf32 || problem.type != DType::float32)) continue;
       Descriptor plan(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
       plan.link(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, {configuration}).set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, handle);
       if (!plan.try_finalize()) continue;
       const Index bytes = plan.read<Index>(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, 1).at(0);
-      if (bytes <= most_workspace) return ConvolutionPlan{plan, bytes};
+      if (bytes <= most_workspace) return ConvolutionPlan{plan, bytes, rank};
     }
   }
   return std::nullopt;

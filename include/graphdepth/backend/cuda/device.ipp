@@ -11,21 +11,6 @@
 namespace graphdepth {
 namespace cuda {
 
-/// Asks the driver first, so that a machine with no GPU never loads the large libraries.
-inline cudaDeviceProp require_gpu(int ordinal) {
-  int count = 0;
-  const cudaError_t status = api.cudaGetDeviceCount.unchecked(&count);
-  if (status != cudaSuccess) {
-    fail("cannot use CUDA: no GPU with a driver for CUDA ", CUDART_VERSION / 1000, " was found (", explain(status),
-         ")");
-  }
-  require(0 <= ordinal && ordinal < count, "cannot use CUDA: there is no GPU ", ordinal, " among the ", count, " here");
-  load_libraries();
-  cudaDeviceProp properties{};
-  api.cudaGetDeviceProperties(&properties, ordinal);
-  return properties;
-}
-
 inline Gpu& gpu_of(const Device& device) {
   auto* gpu = dynamic_cast<Gpu*>(&device.memory());
   require(gpu != nullptr, "a CUDA device is needed, not ", device);
@@ -35,14 +20,14 @@ inline Gpu& gpu_of(const Device& device) {
 struct OpenDevices {
   std::mutex mutex;
   std::map<std::tuple<int, bool>, Gpu> gpus;
-  std::map<std::tuple<Gpu*, bool>, GpuBackend> backends;
+  std::map<std::tuple<Gpu*, bool, std::filesystem::path>, GpuBackend> backends;
 };
 
 }  // namespace cuda
 
-bool cuda_available() {
+bool cuda_available(int ordinal) {
   try {
-    cuda::require_gpu(0);
+    cuda::require_card(ordinal);
     return true;
   } catch (const Error&) {
     return false;
@@ -51,13 +36,13 @@ bool cuda_available() {
 
 Device cuda_device(const CudaOptions& options) {
   static auto& open = *new cuda::OpenDevices;  // Never destroyed: a static tensor may outlive any static here.
-  const auto [ordinal, tf32, cache_memory] = options;
+  const auto& [ordinal, tf32, cache_memory, tuning_file] = options;
   const std::lock_guard lock(open.mutex);
-  const std::string card = cuda::require_gpu(ordinal).name;
+  const cuda::Card card = cuda::require_card(ordinal);
   const cuda::CurrentGpu current(ordinal);
-  cuda::Gpu& gpu = open.gpus.try_emplace({ordinal, cache_memory}, ordinal, cache_memory).first->second;
-  const std::string name = text("cuda:", ordinal, " (", card, tf32 ? ", TF32)" : ")");
-  return open.backends.try_emplace({&gpu, tf32}, gpu, name, tf32).first->second.device();
+  cuda::Gpu& gpu = open.gpus.try_emplace({ordinal, cache_memory}, ordinal, card, cache_memory).first->second;
+  const std::string name = text("cuda:", ordinal, " (", card.name, tf32 ? ", TF32)" : ")");
+  return open.backends.try_emplace({&gpu, tf32, tuning_file}, gpu, name, tf32, tuning_file).first->second.device();
 }
 
 void run_in_stream(const Device& device, CUstream_st* stream, const std::function<void()>& work) {
@@ -76,6 +61,20 @@ void run_in_stream(const Device& device, CUstream_st* stream, const std::functio
   }
   cuda::order(own, stream);
 }
+
+void stream_wait_device(CUstream_st* stream, const Device& device) {
+  cuda::Gpu& gpu = cuda::gpu_of(device);
+  const cuda::Gpu::Turn turn(gpu);
+  cuda::order(gpu.stream(), stream);
+}
+
+void device_wait_stream(const Device& device, CUstream_st* stream) {
+  cuda::Gpu& gpu = cuda::gpu_of(device);
+  const cuda::Gpu::Turn turn(gpu);
+  cuda::order(stream, gpu.stream());
+}
+
+bool cuda_has_bfloat16(const Device& device) { return cuda::gpu_of(device).card().has_bfloat16; }
 
 CudaMemoryUsage cuda_memory_usage(const Device& device) { return cuda::gpu_of(device).usage(); }
 

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <functional>
+#include <memory>
 #include <mutex>
-#include <optional>
 #include <utility>
 #include <vector>
 
+#include "graphdepth/backend/cuda/card.hpp"
 #include "graphdepth/backend/cuda/device.hpp"
+#include "graphdepth/backend/cuda/downloader.hpp"
 #include "graphdepth/backend/cuda/uploader.hpp"
 #include "graphdepth/core/caching_allocator.hpp"
 
@@ -27,13 +29,15 @@ class Gpu final : public Memory, public Queue {
     CurrentGpu current_;
   };
 
-  Gpu(int ordinal, bool cache_memory) : ordinal_(ordinal), cache_memory_(cache_memory) {
+  Gpu(int ordinal, Card card, bool cache_memory)
+      : ordinal_(ordinal), card_(std::move(card)), cache_memory_(cache_memory) {
     const Turn turn(*this);
     stream_ = make_stream();
     capture_stream_ = make_stream();
     counters_ = allocate_uncached(counter_count * sizeof(unsigned));
     api.cudaMemsetAsync(counters_.get(), 0, counter_count * sizeof(unsigned), stream_.get());
-    uploader_.emplace(allocate_uncached(Uploader::ring_bytes));
+    uploader_ = std::make_unique<Uploader>(allocate_uncached(Uploader::ring_bytes));
+    downloader_ = std::make_unique<Downloader>();
   }
 
   std::shared_ptr<void> allocate(Index bytes) override {
@@ -47,10 +51,10 @@ class Gpu final : public Memory, public Queue {
     uploader_->upload(device, host, bytes, stream_to("upload"));
   }
 
-  void download(void* host, const void* device, Index bytes) override {
+  using Memory::download;
+  void download(const void* device, Index bytes, ChunkReader read) override {
     const CurrentGpu current(ordinal_);
-    if (bytes > 0) api.cudaMemcpyAsync(host, device, bytes, cudaMemcpyDeviceToHost, stream_to("download"));
-    synchronize();
+    downloader_->download(device, bytes, stream_to("download"), read);
   }
 
   bool is_host() const override { return false; }
@@ -68,6 +72,7 @@ class Gpu final : public Memory, public Queue {
   }
 
   int ordinal() const { return ordinal_; }
+  const Card& card() const { return card_; }
 
   void release_unused() {
     const std::lock_guard lock(mutex_);
@@ -87,35 +92,59 @@ class Gpu final : public Memory, public Queue {
   // The rest is for the thread whose turn it is.
 
   cudaStream_t stream() const { return (capturing_ ? capture_stream_ : stream_).get(); }
-  void launch(const Launch& launch) override { api.launch(launch, stream()); }
+  void launch(const Launch& launch) override { api.launch(launch, card_.has_dependent_launch, stream()); }
   unsigned* counters() override { return static_cast<unsigned*>(counters_.get()); }
+  bool is_capturing() const { return capturing_; }
   bool is_in_replayable() const { return pool_ != nullptr; }
 
   /// Calls `work`, whose new tensors come from `pool`.
   void run_with(CachingAllocator& pool, const std::function<void()>& work) {
-    pool_ = &pool;
-    const AtExit restore([&] { pool_ = nullptr; });
+    const AtExit restore([&, outer = std::exchange(pool_, &pool)] { pool_ = outer; });
     work();
   }
 
+  struct Capture {
+    Recording graph;  ///< Null if the capture was invalidated.
+    std::vector<std::shared_ptr<void>> retained;
+  };
+
   /// The same, but the launches go into a graph instead of running.
-  Recording record_with(CachingAllocator& pool, const std::function<void()>& work) {
+  Capture capture_with(CachingAllocator& pool, const std::function<void()>& work) {
     api.cudaStreamBeginCapture(capture_stream_.get(), cudaStreamCaptureModeThreadLocal);
     capturing_ = true;
     cudaGraph_t captured = nullptr;
     const AtExit restore([&] {
       capturing_ = false;
+      retained_.clear();
       for (const auto& [block, bytes] : std::exchange(postponed_, {})) give_back(block, bytes);
     });
+    const auto end = [&] {
+      const cudaError_t status = api.cudaStreamEndCapture.unchecked(stream(), &captured);
+      if (status != cudaSuccess) api.cudaGetLastError.unchecked();
+      return status;
+    };
     try {
       run_with(pool, work);
     } catch (...) {
-      if (api.cudaStreamEndCapture.unchecked(stream(), &captured) != cudaSuccess) api.cudaGetLastError.unchecked();
+      end();
       const Recording discarded(captured);
       throw;
     }
-    api.cudaStreamEndCapture(stream(), &captured);
-    return Recording(captured);
+    if (const cudaError_t status = end(); status != cudaErrorStreamCaptureInvalidated)
+      api.cudaStreamEndCapture.check(status);
+    return {Recording(captured), std::move(retained_)};
+  }
+
+  /// Any thread of the host invalidates a capture by calling `cudaDeviceSynchronize`.
+  bool capture_is_invalidated() const {
+    cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+    if (capturing_) api.cudaStreamIsCapturing.unchecked(stream(), &status);
+    return status == cudaStreamCaptureStatusInvalidated;
+  }
+
+  /// Keeps `owner` for as long as the graph that is being captured, if any.
+  void retain_in_capture(std::shared_ptr<void> owner) {
+    if (capturing_) retained_.push_back(std::move(owner));
   }
 
   /// Memory straight from the driver, or null if there is none.
@@ -156,6 +185,7 @@ class Gpu final : public Memory, public Queue {
   };
 
   int ordinal_;
+  Card card_;
   bool cache_memory_;
   std::recursive_mutex mutex_;  ///< Taken before any allocator's.
   CudaMemoryUsage usage_;
@@ -163,10 +193,12 @@ class Gpu final : public Memory, public Queue {
   CachingAllocator* pool_ = nullptr;
   bool capturing_ = false;
   std::vector<Block> postponed_;
+  std::vector<std::shared_ptr<void>> retained_;
   std::shared_ptr<CachingAllocator> cache_ =
       std::make_shared<CachingAllocator>([this](Index bytes) { return reserve(bytes); });
   std::shared_ptr<void> counters_;
-  std::optional<Uploader> uploader_;
+  std::unique_ptr<Uploader> uploader_;
+  std::unique_ptr<Downloader> downloader_;
 };
 
 }  // namespace graphdepth::cuda

@@ -27,6 +27,7 @@ Owner create(const auto& entry, auto... arguments) {
 using Stream = Owned<cudaStream_t, &Api::cudaStreamDestroy>;
 using Event = Owned<cudaEvent_t, &Api::cudaEventDestroy>;
 using Recording = Owned<cudaGraph_t, &Api::cudaGraphDestroy>;
+using GraphExec = Owned<cudaGraphExec_t, &Api::cudaGraphExecDestroy>;
 
 inline Stream make_stream() { return create<Stream>(api.cudaStreamCreateWithFlags, cudaStreamNonBlocking); }
 inline Event make_event() { return create<Event>(api.cudaEventCreateWithFlags, cudaEventDisableTiming); }
@@ -49,21 +50,20 @@ class AtExit {
   Action action_;
 };
 
-/// Makes a GPU this thread's current one, and afterwards puts the host's choice back.
+/// Makes a GPU this thread's current one, and afterwards puts the host's context back. `cudaSetDevice` could
+/// not do that: it would make a context on GPU 0 for a thread that had none.
 class CurrentGpu {
  public:
-  explicit CurrentGpu(int ordinal) : ordinal_(ordinal), previous_(ordinal) {
-    api.cudaGetDevice.unchecked(&previous_);
-    api.cudaSetDevice.unchecked(ordinal);  // Even if it is the same: a new thread has no context until then.
+  explicit CurrentGpu(int ordinal) {
+    api.cuCtxGetCurrent.unchecked(&previous_);
+    api.cudaSetDevice.unchecked(ordinal);
   }
   CurrentGpu(const CurrentGpu&) = delete;
   CurrentGpu& operator=(const CurrentGpu&) = delete;
-  ~CurrentGpu() {
-    if (previous_ != ordinal_) api.cudaSetDevice.unchecked(previous_);
-  }
+  ~CurrentGpu() { api.cuCtxSetCurrent.unchecked(previous_); }
 
  private:
-  int ordinal_, previous_;
+  CUcontext previous_ = nullptr;
 };
 
 /// Lets this thread allocate while it captures a graph. That is safe if the graph's memory outlives it.

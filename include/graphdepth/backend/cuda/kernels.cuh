@@ -7,6 +7,8 @@
 #include "graphdepth/backend/cuda/kernels/dot_products.cuh"
 #include "graphdepth/backend/cuda/kernels/dropout.cuh"
 #include "graphdepth/backend/cuda/kernels/elementwise.cuh"
+#include "graphdepth/backend/cuda/kernels/flash_attention.cuh"
+#include "graphdepth/backend/cuda/kernels/implicit_gemm.cuh"
 #include "graphdepth/backend/cuda/kernels/nearest.cuh"
 #include "graphdepth/backend/cuda/kernels/neighbour_mean.cuh"
 #include "graphdepth/backend/cuda/kernels/pool.cuh"
@@ -15,3 +17,5 @@
 #include "graphdepth/backend/cuda/kernels/reverse_edges.cuh"
 #include "graphdepth/backend/cuda/kernels/row_norms.cuh"
 #include "graphdepth/backend/cuda/kernels/sparse_rows.cuh"
+
+const void* graphdepth::cuda::any_kernel() { return reinterpret_cast<const void*>(&kernel<ThreadEach<PrepareImage>>); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "graphdepth/backend/cuda/gemm_tiles.hpp"
 #include "graphdepth/backend/cuda/queue.hpp"
 #include "graphdepth/core/graph_operations.hpp"
 #include "graphdepth/core/training_operations.hpp"
@@ -33,6 +34,21 @@ void run(Queue& queue, const op::Aggregate& call);
 void run(Queue& queue, const op::EntryProducts& call);
 void run(Queue& queue, const op::SumMatches& call);
 void run(Queue& queue, const op::DropoutMask& call);
+
+/// To ask the driver whether it can run them.
+const void* any_kernel();
+
+// These need `Card::has_mma`, a 16-bit type, and operands that start on 16 bytes.
+
+inline constexpr Index flash_head_size = 64;
+void run_flash_attention(Queue& queue, const op::Attention& call, Index multiprocessors);
+void run_flash_attention(Queue& queue, const op::AttentionGradient& call);
+
+/// The channels of the input and of the output must be multiples of this.
+inline constexpr Index gemm_channels = 8;
+void convolve_by_implicit_gemm(Queue& queue, const op::Convolve& call, GemmTiling tiling);
+/// With zeros, from fewer channels up to `gemm_channels`.
+View pad_channels(Queue& queue, const View& x);
 
 /// A 1x1 convolution with stride 1 as one dot product for each output element.
 void convolve_by_dot_products(Queue& queue, const op::Convolve& call);

@@ -10,8 +10,8 @@ namespace graphdepth::cuda {
 template <class Problem, class Plan>
 class PlanCache {
  public:
-  const Plan& find_or_make(const Problem& problem, const auto& make) {
-    for (const auto& [known, plan] : plans_) {
+  Plan& find_or_make(const Problem& problem, const auto& make) {
+    for (auto& [known, plan] : plans_) {
       if (known == problem) return plan;
     }
     return plans_.emplace_back(problem, make()).second;

@@ -2,30 +2,49 @@
 
 #include <array>
 #include <bit>
+#include <vector>
 
-#include "graphdepth/backend/cuda/gpu.hpp"
+#include "graphdepth/backend/cuda/autotuner.hpp"
 #include "graphdepth/backend/cuda/plan_cache.hpp"
 
 namespace graphdepth::cuda {
 
+/// y = relu?(product + addend? + bias?)
+struct Epilogue {
+  View addend{};  ///< Laid out as y is, and may be y itself.
+  View bias{};    ///< For each column. It starts on 16 bytes.
+  bool relu = false;
+};
+
 /// Matrix products through cuBLASLt. It reads memory by columns, and so sees our y = a b as yT = bT aT.
 class Products {
  public:
-  Products(Gpu& gpu, bool tf32) : gpu_(gpu), tf32_(tf32) { api.cublasLtCreate(&handle_); }
+  Products(Gpu& gpu, Autotuner& autotuner, bool tf32) : gpu_(gpu), autotuner_(autotuner), tf32_(tf32) {
+    api.cublasLtCreate(&handle_);
+  }
 
   bool uses_tf32(DType type) const { return tf32_ && type == DType::float32; }
 
-  /// An op::Matmul, except that y may be float32 beside 16-bit factors, and may be added to.
-  void multiply(const View& a, const View& b, const View& y, bool accumulate = false) {
-    const Problem problem{Matrix::of(b), Matrix::of(a), Matrix::of(y)};
+  /// An op::Matmul, except that y may be float32 beside 16-bit factors.
+  void multiply(const View& a, const View& b, const View& y, const Epilogue& epilogue = {}) {
+    const View& addend = epilogue.addend ? epilogue.addend : y;
+    const Problem problem{{Matrix::of(b), Matrix::of(a), Matrix::of(addend), Matrix::of(y)}, code_of(epilogue)};
     const float alpha = 1;
-    const float beta = accumulate ? 1 : 0;
-    const Plan& plan = plans_.find_or_make(problem, [&] { return make_plan(problem); });
-    const auto& [left, right, result] = plan.layouts;
-    const auto workspace = gpu_.allocate(Index(plan.choice.workspaceSize));
-    api.cublasLtMatmul(handle_, plan.operation.get(), &alpha, b.data(), left.get(), a.data(), right.get(), &beta,
-                       y.data(), result.get(), y.data(), result.get(), &plan.choice.algo, workspace.get(),
-                       plan.choice.workspaceSize, gpu_.stream());
+    const float beta = epilogue.addend ? 1 : 0;
+    Plan& plan = plans_.find_or_make(problem, [&] { return make_plan(problem); });
+    if (epilogue.bias)
+      set(api.cublasLtMatmulDescSetAttribute, plan.operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER, epilogue.bias.data());
+    const auto launch = [&](int candidate) {
+      const auto& [left, right, result] = plan.layouts;
+      const cublasLtMatmulHeuristicResult_t& choice = plan.candidates[candidate];
+      const auto workspace = gpu_.allocate(Index(choice.workspaceSize));
+      api.cublasLtMatmul(handle_, plan.operation.get(), &alpha, b.data(), left.get(), a.data(), right.get(), &beta,
+                         addend.data(), result.get(), y.data(), result.get(), &choice.algo, workspace.get(),
+                         choice.workspaceSize, gpu_.stream());
+    };
+    if (plan.candidates.size() > 1)
+      plan.candidates = {plan.candidates[autotuner_.choose(key_of(problem), int(plan.candidates.size()), y, launch)]};
+    launch(0);
   }
 
  private:
@@ -56,16 +75,34 @@ class Products {
     }
     bool operator==(const Matrix&) const = default;
   };
-  using Problem = std::array<Matrix, 3>;
+  struct Problem {
+    std::array<Matrix, 4> matrices;  ///< A, B, C and D.
+    cublasLtEpilogue_t epilogue;
+    bool operator==(const Problem&) const = default;
+  };
 
   struct Plan {
     Operation operation;
     std::array<Layout, 3> layouts;
-    cublasLtMatmulHeuristicResult_t choice{};
+    std::vector<cublasLtMatmulHeuristicResult_t> candidates{};  ///< One, once the choice is made.
   };
+
+  std::string key_of(const Problem& problem) const {
+    std::string key = text("matmul, epilogue ", int(problem.epilogue), tf32_ ? ", TF32" : "");
+    for (const Matrix& each : problem.matrices) {
+      key += text(", ", each.type, Shape{each.batch, each.lines, each.length}, each.by_rows ? "N" : "T", each.alignment,
+                  "+", each.batch_stride);
+    }
+    return key;
+  }
 
   static void set(const auto& entry, const auto& owner, auto name, auto value) {
     entry(owner.get(), name, &value, sizeof value);
+  }
+
+  static cublasLtEpilogue_t code_of(const Epilogue& epilogue) {
+    if (epilogue.bias) return epilogue.relu ? CUBLASLT_EPILOGUE_RELU_BIAS : CUBLASLT_EPILOGUE_BIAS;
+    return epilogue.relu ? CUBLASLT_EPILOGUE_RELU : CUBLASLT_EPILOGUE_DEFAULT;
   }
 
   static Layout describe(const Matrix& matrix) {
@@ -86,31 +123,35 @@ class Products {
     prefer(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, std::uint64_t{32} << 20);
     // The other ways to split a sum round its parts to the result's type.
     prefer(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, std::uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
-    prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, problem[0].alignment);
-    prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, problem[1].alignment);
-    prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, problem[2].alignment);
-    prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, problem[2].alignment);
+    prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, problem.matrices[0].alignment);
+    prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, problem.matrices[1].alignment);
+    prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, problem.matrices[2].alignment);
+    prefer(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, problem.matrices[3].alignment);
     return preference;
   }
 
   Plan make_plan(const Problem& problem) const {
-    const auto& [left, right, result] = problem;
+    const auto& [left, right, addend, result] = problem.matrices;
     const auto arithmetic = uses_tf32(left.type) ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
     Plan plan{create<Operation>(api.cublasLtMatmulDescCreate, arithmetic, CUDA_R_32F),
               {describe(left), describe(right), describe(result)}};
     const auto turn = [](const Matrix& matrix) { return matrix.by_rows ? CUBLAS_OP_N : CUBLAS_OP_T; };
     set(api.cublasLtMatmulDescSetAttribute, plan.operation, CUBLASLT_MATMUL_DESC_TRANSA, turn(left));
     set(api.cublasLtMatmulDescSetAttribute, plan.operation, CUBLASLT_MATMUL_DESC_TRANSB, turn(right));
-    int found = 0;
+    set(api.cublasLtMatmulDescSetAttribute, plan.operation, CUBLASLT_MATMUL_DESC_EPILOGUE, problem.epilogue);
+    int found = autotuner_.is_enabled() ? Autotuner::max_candidates : 1;
+    plan.candidates.resize(found);
     api.cublasLtMatmulAlgoGetHeuristic(handle_, plan.operation.get(), plan.layouts[0].get(), plan.layouts[1].get(),
-                                       plan.layouts[2].get(), plan.layouts[2].get(), preference_for(problem).get(), 1,
-                                       &plan.choice, &found);
-    require(found == 1 && plan.choice.state == CUBLAS_STATUS_SUCCESS, "matmul: cuBLASLt has no ", left.type,
+                                       plan.layouts[2].get(), plan.layouts[2].get(), preference_for(problem).get(),
+                                       found, plan.candidates.data(), &found);
+    plan.candidates.resize(found);
+    require(found > 0 && plan.candidates[0].state == CUBLAS_STATUS_SUCCESS, "matmul: cuBLASLt has no ", left.type,
             " product of ", result.lines, " rows and ", result.length, " columns on this GPU");
     return plan;
   }
 
   Gpu& gpu_;
+  Autotuner& autotuner_;
   bool tf32_;
   cublasLtHandle_t handle_ = nullptr;
   PlanCache<Problem, Plan> plans_;

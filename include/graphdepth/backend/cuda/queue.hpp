@@ -9,7 +9,7 @@ struct Launch {
   const void* kernel;
   const void* body;
   std::size_t body_bytes;
-  unsigned blocks_across, blocks_down, threads;
+  unsigned blocks_across, blocks_down, threads, shared_bytes;
 };
 
 /// All that the unit which nvcc compiles knows of a GPU.

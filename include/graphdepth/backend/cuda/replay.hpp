@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -8,30 +9,18 @@
 
 namespace graphdepth::cuda {
 
-/// A function as a CUDA graph. The first call runs it as it is, which makes its plans and loads its kernels; the second
-/// records it and launches the graph; later calls only launch. Its tensors come from a pool that nothing else uses.
-class Replay {
+/// The memory of the tensors that graphs make. Graphs run one at a time, so those that leave none behind may share it.
+class GraphPool {
  public:
-  Replay(Gpu& gpu, std::function<void()> work) : gpu_(gpu), work_(std::move(work)) {}
-  Replay(const Replay&) = delete;
-  Replay& operator=(const Replay&) = delete;
-  ~Replay() { pool_->release_unused(); }  // A tensor that `work` left behind keeps the pool alive.
+  explicit GraphPool(Gpu& gpu) : gpu_(gpu) {}
+  GraphPool(const GraphPool&) = delete;
+  GraphPool& operator=(const GraphPool&) = delete;
+  ~GraphPool() { allocator_->release_unused(); }  // A tensor that was left behind keeps the allocator alive.
 
-  void operator()() {
-    const Gpu::Turn turn(gpu_);
-    if (gpu_.is_in_replayable()) return work_();  // It becomes part of the enclosing function's graph.
-    if (!has_run_) {
-      gpu_.run_with(*pool_, work_);
-      has_run_ = true;
-      return;
-    }
-    if (!graph_) graph_ = create<Graph>(api.cudaGraphInstantiate, gpu_.record_with(*pool_, work_).get(), 0);
-    api.cudaGraphLaunch(graph_.get(), gpu_.stream());
-  }
+  CachingAllocator& allocator() const { return *allocator_; }
 
  private:
-  using Graph = Owned<cudaGraphExec_t, &Api::cudaGraphExecDestroy>;
-  static constexpr Index least_segment = Index{16} << 20;
+  static constexpr Index min_segment = Index{16} << 20;
 
   std::shared_ptr<void> new_segment(Index bytes) {
     gpu_.release_unused();  // What the shared cache holds idle is of no use to this pool.
@@ -41,12 +30,49 @@ class Replay {
   }
 
   Gpu& gpu_;
-  std::function<void()> work_;
-  bool has_run_ = false;
-  std::vector<std::shared_ptr<void>> segments_;  ///< The graph uses these even while the pool thinks them empty.
-  std::shared_ptr<CachingAllocator> pool_ =
-      std::make_shared<CachingAllocator>([this](Index bytes) { return new_segment(bytes); }, least_segment);
-  Graph graph_;
+  std::vector<std::shared_ptr<void>> segments_;  ///< A graph uses these even while the allocator thinks them empty.
+  std::shared_ptr<CachingAllocator> allocator_ =
+      std::make_shared<CachingAllocator>([this](Index bytes) { return new_segment(bytes); }, min_segment);
+};
+
+/// A function as a CUDA graph. The first call runs it eagerly, which makes its plans and loads its kernels; the second
+/// captures it and launches the graph; later calls only launch. Copies share the graph.
+class Replay {
+ public:
+  Replay(Gpu& gpu, std::function<void()> work, std::shared_ptr<GraphPool> pool)
+      : gpu_(&gpu), state_(std::make_shared<State>(std::move(work), std::move(pool))) {}
+
+  const std::shared_ptr<GraphPool>& pool() const { return state_->pool; }
+
+  void operator()() const {
+    const Gpu::Turn turn(*gpu_);
+    State& state = *state_;
+    if (gpu_->is_in_replayable()) {  // It becomes part of the enclosing function's graph.
+      gpu_->retain_in_capture(state_);
+      return state.work();
+    }
+    if (state.has_run && !state.graph) {
+      if (auto [captured, retained] = gpu_->capture_with(state.pool->allocator(), state.work); captured) {
+        state.graph = create<GraphExec>(api.cudaGraphInstantiate, captured.get(), 0);
+        state.retained = std::move(retained);
+      }
+    }
+    if (state.graph) return api.cudaGraphLaunch(state.graph.get(), gpu_->stream());
+    gpu_->run_with(state.pool->allocator(), state.work);
+    state.has_run = true;
+  }
+
+ private:
+  struct State {
+    std::function<void()> work;
+    std::shared_ptr<GraphPool> pool;
+    bool has_run = false;
+    std::vector<std::shared_ptr<void>> retained{};
+    GraphExec graph{};
+  };
+
+  Gpu* gpu_;
+  std::shared_ptr<State> state_;
 };
 
 }  // namespace graphdepth::cuda

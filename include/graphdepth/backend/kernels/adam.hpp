@@ -21,7 +21,7 @@ template <class Real>
 struct AdamFactors {
   bool apply;
   Real gradient_scale, rate, coupled_decay, decoupled_decay;
-  Real first_gain, second_gain, first_unbias, second_unbias, epsilon;
+  Real first_gain, second_gain, first_unbias, second_unbias, epsilon, ema_decay;
 };
 
 /// The loss scale halves on each overflow, and doubles after this many steps without one.
@@ -56,7 +56,9 @@ GRAPHDEPTH_HOST_DEVICE AdamFactors<Real> begin_adam_step(const AdamSettings& set
           .second_gain = Real(1 - settings.beta2),
           .first_unbias = Real(1 / (1 - std::pow(settings.beta1, steps))),
           .second_unbias = Real(1 / std::sqrt(1 - std::pow(settings.beta2, steps))),
-          .epsilon = Real(settings.epsilon)};
+          .epsilon = Real(settings.epsilon),
+          // The first step copies, and the decay then rises, so the starting weights soon fade.
+          .ema_decay = Real(steps > 1 ? std::fmin(settings.ema_decay, steps / (steps + 9)) : 0)};
 }
 
 }  // namespace graphdepth::kernels

@@ -70,3 +70,7 @@ GRAPHDEPTH_ELEMENT void adam_update(const kernels::AdamFactors<Real>& factors, R
   const Value direction = factors.first_unbias * first / (sqrt(second) * factors.second_unbias + factors.epsilon);
   weight -= factors.rate * rate_scale * (direction + factors.decoupled_decay * weight);
 }
+
+GRAPHDEPTH_ELEMENT Value ema_update(const kernels::AdamFactors<Real>& factors, Value average, Value weight) {
+  return weight + (average - weight) * factors.ema_decay;
+}

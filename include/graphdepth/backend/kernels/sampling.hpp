@@ -51,8 +51,11 @@ struct Tent {
     return {{begin > 0 ? begin : 0, end < size ? end : size}, centre, radius};
   }
 
-  GRAPHDEPTH_HOST_DEVICE float weight_of(Index input) const {
-    const auto apart = float((double(input) + 0.5 - centre) / radius);
+  /// From the centre, in radii.
+  GRAPHDEPTH_HOST_DEVICE float offset_of(Index input) const { return float((double(input) + 0.5 - centre) / radius); }
+  GRAPHDEPTH_HOST_DEVICE float weight_of(Index input) const { return weight_at(offset_of(input)); }
+
+  GRAPHDEPTH_HOST_DEVICE static float weight_at(float apart) {
     const float weight = 1 - (apart < 0 ? -apart : apart);
     return weight > 0 ? weight : 0;
   }

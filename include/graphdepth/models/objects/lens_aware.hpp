@@ -34,6 +34,7 @@ class LensAwareNetwork {
         graph.edges(), [&](const Edge& edge) { return describe_pair(objects[edge.from], objects[edge.to]); });
     const AnyTensor features = batch.features(describe);
     std::vector<AnyTensor> answers;
+    answers.reserve(members_.size());
     for (const Member& member : members_) answers.push_back(member(features, graph, pairs));
     const AnyTensor x = concat(answers, 1);
     const AnyTensor by_pinhole =

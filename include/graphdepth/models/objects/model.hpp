@@ -99,7 +99,7 @@ class ObjectModel : public Module {
 
   /// One of the paper's networks. They have no norms, so their hidden layers start at He's scale, which keeps nine of
   /// them from fading out; and they have no uncertainty, so all objects share one learned relative error.
-  void adopt(auto network) {
+  void adopt(const auto& network) {
     for (const Parameter& weight : parameters()) {
       if (weight.name.ends_with("weight") && !weight.name.starts_with("out."))
         weight.assign(weight.exact() * std::sqrt(6.0));

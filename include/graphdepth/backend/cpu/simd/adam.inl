@@ -18,6 +18,7 @@ inline void compute(Target /*tag*/, const op::AdamStep& call) {
 
   thread_pool().run(std::ssize(pieces), [&](Index i) {
     Piece& piece = pieces[i];
+    if (!piece.slot->gradient) return;
     const Real* gradient = piece.slot->gradient.data<Real>() + piece.begin;
     Value squares{};
     for (Index at = 0; at < piece.size; at += lanes) {
@@ -39,20 +40,24 @@ inline void compute(Target /*tag*/, const op::AdamStep& call) {
   thread_pool().run(std::ssize(pieces), [&](Index i) {
     const auto factors = decided;
     const auto [slot, begin, size, unused] = pieces[i];
-    const Real* const gradients = slot->gradient.data<Real>() + begin;
-    Real* const weights = slot->value.data<Real>() + begin;
-    Real* const firsts = slot->first_moment.data<Real>() + begin;
-    Real* const seconds = slot->second_moment.data<Real>() + begin;
+    auto* const weights = slot->value.data<Real>();
+    const auto* const gradients = slot->gradient.data<Real>();
+    auto* const firsts = slot->first_moment.data<Real>();
+    auto* const seconds = slot->second_moment.data<Real>();
+    auto* const averages = slot->ema.data<Real>();
     const auto rate_scale = Real(slot->rate_scale);
-    for (Index at = 0; at < size; at += lanes) {
-      const Index n = size - at;
+    for (Index at = begin; at < begin + size; at += lanes) {
+      const Index n = begin + size - at;
       Value weight = load(weights + at, n);
-      Value first = load(firsts + at, n);
-      Value second = load(seconds + at, n);
-      adam_update(factors, rate_scale, load(gradients + at, n), weight, first, second);
-      store(weights + at, weight, n);
-      store(firsts + at, first, n);
-      store(seconds + at, second, n);
+      if (gradients != nullptr) {
+        Value first = load(firsts + at, n);
+        Value second = load(seconds + at, n);
+        adam_update(factors, rate_scale, load(gradients + at, n), weight, first, second);
+        store(weights + at, weight, n);
+        store(firsts + at, first, n);
+        store(seconds + at, second, n);
+      }
+      if (averages != nullptr) store(averages + at, ema_update(factors, load(averages + at, n), weight), n);
     }
   });
 }

@@ -9,11 +9,11 @@ namespace graphdepth::cuda {
 /// Some parameters, cut into chunks that a warp each takes. The table travels as a kernel's argument, which holds
 /// 4 KB, because a replayed step cannot upload.
 struct ParameterTable {
-  static constexpr int capacity = 64, chunk_size = 2048, lanes = 4;
+  static constexpr int capacity = 48, chunk_size = 2048, lanes = 4;
   struct Parameter {
-    void* value;
+    void *value, *ema;
     const void* gradient;
-    float *master, *first_moment, *second_moment;
+    float *master, *ema_master, *first_moment, *second_moment;
     int size;
     float rate_scale;
     DType type;
@@ -26,12 +26,15 @@ struct ParameterTable {
   void add(const op::AdamStep::Slot& slot) {
     const View& value = slot.value;
     bool whole_packs = value.size() % lanes == 0;
-    for (const View* view : {&value, &slot.gradient, &slot.master, &slot.first_moment, &slot.second_moment}) {
+    for (const View* view :
+         {&value, &slot.gradient, &slot.master, &slot.first_moment, &slot.second_moment, &slot.ema, &slot.ema_master}) {
       whole_packs &= starts_on_pack(*view, lanes);
     }
     parameters[count] = {value.data(),
+                         slot.ema.data(),
                          slot.gradient.data(),
                          (slot.master ? slot.master : value).data<float>(),
+                         (slot.ema_master ? slot.ema_master : slot.ema).data<float>(),
                          slot.first_moment.data<float>(),
                          slot.second_moment.data<float>(),
                          int(value.size()),
@@ -63,6 +66,7 @@ struct SquareGradients {
   __device__ void operator()(SingleFloats /*format*/, int chunk) const {
     double sum = 0;
     table.for_each_pack(chunk, [&](const ParameterTable::Parameter& parameter, auto format, int at) {
+      if (parameter.gradient == nullptr) return;
       for (const double value : format.load(parameter.gradient, at).lane) sum += value * value;
     });
     sum = warp_sum(sum);
@@ -95,16 +99,24 @@ struct UpdateWeights {
     table.for_each_pack(chunk, [&](const ParameterTable::Parameter& parameter, auto format, int at) {
       constexpr int lanes = decltype(format)::lanes;
       auto weight = load_pack<lanes>(parameter.master + at);
-      auto first = load_pack<lanes>(parameter.first_moment + at);
-      auto second = load_pack<lanes>(parameter.second_moment + at);
-      const auto gradient = format.load(parameter.gradient, at);
-      for (int i = 0; i < lanes; ++i) {
-        element::adam_update(factors, parameter.rate_scale, gradient[i], weight[i], first[i], second[i]);
+      const auto store = [&](void* value, float* master, const auto& values) {
+        store_pack(master + at, values);
+        if (value != master) format.store(value, at, values);
+      };
+      if (parameter.gradient != nullptr) {
+        auto first = load_pack<lanes>(parameter.first_moment + at);
+        auto second = load_pack<lanes>(parameter.second_moment + at);
+        const auto gradient = format.load(parameter.gradient, at);
+        for (int i = 0; i < lanes; ++i)
+          element::adam_update(factors, parameter.rate_scale, gradient[i], weight[i], first[i], second[i]);
+        store_pack(parameter.first_moment + at, first);
+        store_pack(parameter.second_moment + at, second);
+        store(parameter.value, parameter.master, weight);
       }
-      store_pack(parameter.master + at, weight);
-      store_pack(parameter.first_moment + at, first);
-      store_pack(parameter.second_moment + at, second);
-      if (parameter.value != parameter.master) format.store(parameter.value, at, weight);
+      if (parameter.ema == nullptr) return;
+      auto average = load_pack<lanes>(parameter.ema_master + at);
+      for (int i = 0; i < lanes; ++i) average[i] = element::ema_update(factors, average[i], weight[i]);
+      store(parameter.ema, parameter.ema_master, average);
     });
   }
 };

@@ -11,7 +11,7 @@ namespace graphdepth::cuda {
 ///   merge(a, b)                         joins two totals
 ///   finish(column, total)               uses a column's result
 template <class Job, class Format>
-struct ColumnTotals {
+struct ColumnTotals : BodyDefaults {
   static constexpr int lanes = Format::lanes;
   using Total = typename Job::Total;
   using Totals = Pack<Total, lanes>;
@@ -35,7 +35,7 @@ struct ColumnTotals {
     merge_into_top_row(totals);
     if (splits > 1) {
       if (inside && down == 0) partials[blockIdx.y * packs + pack] = totals;
-      if (!arrived_last()) return;
+      if (!arrived_last(arrivals)) return;
       totals = Totals::filled(job.none());
       for (const int split : Steps(down, inside ? splits : 0, depth)) merge(totals, partials[split * packs + pack]);
       merge_into_top_row(totals);
@@ -62,19 +62,6 @@ struct ColumnTotals {
       }
     }
   }
-
-  /// The fences publish this block's partial totals and let it see the others'. The count wraps back to zero.
-  __device__ bool arrived_last() const {
-    __shared__ bool last;
-    __syncthreads();
-    if (threadIdx.x == 0) {
-      __threadfence();
-      last = atomicInc(arrivals + blockIdx.x, gridDim.y - 1) == gridDim.y - 1;
-      __threadfence();
-    }
-    __syncthreads();
-    return last;
-  }
 };
 
 /// `shape` is [outer, rows, inner]; its columns are numbered through outer and inner together.
@@ -96,7 +83,13 @@ void total_columns(Queue& queue, const Device& device, const Choice& choice, con
     const auto partials =
         splits > 1 ? device.memory().allocate(splits * packs * sizeof(typename Body::Totals)) : nullptr;
     launch(queue,
-           Body{job, format, int(rows), int(packs), int(width), static_cast<typename Body::Totals*>(partials.get()),
+           Body{{},
+                job,
+                format,
+                int(rows),
+                int(packs),
+                int(width),
+                static_cast<typename Body::Totals*>(partials.get()),
                 queue.counters()},
            tiles, splits);
   });
@@ -109,7 +102,7 @@ struct Sums {
 
   __device__ Total none() const { return {}; }
   __device__ Total merge(Total a, const Total& b) const {
-    for (int i = 0; i < N; ++i) a[i] += b[i];
+    a += b;
     return a;
   }
 };

@@ -20,6 +20,10 @@ struct Pack {
   __device__ T& operator[](int i) { return lane[i]; }
   __device__ const T& operator[](int i) const { return lane[i]; }
 
+  __device__ void operator+=(const Pack& other) {
+    for (int i = 0; i < N; ++i) lane[i] += other[i];
+  }
+
   __device__ static Pack filled(const T& value) {
     Pack pack;
     for (T& each : pack.lane) each = value;
@@ -59,6 +63,14 @@ __device__ inline float widen(BFloat16 value) { return value; }
 __device__ inline void narrow(float value, float& to) { to = value; }
 __device__ inline void narrow(float value, Half& to) { to.bits = __half_as_ushort(__float2half_rn(value)); }
 __device__ inline void narrow(float value, BFloat16& to) { to.bits = __bfloat16_as_ushort(__float2bfloat16_rn(value)); }
+template <class T>
+__device__ std::uint32_t narrow_pair(float first, float second) {
+  if constexpr (std::is_same_v<T, Half>) {
+    return from_bits<std::uint32_t>(__half2_raw(__floats2half2_rn(first, second)));
+  } else {
+    return from_bits<std::uint32_t>(__nv_bfloat162_raw(__floats2bfloat162_rn(first, second)));
+  }
+}
 
 /// Elements of type T, N at a time.
 template <class T, int N = widest_access / sizeof(T)>
@@ -66,18 +78,30 @@ struct Typed {
   static constexpr int lanes = N;
   using Floats = Pack<float, N>;
 
-  __device__ Floats load(const void* array, Index at) const {
-    const Pack<T, N> stored = load_pack<N>(static_cast<const T*>(array) + at);
+  __device__ static Floats widened(const Pack<T, N>& stored) {
     Floats values;
     for (int i = 0; i < N; ++i) values[i] = widen(stored[i]);
     return values;
   }
+  __device__ static Pack<T, N> narrowed(const Floats& values) {
+    Pack<T, N> stored;
+    if constexpr (sizeof(T) == 2 && N % 2 == 0) {
+      Words<2 * N> pairs;
+      for (int i = 0; i < N; i += 2) pairs.word[i / 2] = narrow_pair<T>(values[i], values[i + 1]);
+      stored = from_bits<Pack<T, N>>(pairs);
+    } else {
+      for (int i = 0; i < N; ++i) narrow(values[i], stored[i]);
+    }
+    return stored;
+  }
+
+  __device__ Floats load(const void* array, Index at) const {
+    return widened(load_pack<N>(static_cast<const T*>(array) + at));
+  }
   __device__ float load_one(const void* array, Index at) const { return widen(static_cast<const T*>(array)[at]); }
 
   __device__ void store(void* array, Index at, const Floats& values) const {
-    Pack<T, N> stored;
-    for (int i = 0; i < N; ++i) narrow(values[i], stored[i]);
-    store_pack(static_cast<T*>(array) + at, stored);
+    store_pack(static_cast<T*>(array) + at, narrowed(values));
   }
 };
 

@@ -3,19 +3,25 @@
 #include <algorithm>
 
 #include "graphdepth/backend/cuda/kernels.hpp"
-#include "graphdepth/backend/cuda/kernels/formats.cuh"
+#include "graphdepth/backend/cuda/kernels/ptx.cuh"
 
-// The ways in which kernels spread over threads. No choice here depends on the card, so neither do the results.
+// The ways in which kernels spread over threads.
 namespace graphdepth::cuda {
 
 inline constexpr int block_threads = 256;
 inline constexpr int warp_threads = 32;
 inline constexpr unsigned whole_warp = 0xffffffffU;
 
-/// The only kernel. A body is a struct of arguments with a call operator. Asking for only two blocks on each
-/// multiprocessor keeps the compiler from spilling registers to fit more.
+/// Asking for only two blocks on each multiprocessor keeps the compiler from spilling registers to fit more.
+struct BodyDefaults {
+  static constexpr int threads = block_threads, min_blocks = 2, shared_bytes = 0;
+  static constexpr bool has_prologue = false;  ///< Whether it calls `ptx::wait_for_previous_kernel` itself.
+};
+
+/// The only kernel. A body is a struct of arguments with a call operator, which may hide some of its `BodyDefaults`.
 template <class Body>
-__global__ void __launch_bounds__(block_threads, 2) kernel(const Body __grid_constant__ body) {
+__global__ void __launch_bounds__(Body::threads, Body::min_blocks) kernel(const Body __grid_constant__ body) {
+  if constexpr (!Body::has_prologue) ptx::wait_for_previous_kernel();
   body();
 }
 
@@ -23,7 +29,21 @@ template <class Body>
 void launch(Queue& queue, const Body& body, Index blocks_across, Index blocks_down = 1) {
   if (blocks_across == 0) return;
   queue.launch({reinterpret_cast<const void*>(&kernel<Body>), &body, sizeof body, unsigned(blocks_across),
-                unsigned(blocks_down), block_threads});
+                unsigned(blocks_down), Body::threads, Body::shared_bytes});
+}
+
+/// Whether this block is the last of its column of the grid to get here, and so sees what the others wrote. The count
+/// wraps back to zero.
+__device__ inline bool arrived_last(unsigned* counters) {
+  __shared__ bool last;
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    __threadfence();
+    last = atomicInc(counters + blockIdx.x, gridDim.y - 1) == gridDim.y - 1;
+    __threadfence();
+  }
+  __syncthreads();
+  return last;
 }
 
 /// The numbers from `begin` to before `end`, `step` apart. Counting them first lets the compiler unroll their loop.
@@ -43,7 +63,7 @@ class Steps {
 };
 
 template <class Job, class Format>
-struct Sweep {
+struct Sweep : BodyDefaults {
   Job job;
   Format format;
   int rows, packs, threads_down;
@@ -63,13 +83,13 @@ void sweep(Queue& queue, const Choice& choice, Index rows, Index channels, const
   with_format(choice, [&](auto format) {
     const Index packs = channels / format.lanes;
     const Index threads_down = std::min(rows, std::max<Index>(threads_to_fill_a_card / packs, 1));
-    launch(queue, Sweep<Job, decltype(format)>{job, format, int(rows), int(packs), int(threads_down)},
+    launch(queue, Sweep<Job, decltype(format)>{{}, job, format, int(rows), int(packs), int(threads_down)},
            ceil_div(threads_down * packs, block_threads));
   });
 }
 
 template <class Job>
-struct ThreadEach {
+struct ThreadEach : BodyDefaults {
   Job job;
   unsigned count;
 
@@ -82,13 +102,14 @@ struct ThreadEach {
 /// Runs `job(item)` for each of `count` items.
 template <class Job>
 void thread_each(Queue& queue, Index count, const Job& job) {
-  launch(queue, ThreadEach<Job>{job, unsigned(count)}, ceil_div(count, block_threads));
+  launch(queue, ThreadEach<Job>{{}, job, unsigned(count)}, ceil_div(count, block_threads));
 }
 
 __device__ inline int warp_lane() { return int(threadIdx.x % warp_threads); }
+__device__ inline int warp_number() { return int(threadIdx.x / warp_threads); }
 
 template <class Job, class Format>
-struct WarpEach {
+struct WarpEach : BodyDefaults {
   static constexpr int warps = block_threads / warp_threads;
   Job job;
   Format format;
@@ -105,7 +126,7 @@ template <class Choice, class Job>
 void warp_each(Queue& queue, const Choice& choice, Index rows, const Job& job) {
   with_format(choice, [&](auto format) {
     using Body = WarpEach<Job, decltype(format)>;
-    launch(queue, Body{job, format, unsigned(rows)}, ceil_div(rows, Body::warps));
+    launch(queue, Body{{}, job, format, unsigned(rows)}, ceil_div(rows, Body::warps));
   });
 }
 

@@ -88,6 +88,9 @@ struct PrepareImage {
     const Pixel pixel = outputs.pixel(row);
     const auto down = kernels::Tent::of(pixel.y, outputs.height, 0, inputs.height, inputs.height);
     const auto across = kernels::Tent::of(pixel.x, outputs.width, 0, inputs.width, inputs.width);
+    // Consumer GPUs divide doubles slowly, so the inner loop steps in float.
+    const float first_offset = across.offset_of(across.inputs.begin);
+    const float step = 1 / float(across.radius);
     float weights = 0;
     float sums[3] = {};
     for (Index line = down.inputs.begin; line < down.inputs.end; ++line) {
@@ -95,7 +98,7 @@ struct PrepareImage {
       float line_sums[3] = {};
       float line_weights = 0;
       for (Index x = across.inputs.begin; x < across.inputs.end; ++x) {
-        const float weight = across.weight_of(x);
+        const float weight = kernels::Tent::weight_at(first_offset + float(int(x - across.inputs.begin)) * step);
         const std::uint8_t* source = bytes + line * bytes_per_row + x * inputs.channels;
         line_weights += weight;
         for (int i = 0; i < 3; ++i) line_sums[i] += weight * float(source[channel_offset(format, i)]);
