@@ -2,9 +2,9 @@
 // input's gradient. Usage: bench_graph_layers gcn|gat|sage NODES EDGES THREADS ROUNDS
 
 #include <algorithm>
-#include <graphdepth/graph/gat.hpp>
-#include <graphdepth/graph/gcn.hpp>
-#include <graphdepth/graph/sage.hpp>
+#include <graphdepth/graph/layers/gat.hpp>
+#include <graphdepth/graph/layers/gcn.hpp>
+#include <graphdepth/graph/layers/sage.hpp>
 #include <iostream>
 
 #include "bench/seconds.hpp"

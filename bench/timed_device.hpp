@@ -3,7 +3,7 @@
 #include <cxxabi.h>
 
 #include <algorithm>
-#include <graphdepth/core/dispatching_backend.hpp>
+#include <graphdepth/ops/dispatching_backend.hpp>
 #include <string>
 #include <typeinfo>
 #include <vector>

@@ -1,7 +1,7 @@
 graphdepth_require(CLI11 2.1.2 2.7.2 CLIUtils/CLI11)
 
 # All of the program but main(), which graphdepth-mpi has another of.
-file(GLOB command_sources CONFIGURE_DEPENDS examples/cli/*.cpp)
+file(GLOB command_sources CONFIGURE_DEPENDS apps/cli/*.cpp)
 list(FILTER command_sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(graphdepth_commands STATIC ${command_sources})
 target_link_libraries(graphdepth_commands PUBLIC graphdepth_compiled PRIVATE CLI11::CLI11)
@@ -10,12 +10,12 @@ if(GRAPHDEPTH_CUDA)
   target_compile_definitions(graphdepth_commands PRIVATE GRAPHDEPTH_WITH_CUDA)
 endif()
 
-add_executable(graphdepth_program examples/cli/main.cpp)
+add_executable(graphdepth_program apps/cli/main.cpp)
 set_target_properties(graphdepth_program PROPERTIES OUTPUT_NAME graphdepth)
 target_link_libraries(graphdepth_program PRIVATE graphdepth_commands)
 
 if(GRAPHDEPTH_MPI)
-  add_executable(graphdepth_mpi_program examples/cli/mpi/main.cpp)
+  add_executable(graphdepth_mpi_program apps/cli/mpi/main.cpp)
   set_target_properties(graphdepth_mpi_program PROPERTIES OUTPUT_NAME graphdepth-mpi)
   target_link_libraries(graphdepth_mpi_program PRIVATE graphdepth_commands graphdepth::mpi)
   if(TARGET graphdepth::nccl)

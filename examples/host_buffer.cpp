@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <cstdio>
 #include <exception>
-#include <graphdepth/io/file.hpp>
 #include <graphdepth/io/image.hpp>
 #include <graphdepth/predictor.hpp>
+#include <graphdepth/util/file.hpp>
 
 namespace gd = graphdepth;
 

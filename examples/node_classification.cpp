@@ -1,10 +1,10 @@
 // Finds three communities in a random graph from a few labelled nodes, with a GCN layer and a GAT layer.
 
 #include <cstdio>
-#include <graphdepth/graph/gat.hpp>
-#include <graphdepth/graph/gcn.hpp>
-#include <graphdepth/nn/softmax.hpp>
+#include <graphdepth/graph/layers/gat.hpp>
+#include <graphdepth/graph/layers/gcn.hpp>
 #include <graphdepth/optim/adam.hpp>
+#include <graphdepth/tensor/softmax.hpp>
 
 namespace gd = graphdepth;
 using Tensor = gd::Tensor<float>;

@@ -6,8 +6,8 @@
 #include <cstdio>
 #include <cstdlib>
 #include <exception>
-#include <graphdepth/io/colour_bar.hpp>
 #include <graphdepth/predictor.hpp>
+#include <graphdepth/viz/colour_bar.hpp>
 
 namespace gd = graphdepth;
 

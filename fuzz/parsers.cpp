@@ -6,9 +6,9 @@
 #include <cstdlib>
 #include <fstream>
 #include <graphdepth/data/dataset.hpp>
-#include <graphdepth/data/scenes.hpp>
 #include <graphdepth/io/exif.hpp>
-#include <graphdepth/io/model_description.hpp>
+#include <graphdepth/models/model_description.hpp>
+#include <graphdepth/objects/readers/scenes.hpp>
 #include <map>
 
 namespace graphdepth {

@@ -3,7 +3,7 @@
 // Tensors to and from the Python side, as safetensors files.
 
 #include <filesystem>
-#include <graphdepth/io/weights_writer.hpp>
+#include <graphdepth/models/save_model.hpp>
 #include <string>
 #include <vector>
 

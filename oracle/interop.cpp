@@ -1,7 +1,7 @@
 // The library's side of check_interop.py. Usage: interop FOLDER ENCODER GRAPH [model|encoder WEIGHTS]
 // It reads FOLDER/inputs.safetensors, and writes the model and its results beside it.
 
-#include <graphdepth/trace/program.hpp>
+#include <graphdepth/compile/program.hpp>
 
 #include "oracle/exchange.hpp"
 

@@ -2,7 +2,7 @@
 # Compiles each C++ block of the manual as the body of a function, and fails on a link to a file that is not there.
 set -euo pipefail
 source "$(dirname "$0")/setup.sh"
-pages=(README.md docs/*.md weights/README.md)
+pages=(README.md docs/*.md docs/dev/*.md weights/README.md)
 
 {
   grep -h '^#include' "${pages[@]}"

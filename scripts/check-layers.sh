@@ -1,22 +1,30 @@
 #!/usr/bin/env bash
-# Fails if a header includes one from a layer above its own. An argument names another tree to check.
+# Fails if a header includes one from a layer above its own, or if the library names a flag of the program.
+# An argument names another tree to check.
 set -euo pipefail
 cd "${1:-$(dirname "$0")/../include/graphdepth}"
 
 # Lowest first. Folders on one line may include each other; "." is every other header at the top.
 layers='core
+ops util
+vision
 backend
 tensor
-nn graph optim trace
+nn graph optim compile distributed
+serialize
 models
-io
+io viz
 predictor
-data train
+data
+eval
+train
+objects
 .'
 
 grep -rnE '^\s*#\s*include\s*("|<graphdepth/)' . | LAYERS=$layers awk -F: '
   function layer(path) {
     if (path ~ /^predictor\./) return "predictor"
+    if (path ~ /^(tensor|nn|gnn)\.hpp/) return path == "tensor.hpp" ? "tensor" : "nn"
     return sub(/\/.*/, "", path) ? path : "."
   }
   function refuse(reason) {

@@ -4,7 +4,7 @@ set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 
 mkdir -p build/faults
-cp -rp CMakeLists.txt bench cmake examples fuzz include oracle src tests build/faults
+cp -rp CMakeLists.txt apps bench cmake examples fuzz include oracle src tests build/faults
 cd build/faults
 configure build -DGRAPHDEPTH_CUDA=ON -DGRAPHDEPTH_UNITY=ON -DCMAKE_CUDA_ARCHITECTURES=90-real
 
@@ -29,7 +29,7 @@ plant() {
 }
 
 cases=()
-plant "a swapped leading dimension" products.hpp 's/matrix.lines, matrix.length)/matrix.lines, matrix.lines)/' 'Matmul*'
+plant "a swapped leading dimension" gemm.hpp 's/matrix.lines, matrix.length)/matrix.lines, matrix.lines)/' 'Matmul*'
 plant "an allocation during capture" gpu.hpp '/const RelaxedCapture/d' 'A recording*'
 plant "a missing wait for the caller's stream" device.ipp '/order(stream, own)/d' "*caller's stream"
 plant "a missing barrier" kernels/column_totals.cuh '/^      __syncthreads/d' 'BatchStatistics*'

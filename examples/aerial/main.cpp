@@ -2,7 +2,7 @@
 
 #include <cstdio>
 #include <exception>
-#include <graphdepth/data/layouts/mid_air.hpp>
+#include <graphdepth/data/formats/mid_air.hpp>
 #include <graphdepth/io/png_writer.hpp>
 #include <string>
 

@@ -4,8 +4,8 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
-#include <graphdepth/core/image.hpp>
 #include <graphdepth/core/random.hpp>
+#include <graphdepth/vision/image.hpp>
 #include <limits>
 #include <vector>
 

@@ -6,6 +6,6 @@
 #include "graphdepth/backend/cpu/device.ipp"
 #include "graphdepth/io/image.ipp"
 #include "graphdepth/io/png_writer.ipp"
-#include "graphdepth/io/safetensors.ipp"
-#include "graphdepth/io/safetensors_writer.ipp"
 #include "graphdepth/predictor.ipp"
+#include "graphdepth/serialize/safetensors.ipp"
+#include "graphdepth/serialize/safetensors_writer.ipp"

@@ -1,7 +1,7 @@
 #pragma once
 
-// Metres to each detected object. The readers of boxes and the trainer are in data/ and train/.
+// Metres to each detected object. The readers of boxes and the trainer are in objects/.
 
-#include "graphdepth/io/draw_objects.hpp"
-#include "graphdepth/io/object_weights.hpp"
-#include "graphdepth/models/objects/from_depth.hpp"
+#include "graphdepth/objects/draw.hpp"
+#include "graphdepth/objects/from_depth.hpp"
+#include "graphdepth/objects/weights.hpp"

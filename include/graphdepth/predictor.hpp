@@ -7,8 +7,8 @@
 #include <span>
 #include <vector>
 
-#include "graphdepth/core/depth_map.hpp"
-#include "graphdepth/io/weights.hpp"
+#include "graphdepth/models/depth_map.hpp"
+#include "graphdepth/models/load_model.hpp"
 
 namespace graphdepth {
 

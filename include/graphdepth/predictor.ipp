@@ -4,8 +4,8 @@
 #include <list>
 #include <mutex>
 
+#include "graphdepth/compile/program.hpp"
 #include "graphdepth/predictor.hpp"
-#include "graphdepth/trace/program.hpp"
 
 namespace graphdepth {
 

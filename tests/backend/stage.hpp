@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "backend/array.hpp"
-#include "graphdepth/core/backend.hpp"
+#include "graphdepth/ops/backend.hpp"
 
 namespace graphdepth::testing {
 

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "graphdepth/core/shape.hpp"
-#include "graphdepth/core/window.hpp"
+#include "graphdepth/ops/window.hpp"
 
 namespace graphdepth::testing {
 

@@ -1,5 +1,5 @@
 #include "cli/process.hpp"
-#include "graphdepth/io/safetensors.hpp"
+#include "graphdepth/serialize/safetensors.hpp"
 
 using namespace graphdepth;
 using namespace graphdepth::testing;

@@ -1,5 +1,5 @@
 #include "data/frames.hpp"
-#include "graphdepth/data/survey.hpp"
+#include "graphdepth/data/stats.hpp"
 
 using namespace graphdepth;
 using namespace graphdepth::testing;

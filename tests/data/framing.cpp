@@ -1,4 +1,4 @@
-#include "graphdepth/data/framing.hpp"
+#include "graphdepth/data/transforms/framing.hpp"
 
 #include <set>
 
@@ -37,7 +37,7 @@ struct Framed {
 TEST_CASE("with no variation a frame is what a predictor sees") {
   const Sample sample = ruled_sample();
   std::vector<float> expected(std::size_t{24} * 32 * 3);
-  cpu::Resampler(sample.image, {0, 0, 72, 96}, 24, 32).write_rows(0, 24, expected.data());
+  Resampler(sample.image, {0, 0, 72, 96}, 24, 32).write_rows(0, 24, expected.data());
   const Framed framed(sample, Augmentation::none().draw(Random(1)));
   for (std::size_t i = 0; i < expected.size(); ++i) CHECK(framed.image[i] == Approx(expected[i]));
   CHECK(framed.target == std::vector<float>(768, 2));
@@ -124,7 +124,7 @@ TEST_CASE("real NYU frames lose their border and little else") {
   if (!list) return;
   const Dataset data = Dataset::open(*list);
   for (Index i = 0; i < data.size(); i += 80) {
-    const cpu::Region inside = inside_border(data.load(i).image);
+    const Region inside = inside_border(data.load(i).image);
     CHECK(std::min({inside.top, inside.left, 480 - inside.top - inside.height, 640 - inside.left - inside.width}) >= 6);
     CHECK(inside.height * inside.width > 0.9 * 480 * 640);
   }

@@ -1,6 +1,6 @@
-#include "graphdepth/data/list.hpp"
+#include "graphdepth/data/formats/list.hpp"
 
-#include "graphdepth/data/paired_folder.hpp"
+#include "graphdepth/data/formats/paired_folder.hpp"
 #include "io/scratch.hpp"
 #include "support/real_data.hpp"
 

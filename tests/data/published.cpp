@@ -2,7 +2,7 @@
 #include <limits>
 
 #include "data/frames.hpp"
-#include "graphdepth/data/survey.hpp"
+#include "graphdepth/data/stats.hpp"
 #include "support/real_data.hpp"
 
 using namespace graphdepth;

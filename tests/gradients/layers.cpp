@@ -1,6 +1,7 @@
 #include "gradients/finite_differences.hpp"
 #include "graphdepth/models/log_loss.hpp"
-#include "graphdepth/nn/softmax.hpp"
+#include "graphdepth/nn/linear.hpp"
+#include "graphdepth/tensor/softmax.hpp"
 
 namespace graphdepth::testing {
 namespace {

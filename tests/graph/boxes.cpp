@@ -1,5 +1,5 @@
-#include "graphdepth/data/scenes.hpp"
 #include "graphdepth/io/png_writer.hpp"
+#include "graphdepth/objects/readers/scenes.hpp"
 #include "io/scratch.hpp"
 
 namespace graphdepth::testing {

@@ -8,9 +8,9 @@
 #include <fstream>
 
 #include "graphdepth/graph/aggregate.hpp"
-#include "graphdepth/graph/gat.hpp"
-#include "graphdepth/graph/gcn.hpp"
-#include "graphdepth/graph/sage.hpp"
+#include "graphdepth/graph/layers/gat.hpp"
+#include "graphdepth/graph/layers/gcn.hpp"
+#include "graphdepth/graph/layers/sage.hpp"
 #include "oracle/experiments.hpp"
 
 namespace graphdepth::testing {

@@ -1,7 +1,7 @@
 #include "graphdepth/objects.hpp"
 
-#include "graphdepth/train/object_metrics.hpp"
-#include "graphdepth/train/object_trainer.hpp"
+#include "graphdepth/objects/metrics.hpp"
+#include "graphdepth/objects/trainer.hpp"
 #include "io/scratch.hpp"
 
 namespace graphdepth::testing {

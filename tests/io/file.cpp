@@ -1,10 +1,10 @@
-#include "graphdepth/io/file.hpp"
+#include "graphdepth/util/file.hpp"
 
 #include <sys/resource.h>
 
 #include <csignal>
 
-#include "graphdepth/io/folder.hpp"
+#include "graphdepth/util/folder.hpp"
 #include "io/scratch.hpp"
 
 using namespace graphdepth;

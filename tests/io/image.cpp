@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "graphdepth/io/folder.hpp"
+#include "graphdepth/util/folder.hpp"
 #include "io/fixtures.hpp"
 #include "io/scratch.hpp"
 #include "support/real_data.hpp"

@@ -1,4 +1,4 @@
-#include "graphdepth/io/preview.hpp"
+#include "graphdepth/viz/preview.hpp"
 
 #include <doctest/doctest.h>
 

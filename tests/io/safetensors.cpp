@@ -1,5 +1,5 @@
-#include "graphdepth/io/bytes.hpp"
-#include "graphdepth/io/safetensors_writer.hpp"
+#include "graphdepth/serialize/safetensors_writer.hpp"
+#include "graphdepth/util/bytes.hpp"
 #include "io/fixtures.hpp"
 #include "io/scratch.hpp"
 

@@ -2,9 +2,9 @@
 #include <cstring>
 #include <vector>
 
-#include "graphdepth/core/caching_allocator.hpp"
 #include "graphdepth/core/random.hpp"
-#include "graphdepth/core/system.hpp"
+#include "graphdepth/util/caching_allocator.hpp"
+#include "graphdepth/util/system.hpp"
 #include "io/scratch.hpp"
 
 namespace graphdepth::testing {

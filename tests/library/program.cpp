@@ -1,4 +1,4 @@
-#include "graphdepth/trace/program.hpp"
+#include "graphdepth/compile/program.hpp"
 #include "io/scratch.hpp"
 #include "library/examples.hpp"
 

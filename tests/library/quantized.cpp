@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "graphdepth/compile/program.hpp"
 #include "graphdepth/nn/attention.hpp"
-#include "graphdepth/trace/program.hpp"
 #include "library/examples.hpp"
 
 namespace graphdepth::testing {

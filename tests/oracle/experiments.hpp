@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "graphdepth/models/loss.hpp"
+#include "graphdepth/nn/linear.hpp"
 #include "graphdepth/optim/adam.hpp"
 #include "oracle/seeded.hpp"
 

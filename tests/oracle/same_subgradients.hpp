@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "graphdepth/backend/cpu/device.hpp"
-#include "graphdepth/core/dispatching_backend.hpp"
+#include "graphdepth/ops/dispatching_backend.hpp"
 
 namespace graphdepth::testing {
 

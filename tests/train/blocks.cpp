@@ -1,8 +1,8 @@
 #include <doctest/doctest.h>
 
-#include "../../examples/cli/ablations.hpp"
+#include "../../apps/cli/ablations.hpp"
+#include "graphdepth/eval/flops.hpp"
 #include "graphdepth/tensor/reductions.hpp"
-#include "graphdepth/train/flops.hpp"
 #include "graphdepth/train/recipe.hpp"
 #include "train/batches.hpp"
 

@@ -1,4 +1,4 @@
-#include "graphdepth/io/weights_writer.hpp"
+#include "graphdepth/models/save_model.hpp"
 #include "io/scratch.hpp"
 #include "train/batches.hpp"
 

@@ -1,4 +1,4 @@
-#include "graphdepth/train/metrics.hpp"
+#include "graphdepth/eval/metrics.hpp"
 
 #include <doctest/doctest.h>
 

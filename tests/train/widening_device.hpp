@@ -3,7 +3,7 @@
 #include <utility>
 #include <vector>
 
-#include "graphdepth/core/dispatching_backend.hpp"
+#include "graphdepth/ops/dispatching_backend.hpp"
 #include "graphdepth/tensor/tensor.hpp"
 
 namespace graphdepth::testing {

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "graphdepth/core/random.hpp"
-#include "graphdepth/data/list.hpp"
-#include "graphdepth/data/published.hpp"
+#include "graphdepth/data/formats/list.hpp"
+#include "graphdepth/data/formats/published.hpp"
 #include "graphdepth/io/depth_file.hpp"
 #include "graphdepth/io/image.hpp"
 

@@ -10,7 +10,7 @@
 
 #include "graphdepth/data/batch.hpp"
 #include "graphdepth/data/dataset.hpp"
-#include "graphdepth/data/framing.hpp"
+#include "graphdepth/data/transforms/framing.hpp"
 
 namespace graphdepth {
 

@@ -6,7 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "graphdepth/core/image.hpp"
+#include "graphdepth/vision/camera.hpp"
+#include "graphdepth/vision/image.hpp"
 
 namespace graphdepth {
 
@@ -35,11 +36,6 @@ struct DataOptions {
   std::optional<double> focal_baseline{};   ///< Pixels times metres, for disparity that comes with no calibration.
   double disparity_offset = 0;              ///< In pixels, with `focal_baseline`.
   Purpose purpose = Purpose::training;
-};
-
-/// In pixels, from the top left corner of a picture.
-struct Point {
-  double x = 0, y = 0;
 };
 
 /// A pinhole camera, in the pixels of one view.

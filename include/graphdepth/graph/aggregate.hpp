@@ -1,6 +1,6 @@
 #pragma once
 
-#include "graphdepth/graph/wiring.hpp"
+#include "graphdepth/graph/graph_cache.hpp"
 
 /// `x` is [nodes, channels], or a feature map whose pixels are the nodes. Edges are in the order of `graph.edges()`.
 namespace graphdepth {

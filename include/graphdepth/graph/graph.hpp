@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "graphdepth/backend/kernels/neighbours.hpp"
-#include "graphdepth/core/made_once.hpp"
 #include "graphdepth/nn/window.hpp"
+#include "graphdepth/util/lazy.hpp"
 
 namespace graphdepth {
 

@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "graphdepth/io/bytes.hpp"
+#include "graphdepth/util/bytes.hpp"
 
 namespace graphdepth {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "graphdepth/core/image.hpp"
+#include "graphdepth/vision/image.hpp"
 
 namespace graphdepth {
 

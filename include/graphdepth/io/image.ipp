@@ -3,10 +3,10 @@
 #include <cstdint>
 #include <cstring>
 
-#include "graphdepth/io/file.hpp"
 #include "graphdepth/io/image.hpp"
 #include "graphdepth/io/image_header.hpp"
 #include "graphdepth/io/stb_decoder.hpp"
+#include "graphdepth/util/file.hpp"
 
 namespace graphdepth {
 namespace detail {

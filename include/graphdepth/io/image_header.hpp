@@ -4,9 +4,9 @@
 #include <string_view>
 
 #include "graphdepth/core/error.hpp"
-#include "graphdepth/core/image.hpp"
-#include "graphdepth/io/bytes.hpp"
 #include "graphdepth/io/exif.hpp"
+#include "graphdepth/util/bytes.hpp"
+#include "graphdepth/vision/image.hpp"
 
 namespace graphdepth::detail {
 

@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "graphdepth/io/file.hpp"
 #include "graphdepth/io/stored_depth.hpp"
-#include "graphdepth/io/words.hpp"
+#include "graphdepth/util/file.hpp"
+#include "graphdepth/util/strings.hpp"
 
 namespace graphdepth {
 namespace detail {

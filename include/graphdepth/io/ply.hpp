@@ -6,8 +6,8 @@
 #include <span>
 #include <string>
 
-#include "graphdepth/io/file.hpp"
 #include "graphdepth/io/stored_depth.hpp"
+#include "graphdepth/util/file.hpp"
 
 namespace graphdepth {
 

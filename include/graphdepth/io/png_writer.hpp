@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string>
 
-#include "graphdepth/core/image.hpp"
+#include "graphdepth/vision/image.hpp"
 
 namespace graphdepth {
 

@@ -8,10 +8,10 @@
 #include <string>
 #include <vector>
 
-#include "graphdepth/io/file.hpp"
 #include "graphdepth/io/png_writer.hpp"
 #include "graphdepth/io/stb_encoder.hpp"
 #include "graphdepth/io/stored_depth.hpp"
+#include "graphdepth/util/file.hpp"
 
 namespace graphdepth {
 namespace detail {

@@ -4,10 +4,10 @@
 #include <optional>
 #include <string_view>
 
-#include "graphdepth/core/image.hpp"
 #include "graphdepth/core/scalar.hpp"
-#include "graphdepth/io/bytes.hpp"
 #include "graphdepth/io/image_header.hpp"
+#include "graphdepth/util/bytes.hpp"
+#include "graphdepth/vision/image.hpp"
 
 namespace graphdepth {
 

@@ -7,8 +7,8 @@
 #include <variant>
 
 #include "graphdepth/graph/graph.hpp"
+#include "graphdepth/models/encoders/resnet.hpp"
 #include "graphdepth/models/lens.hpp"
-#include "graphdepth/models/resnet.hpp"
 
 namespace graphdepth {
 

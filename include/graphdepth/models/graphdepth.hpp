@@ -5,9 +5,9 @@
 #include <optional>
 #include <vector>
 
-#include "graphdepth/graph/sage.hpp"
+#include "graphdepth/graph/layers/sage.hpp"
 #include "graphdepth/models/config.hpp"
-#include "graphdepth/models/dinov2.hpp"
+#include "graphdepth/models/encoders/dinov2.hpp"
 #include "graphdepth/nn/channel_attention.hpp"
 #include "graphdepth/nn/resize.hpp"
 

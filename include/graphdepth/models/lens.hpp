@@ -8,16 +8,9 @@
 #include "graphdepth/core/config.hpp"
 #include "graphdepth/core/error.hpp"
 #include "graphdepth/core/scalar.hpp"
+#include "graphdepth/vision/geometry.hpp"
 
 namespace graphdepth {
-
-struct Size {
-  Index height = 0, width = 0;
-
-  double area() const { return double(height) * double(width); }
-  double diagonal() const { return std::hypot(double(height), double(width)); }
-  bool operator==(const Size&) const = default;
-};
 
 /// How a picture becomes a network's input, and how the answer becomes metres.
 enum class LensRule : std::uint8_t {

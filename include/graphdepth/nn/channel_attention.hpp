@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "graphdepth/nn/convolution.hpp"
+#include "graphdepth/nn/linear.hpp"
 #include "graphdepth/nn/pool.hpp"
 #include "graphdepth/tensor/elementwise.hpp"
 

@@ -5,7 +5,7 @@
 #include <variant>
 #include <vector>
 
-#include "graphdepth/core/backend.hpp"
+#include "graphdepth/ops/backend.hpp"
 
 /// The one way from tensors to a back end.
 namespace graphdepth::detail {

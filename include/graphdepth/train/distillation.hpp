@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string>
 
-#include "graphdepth/io/weights.hpp"
+#include "graphdepth/models/load_model.hpp"
 #include "graphdepth/tensor/reductions.hpp"
 
 namespace graphdepth {

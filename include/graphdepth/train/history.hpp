@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
-#include "graphdepth/io/file.hpp"
-#include "graphdepth/io/words.hpp"
-#include "graphdepth/train/metrics.hpp"
+#include "graphdepth/eval/metrics.hpp"
+#include "graphdepth/util/file.hpp"
+#include "graphdepth/util/strings.hpp"
 
 namespace graphdepth {
 

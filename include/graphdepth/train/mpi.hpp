@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "graphdepth/train/communicator.hpp"
+#include "graphdepth/distributed/communicator.hpp"
 
 namespace graphdepth {
 

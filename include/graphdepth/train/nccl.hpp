@@ -9,7 +9,7 @@
 #include <memory>
 
 #include "graphdepth/backend/cuda/device.hpp"
-#include "graphdepth/train/communicator.hpp"
+#include "graphdepth/distributed/communicator.hpp"
 
 namespace graphdepth {
 

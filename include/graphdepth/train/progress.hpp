@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "graphdepth/train/metrics.hpp"
+#include "graphdepth/eval/metrics.hpp"
 
 namespace graphdepth {
 

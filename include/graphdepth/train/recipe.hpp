@@ -6,9 +6,9 @@
 #include <filesystem>
 #include <optional>
 
-#include "graphdepth/data/augmentation.hpp"
-#include "graphdepth/data/survey.hpp"
-#include "graphdepth/io/model_description.hpp"
+#include "graphdepth/data/stats.hpp"
+#include "graphdepth/data/transforms/augmentation.hpp"
+#include "graphdepth/models/model_description.hpp"
 #include "graphdepth/optim/adam.hpp"
 #include "graphdepth/train/progress.hpp"
 #include "graphdepth/train/step.hpp"

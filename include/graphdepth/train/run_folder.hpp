@@ -5,9 +5,9 @@
 #include <string>
 #include <utility>
 
-#include "graphdepth/io/file.hpp"
-#include "graphdepth/io/folder.hpp"
-#include "graphdepth/io/weights_writer.hpp"
+#include "graphdepth/models/save_model.hpp"
+#include "graphdepth/util/file.hpp"
+#include "graphdepth/util/folder.hpp"
 
 namespace graphdepth {
 

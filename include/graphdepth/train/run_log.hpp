@@ -4,11 +4,11 @@
 #include <filesystem>
 #include <utility>
 
-#include "graphdepth/data/survey.hpp"
-#include "graphdepth/train/evaluate.hpp"
+#include "graphdepth/data/stats.hpp"
+#include "graphdepth/eval/evaluate.hpp"
 #include "graphdepth/train/report/comparison.hpp"
 #include "graphdepth/train/report/page.hpp"
-#include "graphdepth/train/stopwatch.hpp"
+#include "graphdepth/util/stopwatch.hpp"
 
 namespace graphdepth {
 

@@ -8,11 +8,11 @@
 #include <vector>
 
 #include "graphdepth/data/batch.hpp"
+#include "graphdepth/distributed/gradient_exchange.hpp"
 #include "graphdepth/models/lens.hpp"
 #include "graphdepth/models/log_loss.hpp"
 #include "graphdepth/optim/adam.hpp"
 #include "graphdepth/train/distillation.hpp"
-#include "graphdepth/train/gradient_exchange.hpp"
 
 namespace graphdepth {
 

@@ -11,7 +11,7 @@
 #include "graphdepth/data/loader.hpp"
 #include "graphdepth/train/checkpoint.hpp"
 #include "graphdepth/train/deepen.hpp"
-#include "graphdepth/train/loss_watch.hpp"
+#include "graphdepth/train/loss_monitor.hpp"
 #include "graphdepth/train/recipe.hpp"
 #include "graphdepth/train/run_log.hpp"
 #include "graphdepth/train/step.hpp"

@@ -2,8 +2,8 @@
 #include "cuda/gpu_under_test.hpp"
 #include "cuda/hosted/machine.hpp"
 #include "graphdepth/backend/cuda/handles.hpp"
+#include "graphdepth/compile/program.hpp"
 #include "graphdepth/predictor.hpp"
-#include "graphdepth/trace/program.hpp"
 #include "graphdepth/train/recipe.hpp"
 #include "train/batches.hpp"
 

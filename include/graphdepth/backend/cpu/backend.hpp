@@ -3,12 +3,12 @@
 #include <type_traits>
 
 #include "graphdepth/backend/cpu/copy.hpp"
-#include "graphdepth/backend/cpu/depth_loss.hpp"
 #include "graphdepth/backend/cpu/dropout.hpp"
-#include "graphdepth/backend/cpu/resample.hpp"
+#include "graphdepth/backend/cpu/regression_loss.hpp"
 #include "graphdepth/backend/cpu/reverse_edges.hpp"
 #include "graphdepth/backend/cpu/targets.hpp"
-#include "graphdepth/core/backend.hpp"
+#include "graphdepth/ops/backend.hpp"
+#include "graphdepth/vision/resample.hpp"
 
 namespace graphdepth::cpu {
 

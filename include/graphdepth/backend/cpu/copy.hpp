@@ -6,7 +6,7 @@
 
 #include "graphdepth/backend/cpu/strided.hpp"
 #include "graphdepth/backend/kernels/convert.hpp"
-#include "graphdepth/core/operations.hpp"
+#include "graphdepth/ops/list.hpp"
 
 namespace graphdepth::cpu {
 

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "graphdepth/core/backend.hpp"
-#include "graphdepth/core/caching_allocator.hpp"
+#include "graphdepth/ops/backend.hpp"
+#include "graphdepth/util/caching_allocator.hpp"
 
 namespace graphdepth {
 

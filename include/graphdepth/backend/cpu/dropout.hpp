@@ -2,7 +2,7 @@
 
 #include "graphdepth/backend/cpu/parallel.hpp"
 #include "graphdepth/backend/kernels/dropout.hpp"
-#include "graphdepth/core/graph_operations.hpp"
+#include "graphdepth/ops/list.hpp"
 
 namespace graphdepth::cpu {
 

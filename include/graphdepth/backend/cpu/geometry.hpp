@@ -7,7 +7,7 @@
 #include "graphdepth/backend/cpu/memory.hpp"
 #include "graphdepth/backend/cpu/parallel.hpp"
 #include "graphdepth/backend/kernels/neighbours.hpp"
-#include "graphdepth/core/operations.hpp"
+#include "graphdepth/ops/list.hpp"
 
 /// Where kernels read and write. None of this depends on the instruction set, so it is compiled once.
 namespace graphdepth::cpu {

@@ -4,8 +4,8 @@
 #include <cstring>
 #include <memory>
 
-#include "graphdepth/core/caching_allocator.hpp"
-#include "graphdepth/core/system.hpp"
+#include "graphdepth/util/caching_allocator.hpp"
+#include "graphdepth/util/system.hpp"
 
 #if defined(__SANITIZE_ADDRESS__)
 #define GRAPHDEPTH_ADDRESS_SANITIZER

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "graphdepth/backend/cpu/geometry.hpp"
-#include "graphdepth/core/made_once.hpp"
+#include "graphdepth/util/lazy.hpp"
 
 namespace graphdepth::cpu {
 

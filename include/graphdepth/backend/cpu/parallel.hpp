@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "graphdepth/backend/cpu/thread_pool.hpp"
-#include "graphdepth/backend/kernels/sampling.hpp"
+#include "graphdepth/ops/interpolation.hpp"
 
 namespace graphdepth::cpu {
 

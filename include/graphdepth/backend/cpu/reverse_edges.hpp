@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "graphdepth/backend/kernels/neighbours.hpp"
-#include "graphdepth/core/training_operations.hpp"
+#include "graphdepth/ops/list.hpp"
 
 namespace graphdepth::cpu {
 

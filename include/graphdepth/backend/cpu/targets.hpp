@@ -17,9 +17,9 @@
 #include "graphdepth/backend/cpu/strided.hpp"
 #include "graphdepth/backend/cpu/winograd_split.hpp"
 #include "graphdepth/backend/kernels/adam.hpp"
+#include "graphdepth/backend/kernels/csr.hpp"
 #include "graphdepth/backend/kernels/running_statistics.hpp"
-#include "graphdepth/backend/kernels/sparse_rows.hpp"
-#include "graphdepth/core/training_operations.hpp"
+#include "graphdepth/ops/list.hpp"
 
 #define GRAPHDEPTH_ELEMENT [[gnu::always_inline]] inline
 #define GRAPHDEPTH_PRAGMA(words) _Pragma(#words)

@@ -8,7 +8,7 @@
 #include "graphdepth/backend/cuda/convolutions.hpp"
 #include "graphdepth/backend/cuda/nearest_neighbours.hpp"
 #include "graphdepth/backend/cuda/replay.hpp"
-#include "graphdepth/core/dispatching_backend.hpp"
+#include "graphdepth/ops/dispatching_backend.hpp"
 
 namespace graphdepth::cuda {
 

@@ -8,7 +8,7 @@
 #include "graphdepth/backend/cuda/cudnn_descriptor.hpp"
 #include "graphdepth/core/scalar.hpp"
 #include "graphdepth/core/shape.hpp"
-#include "graphdepth/core/window.hpp"
+#include "graphdepth/ops/window.hpp"
 
 namespace graphdepth::cuda {
 

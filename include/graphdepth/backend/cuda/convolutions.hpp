@@ -4,7 +4,7 @@
 
 #include "graphdepth/backend/cuda/aligned_operands.hpp"
 #include "graphdepth/backend/cuda/cudnn_convolutions.hpp"
-#include "graphdepth/backend/cuda/products.hpp"
+#include "graphdepth/backend/cuda/gemm.hpp"
 
 namespace graphdepth::cuda {
 

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <functional>
 
-#include "graphdepth/core/backend.hpp"
+#include "graphdepth/ops/backend.hpp"
 
 struct CUstream_st;  // What a cudaStream_t points to, so that callers need no CUDA header.
 

@@ -11,7 +11,7 @@
 #include "graphdepth/backend/cuda/device.hpp"
 #include "graphdepth/backend/cuda/downloader.hpp"
 #include "graphdepth/backend/cuda/uploader.hpp"
-#include "graphdepth/core/caching_allocator.hpp"
+#include "graphdepth/util/caching_allocator.hpp"
 
 namespace graphdepth::cuda {
 

@@ -2,8 +2,8 @@
 
 // The definitions of what kernels.hpp declares. Include this in one .cu file of a program.
 #include "graphdepth/backend/cuda/kernels/adam.cuh"
+#include "graphdepth/backend/cuda/kernels/aggregate.cuh"
 #include "graphdepth/backend/cuda/kernels/batch_norm.cuh"
-#include "graphdepth/backend/cuda/kernels/depth_loss.cuh"
 #include "graphdepth/backend/cuda/kernels/dot_products.cuh"
 #include "graphdepth/backend/cuda/kernels/dropout.cuh"
 #include "graphdepth/backend/cuda/kernels/elementwise.cuh"
@@ -13,9 +13,9 @@
 #include "graphdepth/backend/cuda/kernels/neighbour_mean.cuh"
 #include "graphdepth/backend/cuda/kernels/pool.cuh"
 #include "graphdepth/backend/cuda/kernels/reduce.cuh"
+#include "graphdepth/backend/cuda/kernels/regression_loss.cuh"
 #include "graphdepth/backend/cuda/kernels/resize.cuh"
 #include "graphdepth/backend/cuda/kernels/reverse_edges.cuh"
 #include "graphdepth/backend/cuda/kernels/row_norms.cuh"
-#include "graphdepth/backend/cuda/kernels/sparse_rows.cuh"
 
 const void* graphdepth::cuda::any_kernel() { return reinterpret_cast<const void*>(&kernel<ThreadEach<PrepareImage>>); }

@@ -2,8 +2,7 @@
 
 #include "graphdepth/backend/cuda/gemm_tiles.hpp"
 #include "graphdepth/backend/cuda/queue.hpp"
-#include "graphdepth/core/graph_operations.hpp"
-#include "graphdepth/core/training_operations.hpp"
+#include "graphdepth/ops/list.hpp"
 
 /// The launchers of our own kernels, which kernels.cuh defines. No operand has 2^31 elements or more.
 namespace graphdepth::cuda {

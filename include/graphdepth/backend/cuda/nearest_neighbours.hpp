@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "graphdepth/backend/cuda/gemm.hpp"
 #include "graphdepth/backend/cuda/kernels.hpp"
-#include "graphdepth/backend/cuda/products.hpp"
 
 namespace graphdepth::cuda {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "graphdepth/backend/cuda/gemm.hpp"
 #include "graphdepth/backend/cuda/kernels.hpp"
-#include "graphdepth/backend/cuda/products.hpp"
 
 namespace graphdepth::cuda {
 

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "graphdepth/core/adam_settings.hpp"
 #include "graphdepth/core/scalar.hpp"
+#include "graphdepth/ops/adam_settings.hpp"
 
 namespace graphdepth::kernels {
 

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "graphdepth/core/operations.hpp"
+#include "graphdepth/ops/list.hpp"
 
 namespace graphdepth::kernels {
 

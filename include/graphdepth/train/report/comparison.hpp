@@ -4,12 +4,12 @@
 #include <cmath>
 #include <string>
 
-#include "graphdepth/core/depth_map.hpp"
-#include "graphdepth/io/colour_bar.hpp"
-#include "graphdepth/io/thumbnail.hpp"
-#include "graphdepth/io/words.hpp"
-#include "graphdepth/train/metrics.hpp"
-#include "graphdepth/train/report/html.hpp"
+#include "graphdepth/eval/metrics.hpp"
+#include "graphdepth/models/depth_map.hpp"
+#include "graphdepth/util/strings.hpp"
+#include "graphdepth/vision/thumbnail.hpp"
+#include "graphdepth/viz/colour_bar.hpp"
+#include "graphdepth/viz/html.hpp"
 
 namespace graphdepth::report {
 

@@ -2,10 +2,10 @@
 
 #include <string>
 
-#include "graphdepth/io/safetensors.hpp"
+#include "graphdepth/serialize/safetensors.hpp"
 #include "graphdepth/train/history.hpp"
 #include "graphdepth/train/progress.hpp"
-#include "graphdepth/train/report/chart.hpp"
+#include "graphdepth/viz/chart.hpp"
 
 namespace graphdepth::report {
 

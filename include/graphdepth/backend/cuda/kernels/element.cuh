@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "graphdepth/backend/kernels/adam.hpp"
-#include "graphdepth/core/function.hpp"
+#include "graphdepth/ops/elementwise.hpp"
 
 /// The shared element logic, one float at a time.
 namespace graphdepth::cuda::element {

@@ -2,7 +2,7 @@
 
 #include "graphdepth/backend/cuda/kernels/launch.cuh"
 #include "graphdepth/backend/cuda/kernels/pixels.cuh"
-#include "graphdepth/backend/kernels/sampling.hpp"
+#include "graphdepth/ops/interpolation.hpp"
 
 namespace graphdepth::cuda {
 

@@ -1,0 +1,126 @@
+#include "objects.hpp"
+
+#include <graphdepth/util/stopwatch.hpp>
+
+#include "object_inputs.hpp"
+#include "object_scores.hpp"
+
+namespace graphdepth::cli {
+namespace {
+
+std::vector<Scene> open_scenes(const ObjectArguments& arguments, const ObjectModelConfig& model) {
+  std::vector<Scene> scenes = read_scenes(arguments.data, arguments.scenes);
+  for (Scene& scene : scenes) {
+    if (model.sees_pictures() && !scene.photo.empty()) scene.thumbnail = object_thumbnail(read_image(scene.photo));
+  }
+  return scenes;
+}
+
+ObjectModel train_with_progress(std::span<const Scene> scenes, const ObjectRecipe& recipe, const Device& device) {
+  ProgressBar bar(recipe.epoch_count());
+  return train_object_model(scenes, recipe, device,
+                            [&](Index epoch, double loss) { bar.show(epoch, "loss " + significant(loss, 3)); });
+}
+
+Report train_objects(const ObjectArguments& arguments, const Device& device) {
+  const std::vector<Scene> scenes = open_scenes(arguments, arguments.recipe.model);
+  const std::filesystem::path path = arguments.out / "model.safetensors";
+  require(!exists(path), arguments.out, " already holds a model; choose another folder (--out)");
+  make_folder(arguments.out);
+  const Stopwatch watch;
+  const ObjectModel model = train_with_progress(scenes, arguments.recipe, device);
+  const double seconds = watch.seconds();
+  save_object_model(model, path);
+  return {{{"weights", path.string()},
+           {"model", to_string(model.config().network)},
+           {"parameters", model.parameter_count()},
+           {"pictures", scenes.size()},
+           {"classes", model.config().classes},
+           {"seconds", seconds}},
+          text("Trained on ", counted(std::ssize(scenes), "picture"), " in ", decimal(seconds, 1), " s: ", path, "\n")};
+}
+
+/// What one or more models answered.
+struct Answers {
+  ObjectOutcomes scored, before_zoom, always_the_mean;
+
+  void add(const ObjectModel& model, std::vector<Scene> scenes, std::optional<double> zoom) {
+    const auto append = [](ObjectOutcomes& to, const ObjectOutcomes& more) {
+      to.insert(to.end(), more.begin(), more.end());
+    };
+    if (zoom) {
+      require(!model.config().sees_pictures(), "--zoom moves only the boxes, so it cannot test an encoder-decoder");
+      for (Scene& scene : scenes) scene = whole_through_lens(scene, *zoom);
+      append(before_zoom, outcomes_of(model, scenes));
+      for (Scene& scene : scenes) scene = through_lens(scene, *zoom);
+    }
+    ObjectOutcomes outcomes = outcomes_of(model, scenes);
+    append(scored, outcomes);
+    for (ObjectOutcome& outcome : outcomes) outcome.predicted = {model.config().typical_metres, 0};
+    append(always_the_mean, outcomes);
+  }
+};
+
+/// Other classes lose their truth, but stay for the scored ones to hear from.
+std::vector<Scene> scoring_only(std::vector<Scene> scenes, std::vector<std::string> classes) {
+  std::ranges::transform(classes, classes.begin(), class_name);
+  for (Scene& scene : scenes) {
+    for (Detection& object : scene.objects) {
+      if (!classes.empty() && std::ranges::count(classes, class_name(object.label)) == 0) object.distance.reset();
+    }
+  }
+  return scenes;
+}
+
+OutcomeGroups cross_validate(const ObjectArguments& arguments, Index count, const Device& device, Answers& answers) {
+  const std::vector<Scene> scenes = open_scenes(arguments, arguments.recipe.model);
+  const std::vector<Index> fold_of = scene_folds(scenes, count);
+  require(std::ranges::count(fold_of, count - 1) > 0, "there are too few pictures or recordings for ", count, " folds");
+  OutcomeGroups folds;
+  for (Index fold = 0; fold < count; ++fold) {
+    note("Fold ", fold + 1, " of ", count);
+    std::vector<Scene> training;
+    std::vector<Scene> held_out;
+    for (std::size_t i = 0; i < scenes.size(); ++i) (fold_of[i] == fold ? held_out : training).push_back(scenes[i]);
+    const Index before = std::ssize(answers.scored);
+    answers.add(train_with_progress(training, arguments.recipe, device), scoring_only(held_out, arguments.classes),
+                arguments.zoom);
+    if (std::ssize(answers.scored) == before) continue;
+    folds.push_back({text("fold ", fold + 1), {answers.scored.begin() + before, answers.scored.end()}});
+  }
+  return folds;
+}
+
+Report eval_objects(const ObjectArguments& arguments, const Device& device) {
+  require(arguments.plot.empty() || lower_case_extension(arguments.plot) == ".svg", "--plot writes an .svg file, not ",
+          arguments.plot);
+  Answers answers;
+  OutcomeGroups folds;
+  if (arguments.folds) {
+    folds = cross_validate(arguments, *arguments.folds, device, answers);
+  } else {
+    const ObjectModel model = open_object_model(arguments.weights, device);
+    const std::vector<Scene> scenes = open_scenes(arguments, model.config());
+    note_unknown_classes(model, scenes);
+    answers.add(model, scoring_only(scenes, arguments.classes), arguments.zoom);
+  }
+  ObjectScores scores(answers.scored);
+  if (arguments.zoom) scores.report.json["before_zoom"] = scores.add("before the zoom", answers.before_zoom);
+  scores.report.json["always_the_mean"] = scores.add("always the mean", answers.always_the_mean);
+  scores.add_groups("by_class", by_class(answers.scored));
+  scores.add_groups("by_range", by_range(answers.scored));
+  scores.add_groups("by_focal_length", by_focal_length(answers.scored));
+  if (!folds.empty()) scores.add_groups("by_fold", folds);
+  if (!arguments.plot.empty()) write_file(arguments.plot, box_plot_svg(scores.spreads));
+  return scores.report;
+}
+
+}  // namespace
+
+Report objects(const ObjectArguments& arguments, const Compute& compute) {
+  if (arguments.action == "predict") return predict_objects(arguments, compute);
+  return arguments.action == "train" ? train_objects(arguments, compute.device)
+                                     : eval_objects(arguments, compute.device);
+}
+
+}  // namespace graphdepth::cli

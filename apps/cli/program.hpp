@@ -1,0 +1,24 @@
+#pragma once
+
+#include <functional>
+#include <graphdepth/distributed/communicator.hpp>
+
+namespace graphdepth::cli {
+
+/// This process's place among those of one job.
+struct Placement {
+  Communicator* hosts = &one_process();
+  int gpu = 0;      ///< Which of its machine's.
+  int threads = 0;  ///< Unless the command line says; 0 is one for each core.
+  /// The same ranks, joined through their GPUs.
+  std::function<Communicator*(const Device&)> join_gpus = [](const Device& /*gpu*/) { return &one_process(); };
+};
+
+struct Outcome {
+  int exit_status;
+  bool failed;  ///< With an error that other ranks may not know of.
+};
+
+Outcome run_program(int argc, char** argv, const Placement& placement = {});
+
+}  // namespace graphdepth::cli

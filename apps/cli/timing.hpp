@@ -1,0 +1,46 @@
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <graphdepth/compile/program.hpp>
+#include <graphdepth/models/graphdepth.hpp>
+#include <graphdepth/util/stopwatch.hpp>
+#include <numeric>
+#include <vector>
+
+namespace graphdepth::cli {
+
+/// The first run makes plans and the second records a GPU's graph.
+inline constexpr Index warm_up_runs = 2;
+
+/// Milliseconds.
+struct Timing {
+  double least, median, most;
+};
+
+inline Timing time_runs(const Device& device, Index repeats, const std::function<void()>& run) {
+  std::vector<double> times;
+  for (Index i = -warm_up_runs; i < repeats; ++i) {
+    const Stopwatch watch;
+    run();
+    device.backend().synchronize();
+    if (i >= 0) times.push_back(1000 * watch.seconds());
+  }
+  std::sort(times.begin(), times.end());
+  return {times.front(), std::midpoint(times[(times.size() - 1) / 2], times[times.size() / 2]), times.back()};
+}
+
+/// It uses up the model's weights.
+inline Timing time_inference(const AnyGraphDepth& model, const Shape& input, Index repeats) {
+  const auto forward = [&](const AnyTensor& image) {
+    const auto [depth, log_scale] = model(image);
+    return std::vector{depth, log_scale};
+  };
+  FilterCache filters{true};
+  Program program(forward, input, model.device(), model.dtype(), filters);
+  Random random;
+  program.input().copy_from(Tensor<float>::normal(input, random));
+  return time_runs(model.device(), repeats, [&] { program.run(); });
+}
+
+}  // namespace graphdepth::cli

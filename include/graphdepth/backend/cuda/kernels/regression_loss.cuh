@@ -1,0 +1,66 @@
+#pragma once
+
+#include "graphdepth/backend/cuda/kernels/column_totals.cuh"
+#include "graphdepth/backend/cuda/kernels/pixels.cuh"
+#include "graphdepth/backend/kernels/regression_loss.hpp"
+
+namespace graphdepth::cuda {
+
+template <class Call>
+kernels::DepthLossPixels<float> loss_terms(const Call& call) {
+  const View& depth = call.depth;
+  return {depth.data<float>(),
+          call.log_scale.template data<float>(),
+          call.target.template data<float>(),
+          depth.dim(1),
+          depth.dim(2),
+          float(call.weights.absolute),
+          float(call.weights.gradient),
+          float(call.weights.uncertainty)};
+}
+
+struct DepthLoss : Sums<double, 2> {
+  kernels::DepthLossPixels<float> terms;
+  Pixels pixels;
+  float *total, *valid;
+
+  __device__ void add(SingleFloats /*format*/, int /*column*/, Steps rows, Pack<Total, 1>& totals) const {
+    for (const int at : rows) {
+      const Pixel pixel = pixels.pixel(at);
+      if (terms.valid(at)) totals[0] = merge(totals[0], {{terms.loss(at, pixel.y, pixel.x), 1}});
+    }
+  }
+
+  __device__ void finish(int /*column*/, const Total& sums) const {
+    *total = float(sums[0]);
+    *valid = float(sums[1]);
+  }
+};
+
+void run(Queue& queue, const op::DepthLoss& call) {
+  total_columns(
+      queue, call.depth.device(), SingleFloats{}, {1, call.depth.size(), 1},
+      DepthLoss{{}, loss_terms(call), Pixels(call.depth), call.total.data<float>(), call.valid.data<float>()});
+}
+
+struct DepthLossGradient {
+  kernels::DepthLossPixels<float> terms;
+  Pixels pixels;
+  const float* dtotal;
+  float *ddepth, *dlog_scale;
+
+  __device__ void operator()(int at) const {
+    const Pixel pixel = pixels.pixel(at);
+    const auto slopes = terms.slopes(at, pixel.y, pixel.x);
+    ddepth[at] = *dtotal * slopes.depth;
+    dlog_scale[at] = *dtotal * slopes.log_scale;
+  }
+};
+
+void run(Queue& queue, const op::DepthLossGradient& call) {
+  thread_each(queue, call.depth.size(),
+              DepthLossGradient{loss_terms(call), Pixels(call.depth), call.dtotal.data<float>(),
+                                call.ddepth.data<float>(), call.dlog_scale.data<float>()});
+}
+
+}  // namespace graphdepth::cuda

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <unordered_set>
+#include <utility>
+
+#include "graphdepth/data/formats/dense_depth.hpp"
+#include "graphdepth/data/formats/eth3d.hpp"
+#include "graphdepth/data/formats/kitti.hpp"
+#include "graphdepth/data/formats/mid_air.hpp"
+#include "graphdepth/data/formats/paired_folder.hpp"
+#include "graphdepth/data/formats/whu.hpp"
+
+namespace graphdepth {
+
+/// An absolute path with no dots or final slash, whose folders' names a layout can go by.
+inline std::filesystem::path full_path(const std::filesystem::path& path) {
+  const std::filesystem::path full = absolute(path).lexically_normal();
+  return full.has_filename() ? full : full.parent_path();
+}
+
+/// The published data set that a depth file belongs to, or null. It takes a `full_path`.
+inline const layouts::Layout* published_layout(const std::filesystem::path& depth) {
+  using namespace layouts;
+  for (const Layout* layout :
+       {&whu, &whu_stereo, &two_view, &multi_view, &mid_air, &kitti, &kitti_selection, &dense_depth}) {
+    if (layout->holds(depth)) return layout;
+  }
+  return nullptr;
+}
+
+/// The half of `folder` that `purpose` asks for, if it is split, so that nobody trains on a test set by accident.
+inline std::filesystem::path part_of(const std::filesystem::path& folder, Purpose purpose) {
+  for (const auto& [training, testing] : {std::pair{"train", "test"}, {"train", "val"}, {"nyu2_train", "nyu2_test"}}) {
+    if (!layouts::is_present(folder / training) || !layouts::is_present(folder / testing)) continue;
+    return folder / (purpose == Purpose::training ? training : testing);
+  }
+  return folder;
+}
+
+/// The samples of whatever published sets are in a folder, or else its pairs.
+inline Catalogue read_folder(const std::filesystem::path& folder, const DataOptions& options = {}) {
+  Catalogue catalogue;
+  std::unordered_set<std::string> pictures;  // Mid-Air has two depth files for each.
+  std::filesystem::path missing;
+  const auto add = [&](const std::filesystem::path& file) {
+    const layouts::Layout* layout =
+        has_image_extension(file) || has_array_extension(file) ? published_layout(file) : nullptr;
+    if (layout == nullptr) return;
+    const std::filesystem::path picture = layout->picture_for(file, options);
+    if (picture.empty() || !pictures.insert(picture).second) return;
+    if (layouts::is_present(picture)) return catalogue.samples.push_back({picture, file});
+    catalogue.unpaired.push_back(file);
+    missing = picture;
+  };
+  for_each_file_under(full_path(folder), add);
+  // ETH3D's two-view truth is a download of its own.
+  if (const std::filesystem::path truth = full_path(folder) += "_gt"; pictures.empty() && layouts::is_present(truth)) {
+    for_each_file_under(truth, add);
+  }
+  if (pictures.empty()) return read_paired_folder(folder);
+  require(!catalogue.samples.empty(), folder, " holds depth but not its pictures, such as ", missing,
+          "; unpack them there. KITTI's raw set may be elsewhere (--data-root)");
+  return catalogue;
+}
+
+}  // namespace graphdepth

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <algorithm>
+#include <limits>
+
+#include "graphdepth/data/formats/format.hpp"
+
+/// The WHU aerial sets (Liu and Ji, 2020).
+namespace graphdepth::layouts {
+
+/// {Images,Depths,Cams}/<unit>/<view>/<tile>, beside an index of the units.
+inline constexpr Layout whu{
+    "WHU", [](const Path& depth) { return is_under(depth, 3, "Depths") && is_present(above(depth, 4) / "Cams"); },
+    [](const Path& depth, const DataOptions& /*options*/) {
+      if (const Path path = above(depth, 4) / "index.txt"; is_present(path)) {
+        const Calibration index(path);
+        const auto units = index.words();
+        if (std::count(units.begin(), units.end(), above(depth, 2).filename().string()) == 0) return Path();
+      }
+      return counterpart(depth, 3, "Images", ".png");
+    },
+    [](const Path& /*picture*/, const Path& depth, const DataOptions& options, Sample& sample) {
+      StoredDepth stored = read_stored_depth(depth);
+      require(stored.format.bytes == 2, depth, " is not 16-bit, as WHU's depth is; download it again");
+      sample.depth = to_metres(std::move(stored), options.units_per_metre.value_or(64), depth);
+
+      const Path path = counterpart(depth, 3, "Cams", ".txt");
+      const Calibration camera(path);
+      const auto words = camera.words();
+      require(words.size() == 30, "cannot read ", path, ": it has ", words.size(), " words, and WHU's have 30");
+      camera.set_camera(sample, words[17], words[18], words[19]);
+      // The older release gives the full frame's principal point. In the newer one these terms are zero.
+      const auto tile_start = [&](int origin, int count, int size) {
+        return camera.number(words[origin]) + camera.number(words[count]) * camera.number(words[size]);
+      };
+      sample.principal_point = {camera.number(words[18]) - tile_start(24, 27, 28),
+                                camera.number(words[19]) - tile_start(25, 26, 29)};
+    }};
+
+/// <unit>/{Left,Disparity}/<tile>.png, which comes with no calibration.
+inline constexpr Layout whu_stereo{
+    "WHU stereo",
+    [](const Path& depth) { return is_under(depth, 1, "Disparity") && is_present(above(depth, 2) / "Left"); },
+    [](const Path& depth, const DataOptions& /*options*/) { return counterpart(depth, 1, "Left", ".png"); },
+    [](const Path& /*picture*/, const Path& depth, const DataOptions& options, Sample& sample) {
+      require(options.focal_baseline.has_value(), depth, " is disparity with no calibration; give the focal length in ",
+              "pixels times the baseline in metres (--focal-baseline), and any offset (--disparity-offset)");
+      Plane disparity = read_depth(depth, options.units_per_metre.value_or(256));
+      std::replace(disparity.values.begin(), disparity.values.end(), 0.0F, std::numeric_limits<float>::infinity());
+      set_depth_from_disparity(sample, std::move(disparity),
+                               {options.focal_baseline.value_or(0), options.disparity_offset});
+    }};
+
+}  // namespace graphdepth::layouts

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <future>
+
+#include "graphdepth/data/dataset.hpp"
+#include "graphdepth/distributed/communicator.hpp"
+#include "graphdepth/eval/metrics.hpp"
+#include "graphdepth/predictor.hpp"
+
+namespace graphdepth {
+
+/// A model that takes no focal length does without a list's or EXIF's, but must refuse the caller's.
+inline DepthMap predict_sample(const Predictor& predictor, const Sample& sample, const DataOptions& options) {
+  return predictor.predict(sample.image, {predictor.lens().takes_focal() ? sample.focal : options.focal});
+}
+
+/// Predicts every sample and scores it. `on_progress` hears how many are done.
+inline DepthMetrics evaluate(const Predictor& predictor, const Dataset& data, const Protocol& protocol,
+                             const std::function<void(Index)>& on_progress = {}) {
+  const auto start_loading = [&](Index index) {
+    return index < data.size() ? std::async(std::launch::async, &Dataset::load, &data, index) : std::future<Sample>();
+  };
+  DepthMetrics metrics;
+  std::future<Sample> next = start_loading(0);
+  for (Index done = 1; next.valid(); ++done) {
+    const Sample sample = next.get();
+    next = start_loading(done);
+    DepthMap map = predict_sample(predictor, sample, data.options());
+    if (!predictor.config().uncertainty) map.uncertainty = {};
+    metrics.merge(score_depth(map.depth, sample.depth, protocol, map.uncertainty, sample.stereo));
+    if (on_progress) on_progress(done);
+  }
+  return metrics;
+}
+
+/// The samples that this rank scores.
+inline Dataset share_of(const Dataset& data, const Communicator& ranks) {
+  std::vector<Index> indices;
+  for (Index index = ranks.rank(); index < data.size(); index += ranks.size()) indices.push_back(index);
+  return data.subset(std::move(indices));
+}
+
+inline DepthMetrics merged_over(Communicator& ranks, const DepthMetrics& own) {
+  DepthMetrics all;
+  for (const auto& [name, value, count] : DepthMetrics::fields()) {
+    std::array<double, 2> sums{own.*value * double(own.*count), double(own.*count)};
+    ranks.sum(sums);
+    all.*value = sums[1] > 0 ? sums[0] / sums[1] : 0;
+    all.*count = Index(sums[1]);
+  }
+  return all;
+}
+
+}  // namespace graphdepth

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "graphdepth/graph/graph.hpp"
+#include "graphdepth/graph/sparse_map.hpp"
+
+namespace graphdepth::detail {
+
+/// The relations between some edges and their nodes.
+struct EdgeRelations {
+  Relation messages;          ///< Each node takes from those it hears.
+  Relation senders, hearers;  ///< Each edge takes from one of its ends.
+
+  static EdgeRelations of(Index nodes, const std::vector<Edge>& edges) {
+    Relation::Ends from{nodes, {}};
+    Relation::Ends to{nodes, {}};
+    for (const Edge& edge : edges) {
+      from.of_entry.push_back(std::int32_t(edge.from));
+      to.of_entry.push_back(std::int32_t(edge.to));
+    }
+    const auto each = Relation::Ends::in_order(std::ssize(edges));
+    return {{to, from}, {each, from}, {each, to}};
+  }
+};
+
+/// A graph with exactly one self-loop on every node, as GCN and GAT see it.
+struct Looped : EdgeRelations {
+  Relation origins;  ///< Each edge takes from the given edge that it stands for, if any: of repeated loops, the last.
+
+  static Looped of(Index nodes, const std::vector<Edge>& given) {
+    // Each node's edges lie together, with its loop last, so sums over what it hears read memory in order.
+    std::vector<Index> next(nodes + 1);
+    for (const Edge& edge : given) next[edge.to + 1] += Index{edge.from != edge.to};
+    for (Index node = 0; node < nodes; ++node) next[node + 1] += next[node] + 1;
+    require(next[nodes] <= Graph::max_size, "a graph with its self-loops has more than ", Graph::max_size, " edges");
+    std::vector<Edge> edges(next[nodes]);
+    Relation::Ends kept{next[nodes], {}};
+    Relation::Ends origins{std::ssize(given), {}};
+    const auto add = [&](const Edge& edge, Index origin) {
+      if (origin >= 0) {
+        kept.of_entry.push_back(std::int32_t(next[edge.to]));
+        origins.of_entry.push_back(std::int32_t(origin));
+      }
+      edges[next[edge.to]++] = edge;
+    };
+    std::vector<Index> loops(nodes, -1);
+    for (Index i = 0; i < std::ssize(given); ++i) {
+      given[i].from == given[i].to ? void(loops[given[i].to] = i) : add(given[i], i);
+    }
+    for (Index node = 0; node < nodes; ++node) add({node, node}, loops[node]);
+    return {EdgeRelations::of(nodes, edges), {std::move(kept), std::move(origins)}};
+  }
+};
+
+/// What the layers derive from a graph. Each part is built on the host when first needed, and kept with the graph on
+/// the device that needed it.
+class Wiring {
+ public:
+  static const EdgeRelations& plain(const Graph& graph) {
+    return of(graph).plain_.get([&] { return EdgeRelations::of(graph.nodes(), graph.edges()); });
+  }
+
+  static const Looped& looped(const Graph& graph) {
+    return of(graph).looped_.get([&] { return Looped::of(graph.nodes(), graph.edges()); });
+  }
+
+  /// Each graph of a batch takes from its nodes.
+  static const Relation& members(const Graph& graph) {
+    return of(graph).members_.get([&] {
+      Relation::Ends graphs{0, {}};
+      for (const Index size : graph.sizes())
+        graphs.of_entry.insert(graphs.of_entry.end(), size, std::int32_t(graphs.count++));
+      return Relation(std::move(graphs), Relation::Ends::in_order(graph.nodes()));
+    });
+  }
+
+ private:
+  static const Wiring& of(const Graph& graph) {
+    return graph.state_->wiring.get([] { return Wiring(); });
+  }
+
+  MadeOnce<EdgeRelations> plain_;
+  MadeOnce<Looped> looped_;
+  MadeOnce<Relation> members_;
+};
+
+/// Features [..., channels] as [nodes, 1, channels], which is what a relation takes.
+inline AnyTensor node_rows(const char* name, const AnyTensor& x, const Graph& graph) {
+  check_types(name, x);
+  require(x.rank() >= 2 && x.view().rows() == graph.nodes() && x.dim(-1) > 0, name, ": a graph of ", graph.nodes(),
+          " nodes wants features [nodes, channels] but got ", x.shape(), "; for several graphs use Graph::batch");
+  return reshape(x, {graph.nodes(), 1, x.dim(-1)});
+}
+
+/// One weight for each of `edges`, as [edges, 1] in the wide type of `x`.
+inline AnyTensor edge_rows(const char* name, const AnyTensor& weights, Index edges, const AnyTensor& x) {
+  check_types(name, weights);
+  require(weights.shape() == Shape{edges}, name, ": a graph of ", edges, " edges got weights of shape ",
+          weights.shape());
+  return reshape(cast(weights, wide(x.dtype())), {edges, 1});
+}
+
+}  // namespace graphdepth::detail

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "graphdepth/graph/graph_cache.hpp"
+#include "graphdepth/nn/dropout.hpp"
+#include "graphdepth/nn/linear.hpp"
+#include "graphdepth/tensor/reductions.hpp"
+
+namespace graphdepth {
+
+struct GatOptions {
+  Index heads = 1;
+  bool concat = true;  ///< The result has heads * outputs channels; else the heads are averaged.
+  double negative_slope = 0.2;
+  double dropout = 0;  ///< Of the attention, in training.
+};
+
+/// Graph attention (Velickovic et al., 2018), with the weights and self-loops of PyTorch Geometric's GATConv.
+struct Gat {
+  GatOptions options;
+  Linear transform;
+  AnyTensor sender_attention, hearer_attention, bias;
+  Dropout dropout;
+
+  Gat(const Scope& scope, Index inputs, Index outputs, const GatOptions& layout = {})
+      : options(checked(layout)),
+        transform(scope / "lin", inputs, options.heads * outputs, {.bias = false}),
+        sender_attention(scope.random("att_src", {1, options.heads, outputs}, outputs)),
+        hearer_attention(scope.random("att_dst", {1, options.heads, outputs}, outputs)),
+        bias(scope.constant("bias", {options.concat ? options.heads * outputs : outputs}, 0)),
+        dropout(scope, options.dropout) {}
+
+  template <TensorLike X>
+  X operator()(const X& x, const Graph& graph) const {
+    const detail::Looped& edges = detail::Wiring::looped(graph);
+    const AnyTensor values =
+        reshape(transform(detail::node_rows("GAT", x, graph)), sender_attention.shape().with(0, graph.nodes()));
+    const AnyTensor heard = edges.messages(values, Aggregation::sum, dropout(attention(values, edges)));
+    return X(reshape(options.concat ? heard : mean(heard, {1}), x.shape().with(-1, bias.size())) + bias);
+  }
+
+ private:
+  static GatOptions checked(const GatOptions& options) {
+    require(options.heads > 0, "GAT: wants at least one head, not ", options.heads);
+    return options;
+  }
+
+  /// Wide [edges with loops, heads]: a softmax over the edges that reach each node.
+  AnyTensor attention(const AnyTensor& values, const detail::Looped& edges) const {
+    const auto score = [&](const AnyTensor& by) {
+      return reshape(cast(sum(values * by, {2}), wide(values.dtype())), {values.dim(0), 1, options.heads});
+    };
+    const AnyTensor sums = edges.senders(score(sender_attention)) + edges.hearers(score(hearer_attention));
+    const AnyTensor logits = sums * affine(sums > 0, 1 - options.negative_slope, options.negative_slope);
+    const detail::Relation arriving = edges.hearers.transposed();
+    const AnyTensor shares = exp(logits - edges.hearers(arriving(logits.detach(), Aggregation::max)));
+    return reshape(shares / edges.hearers(arriving(shares)), {shares.dim(0), options.heads});
+  }
+};
+
+}  // namespace graphdepth

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "graphdepth/graph/graph_cache.hpp"
+#include "graphdepth/nn/linear.hpp"
+
+namespace graphdepth {
+
+/// A graph convolution (Kipf and Welling, 2017), with the weights and self-loops of PyTorch Geometric's GCNConv.
+struct Gcn {
+  Linear transform;
+  AnyTensor bias;
+
+  Gcn(const Scope& scope, Index inputs, Index outputs)
+      : transform(scope / "lin", inputs, outputs, {.bias = false}), bias(scope.constant("bias", {outputs}, 0)) {}
+
+  /// `edge_weights` is [edges], or undefined for ones. A node without a self-loop gets one of weight 1.
+  template <TensorLike X>
+  X operator()(const X& x, const Graph& graph, const AnyTensor& edge_weights = {}) const {
+    const AnyTensor values = transform(detail::node_rows("GCN", x, graph));
+    const detail::Looped& edges = detail::Wiring::looped(graph);
+    const AnyTensor weights = normalised(edges, looped_weights(graph, edge_weights, x));
+    return X(reshape(edges.messages(values, Aggregation::sum, weights), x.shape().with(-1, bias.size())) + bias);
+  }
+
+ private:
+  /// [edges with loops, 1, 1]
+  static AnyTensor looped_weights(const Graph& graph, const AnyTensor& given, const AnyTensor& x) {
+    const detail::Looped& edges = detail::Wiring::looped(graph);
+    if (!given.defined()) return AnyTensor::full({edges.messages.entries(), 1, 1}, 1, x.device(), wide(x.dtype()));
+    const Index count = edges.origins.sources();
+    const AnyTensor weights = reshape(detail::edge_rows("GCN", given, count, x), {count, 1, 1});
+    return edges.origins(weights) + (1 - edges.origins(full_like(weights, 1)));
+  }
+
+  /// Each weight over the square roots of the weighted degrees at its two ends.
+  static AnyTensor normalised(const detail::Looped& edges, const AnyTensor& weights) {
+    const AnyTensor degrees = edges.hearers.transposed()(weights);
+    const AnyTensor unheard = equal(degrees, full_like(degrees, 0));
+    const AnyTensor scales = (1 - unheard) / sqrt(degrees + unheard);
+    return reshape(edges.senders(scales) * weights * edges.hearers(scales), {weights.dim(0), 1});
+  }
+};
+
+}  // namespace graphdepth

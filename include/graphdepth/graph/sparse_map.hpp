@@ -1,0 +1,143 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "graphdepth/tensor/elementwise.hpp"
+#include "graphdepth/tensor/layout.hpp"
+#include "graphdepth/util/lazy.hpp"
+
+namespace graphdepth {
+
+enum class Aggregation : std::uint8_t { sum, mean, max };
+
+namespace detail {
+
+/// Which rows of one tensor feed which rows of another: a sparse matrix. Messages along edges, a node's values on its
+/// edges and pooling are all this. Copies share it.
+class Relation {
+ public:
+  /// One end of every entry, among `count` rows.
+  struct Ends {
+    Index count;
+    std::vector<std::int32_t> of_entry;
+
+    /// Entry i is at row i.
+    static Ends in_order(Index count) {
+      Ends ends{count, std::vector<std::int32_t>(count)};
+      std::iota(ends.of_entry.begin(), ends.of_entry.end(), 0);
+      return ends;
+    }
+  };
+
+  Relation(Ends targets, Ends sources)
+      : targets_(std::make_shared<Side>(std::move(targets))), sources_(std::make_shared<Side>(std::move(sources))) {}
+
+  Relation transposed() const { return {sources_, targets_}; }
+  Index entries() const { return std::ssize(targets_->ends.of_entry); }
+  Index sources() const { return sources_->ends.count; }
+
+  /// x is [sources, heads, width] and the result [targets, heads, width]. `weights` is wide [entries, heads] or
+  /// undefined, and only for a sum.
+  AnyTensor operator()(const AnyTensor& x, Aggregation how = Aggregation::sum, const AnyTensor& weights = {}) const {
+    if (how == Aggregation::max) return maximum(x);
+    return sum(x, how == Aggregation::mean ? shares(x) : weights);
+  }
+
+ private:
+  struct Side {
+    explicit Side(Ends given) : ends(std::move(given)) {}
+
+    Ends ends;
+    MadeOnce<op::SparseRows> rows;
+    MadeOnce<AnyTensor> lengths;  ///< Of each entry's row.
+  };
+
+  Relation(std::shared_ptr<const Side> targets, std::shared_ptr<const Side> sources)
+      : targets_(std::move(targets)), sources_(std::move(sources)) {}
+
+  std::vector<std::int32_t> counts() const {
+    std::vector<std::int32_t> of_row(targets_->ends.count + 1);
+    for (const std::int32_t row : targets_->ends.of_entry) ++of_row[row];
+    return of_row;
+  }
+
+  /// A counting sort, which keeps each row's entries in order.
+  op::SparseRows sorted(const Device& device) const {
+    std::vector<std::int32_t> offsets = counts();
+    std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
+    std::vector<std::int32_t> columns(entries());
+    std::vector<std::int32_t> numbers(entries());
+    for (Index entry = entries() - 1; entry >= 0; --entry) {
+      const std::int32_t at = --offsets[targets_->ends.of_entry[entry]];
+      columns[at] = sources_->ends.of_entry[entry];
+      numbers[at] = std::int32_t(entry);
+    }
+    const auto placed = [&](const auto& values) {
+      return uploaded(device, DType::int32, {std::ssize(values)}, values.data());
+    };
+    return {placed(offsets), placed(columns), placed(numbers)};
+  }
+
+  const op::SparseRows& rows(const Device& device) const {
+    return targets_->rows.get([&] { return sorted(device); });
+  }
+
+  /// One over the length of each entry's row. As weights they keep a 16-bit sum from overflowing.
+  AnyTensor shares(const AnyTensor& x) const {
+    const AnyTensor& lengths = targets_->lengths.get([&]() -> AnyTensor {
+      const std::vector<std::int32_t> of_row = counts();
+      const auto length = [&](Index entry) { return of_row[targets_->ends.of_entry[entry]]; };
+      return Tensor<std::int32_t>::generate({entries(), 1}, length, x.device());
+    });
+    return broadcast_to(1 / cast(lengths, wide(x.dtype())), {entries(), x.dim(1)});
+  }
+
+  View gathered(Reduction reduction, const View& x, const View& weights) const {
+    View y = output_like(x, x.shape().with(0, targets_->ends.count));
+    launch(op::Aggregate{reduction, rows(x.device()), x, weights, y});
+    return y;
+  }
+
+  AnyTensor sum(const AnyTensor& x, const AnyTensor& weights) const {
+    const View input = packed(x.view());
+    const View factors = packed(weights.view());
+    return record(AnyTensor(gathered(Reduction::sum, input, factors)), {x, weights},
+                  [self = *this, factors, kept = needs_gradient(weights) ? input : View()](const AnyTensor& gradient,
+                                                                                           Gradients& inputs) {
+                    const View dy = packed(gradient.view());
+                    if (inputs.wants(0)) inputs.add(0, self.transposed().gathered(Reduction::sum, dy, factors));
+                    if (!inputs.wants(1)) return;
+                    const View dweights = output_like(factors);
+                    launch(op::EntryProducts{self.rows(dy.device()), dy, kept, dweights});
+                    inputs.add(1, dweights);
+                  });
+  }
+
+  View sum_matches(const View& own, const View& other, const View& x) const {
+    const auto flat = [](const View& view) {
+      return view ? view.reshaped({view.dim(0), view.shape().elements(1)}) : view;
+    };
+    View y = output_like(own);
+    launch(op::SumMatches{rows(own.device()), flat(own), flat(other), flat(x), flat(y)});
+    return y;
+  }
+
+  /// Ties share the gradient equally.
+  AnyTensor maximum(const AnyTensor& x) const {
+    const View input = packed(x.view());
+    const View y = gathered(Reduction::max, input, {});
+    return record(AnyTensor(y), {x}, [self = *this, input, y](const AnyTensor& dy) {
+      return self.transposed().sum_matches(input, y, map(Function::divide, dy.view(), self.sum_matches(y, input, {})));
+    });
+  }
+
+  std::shared_ptr<const Side> targets_, sources_;
+};
+
+}  // namespace detail
+}  // namespace graphdepth

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "graphdepth/vision/image.hpp"
+
+namespace graphdepth {
+
+/// Where the focal length behind a result came from.
+enum class FocalSource : std::uint8_t {
+  none,  ///< The model takes no focal length.
+  caller,
+  exif,
+  assumed,  ///< The training camera's field of view.
+};
+
+constexpr const char* to_string(FocalSource source) {
+  constexpr const char* names[] = {"none", "caller", "exif", "assumed"};
+  return names[static_cast<int>(source)];
+}
+
+/// A prediction at the size of its image.
+struct DepthMap {
+  Plane depth;                    ///< Metres along the camera's axis.
+  Plane uncertainty;              ///< The expected absolute error of `depth`, in metres.
+  std::optional<double> focal{};  ///< In the image's pixels.
+  FocalSource focal_source = FocalSource::none;
+
+  Index height() const { return depth.height; }
+  Index width() const { return depth.width; }
+};
+
+}  // namespace graphdepth

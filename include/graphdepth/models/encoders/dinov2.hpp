@@ -1,0 +1,92 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <vector>
+
+#include "graphdepth/nn/bicubic.hpp"
+#include "graphdepth/nn/norm.hpp"
+#include "graphdepth/nn/resize.hpp"
+#include "graphdepth/nn/transformer.hpp"
+#include "graphdepth/tensor/elementwise.hpp"
+#include "graphdepth/tensor/layout.hpp"
+
+namespace graphdepth {
+
+/// DINOv2-small (Oquab et al., 2023), with the names in its publisher's file.
+class Dinov2 {
+ public:
+  static constexpr Index patch = 14, width = 384, depth = 12;
+
+  explicit Dinov2(const Scope& scope)
+      : scope_(scope),
+        embed_(scope / "embeddings.patch_embeddings.projection", 3, width, {.size = patch, .stride = patch}),
+        class_token_(scope.constant("embeddings.cls_token", {1, 1, width}, 0)),
+        positions_(scope.statistic("embeddings.position_embeddings", {1, 1 + trained_side * trained_side, width}, 0)),
+        norm_(scope / "layernorm", width, 1e-6) {
+    for (Index i = 0; i < depth; ++i) blocks_.emplace_back(scope / "encoder.layer" / i, width, 6);
+  }
+
+  /// The patches after every third block, as maps. An image is first resized to the nearest whole number of patches.
+  std::array<AnyTensor, 4> operator()(const AnyTensor& image) const {
+    std::optional<NoGradient> frozen;
+    if (scope_.frozen()) frozen.emplace();
+    const auto patches_in = [](Index side) { return std::max<Index>(1, (side + patch / 2) / patch); };
+    const Shape map{image.dim(0), patches_in(image.dim(1)), patches_in(image.dim(2)), width};
+    const bool fits = image.dim(1) == map[1] * patch && image.dim(2) == map[2] * patch;
+    AnyTensor x = tokens(embed_(fits ? image : resize(image, map[1] * patch, map[2] * patch)));
+    std::array<AnyTensor, 4> taps;
+    for (std::size_t i = 0; i < blocks_.size(); ++i) {
+      x = blocks_[i](x);
+      if (i % 3 == 2) taps[i / 3] = reshape(norm_(slice(x, 1, 1, x.dim(1))), map);
+    }
+    return taps;
+  }
+
+ private:
+  static constexpr Index trained_side = 37;
+
+  AnyTensor tokens(const AnyTensor& patches) const {
+    const auto as_weights = [&](const View& values) { return cast(AnyTensor(values), patches.dtype()); };
+    const View& all = positions_.view();
+    const View grid = all.sliced(1, 1, all.dim(1)).reshaped({trained_side, trained_side, width});
+    const AnyTensor placed = patches + as_weights(resize_positions_(grid, patches.dim(1), patches.dim(2)));
+    const AnyTensor first = broadcast_to(class_token_ + as_weights(all.sliced(1, 0, 1)), {patches.dim(0), 1, width});
+    return concat({first, reshape(placed, {patches.dim(0), -1, width})}, 1);
+  }
+
+  Scope scope_;
+  Conv2d embed_;
+  AnyTensor class_token_, positions_;
+  LayerNorm norm_;
+  std::vector<TransformerBlock> blocks_;
+  detail::BicubicResize resize_positions_;
+};
+
+/// DINOv2's patches as four maps with ResNet-18's widths and sizes.
+class Dinov2Encoder {
+ public:
+  explicit Dinov2Encoder(const Scope& scope)
+      : transformer_(scope / "vit"),
+        edges_(scope / "edges.0", 3, 32, {.size = 3, .stride = 2, .padding = 1}),
+        coarser_edges_(scope / "edges.2", 32, 64, {.size = 3, .stride = 2, .padding = 1}) {
+    for (Index i = 0; i < 4; ++i) projections_.emplace_back(scope / "project" / i, Dinov2::width, Index{64} << i);
+  }
+
+  std::array<AnyTensor, 4> operator()(const AnyTensor& image) const {
+    std::array<AnyTensor, 4> maps = transformer_(image);
+    for (std::size_t i = 0; i < maps.size(); ++i)
+      maps[i] = resize(projections_[i](maps[i]), ceil_div(image.dim(1), 4 << i), ceil_div(image.dim(2), 4 << i));
+    // Patches are too coarse to place an edge, so the finest map also looks at the pixels.
+    maps[0] = maps[0] + coarser_edges_(edges_(image, Activation::relu));
+    return maps;
+  }
+
+ private:
+  Dinov2 transformer_;
+  Conv2d edges_, coarser_edges_;
+  std::vector<Conv2d> projections_;
+};
+
+}  // namespace graphdepth

@@ -1,0 +1,132 @@
+#pragma once
+
+#include <array>
+#include <charconv>
+#include <span>
+#include <string>
+
+#include "graphdepth/models/config.hpp"
+#include "graphdepth/models/lens.hpp"
+#include "graphdepth/serialize/format_version.hpp"
+
+namespace graphdepth {
+
+/// What a weight file says about itself: enough to build its model and to turn its answers into metres.
+struct ModelDescription {
+  GraphDepthConfig config;
+  Lens lens;
+};
+
+namespace detail {
+
+/// The shortest digits that read back exactly, in any locale.
+inline std::string exact_text(double value) {
+  std::array<char, 32> digits{};
+  return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr};
+}
+
+class MetadataReader {
+ public:
+  explicit MetadataReader(const Safetensors& file) : file_(file) {}
+
+  bool has(const char* key) const { return file_.metadata().contains(key); }
+
+  [[gnu::noinline]] const std::string& word(const char* key) const {
+    require(has(key), "its metadata lacks '", key, "'");
+    return file_.metadata().at(key);
+  }
+
+  template <class Number>
+  [[gnu::noinline]] Number number(const char* key, Number least, Number most) const {
+    const std::string& digits = word(key);
+    Number value{};
+    const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+    require(error == std::errc() && end == digits.data() + digits.size() && is_finite(double(value)) &&
+                value >= least && value <= most,
+            "its '", key, "' is '", digits, "', not a number from ", least, " to ", most);
+    return value;
+  }
+
+  [[gnu::noinline]] bool is(const char* key, const char* yes, const char* no) const {
+    require(word(key) == yes || word(key) == no, "its '", key, "' is '", word(key), "', not ", yes, " or ", no);
+    return word(key) == yes;
+  }
+
+ private:
+  const Safetensors& file_;
+};
+
+inline const BlockKind* block_named(const std::string& name, std::span<const BlockKind> blocks) {
+  for (const BlockKind& block : blocks) {
+    if (name == block.name) return &block;
+  }
+  fail("it has a '", name, "' block in GraphSAGE's place, which this program lacks; pass its BlockKind to describe()");
+}
+
+inline ModelDescription read_description(const MetadataReader& file, std::span<const BlockKind> blocks) {
+  constexpr double huge = 1e9;
+  ModelDescription model;
+  model.config = {.encoder = encoder_named(file.word("encoder")),
+                  .graph = graph_named(file.word("graph")),
+                  .sage_scales = file.number<Index>("sage_scales", 0, 4),
+                  .attention = file.is("attention", "true", "false"),
+                  .min_depth = file.number("min_depth", 0.0, huge),
+                  .max_depth = file.number("max_depth", 0.0, huge),
+                  .uncertainty = !file.has("uncertainty") || file.is("uncertainty", "true", "false")};
+  if (Knn* knn = std::get_if<Knn>(&model.config.graph)) {
+    *knn = {file.number<Index>("knn_k", 1, op::NearestNeighbours::max_k), file.number("knn_feature_weight", 0.0, huge),
+            file.number("knn_position_weight", 0.0, huge)};
+  }
+  model.lens.rule = file.is("lens", "aware", "plain") ? LensRule::aware : LensRule::plain;
+  model.lens.input = {file.number<Index>("input_height", 1, Lens::max_side),
+                      file.number<Index>("input_width", 1, Lens::max_side)};
+  if (file.has("focal")) model.lens.focal = file.number("focal", 1e-3, huge);
+  if (file.has("block")) {
+    model.config.block = block_named(file.word("block"), blocks);
+    model.config.block_input = model.lens.input;
+  }
+  return model;
+}
+
+}  // namespace detail
+
+inline Metadata to_metadata(const ModelDescription& model) {
+  using detail::exact_text;
+  const auto& [config, lens] = model;
+  Metadata metadata{{"graphdepth_format", text(weight_format_version)},
+                    {"encoder", to_string(config.encoder)},
+                    {"graph", to_string(config.graph)},
+                    {"sage_scales", text(config.sage_scales)},
+                    {"attention", config.attention ? "true" : "false"},
+                    {"min_depth", exact_text(config.min_depth)},
+                    {"max_depth", exact_text(config.max_depth)},
+                    {"lens", lens.rule == LensRule::aware ? "aware" : "plain"},
+                    {"input_height", text(lens.input.height)},
+                    {"input_width", text(lens.input.width)}};
+  if (!config.uncertainty) metadata["uncertainty"] = "false";
+  if (config.block != nullptr) metadata["block"] = config.block->name;
+  if (lens.focal) metadata["focal"] = exact_text(*lens.focal);
+  if (const Knn* knn = std::get_if<Knn>(&config.graph)) {
+    metadata["knn_k"] = text(knn->k);
+    metadata["knn_feature_weight"] = exact_text(knn->feature_weight);
+    metadata["knn_position_weight"] = exact_text(knn->position_weight);
+  }
+  return metadata;
+}
+
+inline bool describes_itself(const Safetensors& file) { return file.metadata().contains("graphdepth_format"); }
+
+/// `blocks` are those that the file may have in GraphSAGE's place.
+inline ModelDescription describe(const Safetensors& file, std::span<const BlockKind> blocks = {}) {
+  const detail::MetadataReader reader(file);
+  require(describes_itself(file), file.name(), " does not describe a GraphDepth model. An ImageNet encoder is ",
+          "for training (--encoder-weights); a PyTorch state_dict needs the metadata in docs/file-formats.md");
+  check_format_version(file);
+  try {
+    return detail::read_description(reader, blocks);
+  } catch (const Error& error) {
+    fail(file.name(), ": ", error.what());
+  }
+}
+
+}  // namespace graphdepth

@@ -1,0 +1,12 @@
+#pragma once
+
+// Layers and optimizers.
+#include "graphdepth/nn/channel_attention.hpp"
+#include "graphdepth/nn/dropout.hpp"
+#include "graphdepth/nn/linear.hpp"
+#include "graphdepth/nn/norm.hpp"
+#include "graphdepth/nn/pool.hpp"
+#include "graphdepth/nn/resize.hpp"
+#include "graphdepth/nn/transformer.hpp"
+#include "graphdepth/optim/adam.hpp"
+#include "graphdepth/tensor.hpp"

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+
+#include "graphdepth/ops/operands.hpp"
+
+namespace graphdepth {
+
+/// What a Map computes from up to three elements a, b, c and two constants p, q. Tests give 1 or 0.
+enum class Function : std::uint8_t {
+  constant,  ///< p
+
+  affine,  ///< p a + q
+  abs,
+  sqrt,
+  exp,
+  log,
+  tanh,
+  power,    ///< a to the power p
+  clamp,    ///< a, limited to [p, q]; NaN stays NaN
+  relu,     ///< NaN stays NaN
+  sigmoid,  ///< p + (q - p) / (1 + exp(-a))
+  gelu,     ///< The exact form, with erf
+  is_finite,
+
+  add,
+  subtract,
+  multiply,
+  divide,
+  maximum,  ///< NaN wins
+  minimum,  ///< NaN wins
+  less,
+  less_equal,
+  equal,
+  gate,  ///< a / (1 + exp(-b))
+
+  // a is the gradient of the result, and b what the forward function took (x) or gave (y).
+  abs_gradient,      ///< b is x; zero at zero
+  sqrt_gradient,     ///< b is y
+  tanh_gradient,     ///< b is y
+  power_gradient,    ///< b is x
+  clamp_gradient,    ///< b is x; a on [p, q], ends included
+  relu_gradient,     ///< b is y; zero where b <= 0
+  sigmoid_gradient,  ///< b is x
+  gelu_gradient,     ///< b is x
+  softmax_gradient,  ///< b is y, and c the sum of a b over its row
+
+  where,  ///< b where a is not zero, else c
+};
+
+namespace op {
+
+/// y = x, between any strides and any two types. Numbers become integers by truncation, saturating; NaN becomes 0.
+struct Copy {
+  View x, y;
+  Operands operands() const { return {{&x}, {&y}}; }
+};
+
+/// y = function(a, b, c; p, q). Operands have y's shape and any strides, and an input may be y itself.
+struct Map {
+  Function function;
+  View a{}, b{}, c{}, y;
+  double p = 0, q = 0;
+  Operands operands() const { return {{&a, &b, &c}, {&y}}; }
+};
+
+}  // namespace op
+
+}  // namespace graphdepth

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <vector>
+
+#include "graphdepth/ops/adam_settings.hpp"
+#include "graphdepth/ops/operands.hpp"
+
+namespace graphdepth::op {
+
+/// One update of all parameters: divides the gradients by the loss scale, clips them and applies Adam, or changes no
+/// parameter if they are not finite. Everything that varies between steps is on the device, so a step can be replayed.
+struct AdamStep {
+  struct Slot {
+    View value, gradient;              ///< Of one type, which may differ between slots.
+    View master{};                     ///< Beside a 16-bit value: the float32 weights, which `value` is rounded from.
+    View first_moment, second_moment;  ///< Wide.
+    double rate_scale = 1;
+    /// Optional: the value's exponential moving average and its master. Such a slot may have no gradient or moments.
+    View ema{}, ema_master{};
+  };
+  std::vector<Slot> slots;
+  AdamSettings settings;
+  View counts;         ///< An AdamCounts.
+  View loss_scale{};   ///< An optional float32 scalar, which the step adapts.
+  View gradient_norm;  ///< A float32 scalar that receives the unscaled norm before clipping.
+};
+
+}  // namespace graphdepth::op

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+
+#include "graphdepth/ops/operands.hpp"
+#include "graphdepth/ops/window.hpp"
+
+namespace graphdepth {
+
+enum class Pooling : std::uint8_t { max, average };
+
+namespace op {
+
+/// Padding never wins a maximum, and counts as zero in an average. The window is not dilated.
+struct Pool {
+  Pooling pooling;
+  View x, y;
+  View winner{};  ///< Optional uint8 output of y's shape: the tap, row by row, of the first maximum or the last NaN.
+  Window window;
+  Operands operands() const { return {{&x}, {&y, &winner}}; }
+};
+
+struct PoolGradient {
+  Pooling pooling;
+  View dy, winner{}, dx;
+  Window window;
+  Operands operands() const { return {{&dy, &winner}, {&dx}}; }
+};
+
+}  // namespace op
+
+}  // namespace graphdepth

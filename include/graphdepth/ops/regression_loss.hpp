@@ -1,0 +1,29 @@
+#pragma once
+
+#include "graphdepth/ops/operands.hpp"
+
+namespace graphdepth::op {
+
+/// With e = depth - target on the pixels whose target is finite and positive, the loss sums
+/// absolute * |e| + gradient * (|e right - e| + |e below - e|) + uncertainty * (|e| exp(-log_scale) + log_scale).
+/// A difference needs both its pixels.
+struct DepthLossWeights {
+  double absolute = 0.85, gradient = 0.15, uncertainty = 0.5;
+};
+
+/// All operands are wide. The maps have one channel.
+struct DepthLoss {
+  View depth, log_scale, target;
+  View total, valid;  ///< Scalars: the sum above, and the number of pixels in it.
+  DepthLossWeights weights;
+  Operands operands() const { return {{&depth, &log_scale, &target}, {&total, &valid}}; }
+};
+
+struct DepthLossGradient {
+  View dtotal, depth, log_scale, target;
+  View ddepth, dlog_scale;
+  DepthLossWeights weights;
+  Operands operands() const { return {{&dtotal, &depth, &log_scale, &target}, {&ddepth, &dlog_scale}}; }
+};
+
+}  // namespace graphdepth::op

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+
+#include "graphdepth/ops/operands.hpp"
+#include "graphdepth/ops/reduce.hpp"
+
+namespace graphdepth {
+
+/// How a graph's edges are given: as lists, or by the 4 or 8 cells around each cell of a grid.
+enum class Topology : std::uint8_t { lists, grid4, grid8 };
+
+namespace op {
+
+/// For each node, the nodes it hears from. Features with more rows than the graph has nodes are a batch of copies.
+struct Adjacency {
+  Topology topology = Topology::lists;
+  Index height = 0, width = 0;  ///< Of a grid.
+  View offsets{};               ///< int32 [nodes + 1]: node i's list is neighbours[offsets[i] .. offsets[i + 1]).
+  View neighbours{};            ///< int32 [edges]
+
+  Index nodes() const { return topology == Topology::lists ? offsets.size() - 1 : height * width; }
+};
+
+/// Each row of y is the mean of its neighbours' rows of x [..., channels], or zeros if it has none.
+struct NeighbourMean {
+  Adjacency graph;
+  View x, y;
+  bool append_self = false;  ///< y is [..., 2 channels]: the mean, then the node's own row.
+  Operands operands() const { return {{&x, &graph.offsets, &graph.neighbours}, {&y}}; }
+};
+
+struct NeighbourMeanGradient {
+  Adjacency graph, reversed;
+  View dy, dx;
+  bool append_self = false;
+  Operands operands() const { return {{&dy, &graph.offsets, &reversed.offsets, &reversed.neighbours}, {&dx}}; }
+};
+
+/// Turns every edge of a graph of lists around. Each new list is in rising order, so sums over it repeat exactly.
+struct ReverseEdges {
+  Adjacency graph;
+  View offsets, neighbours;
+  Operands operands() const { return {{&graph.offsets, &graph.neighbours}, {&offsets, &neighbours}}; }
+};
+
+/// The entries of a sparse matrix, row by row. All three are int32.
+struct SparseRows {
+  View offsets;  ///< [rows + 1]: row i has the entries at positions offsets[i] .. offsets[i + 1].
+  View columns;  ///< [entries]
+  View numbers;  ///< [entries]: each entry's own number, which is its row in a tensor of weights.
+};
+
+/// Row i of y [rows, heads, width] combines the rows of x [columns, heads, width] that its entries name, or is zero if
+/// it has none. NaN wins.
+struct Aggregate {
+  Reduction reduction;
+  SparseRows matrix;
+  View x;
+  View weights{};  ///< Optional, wide [entries, heads]: what each term is multiplied by.
+  View y;
+  Operands operands() const { return {{&x, &weights, &matrix.offsets, &matrix.columns, &matrix.numbers}, {&y}}; }
+};
+
+/// For each entry and head, the dot product of its row of a [rows, heads, width] and its column's row of b.
+struct EntryProducts {
+  SparseRows matrix;
+  View a, b;
+  View y;  ///< Wide [entries, heads], by the entries' numbers.
+  Operands operands() const { return {{&a, &b, &matrix.offsets, &matrix.columns, &matrix.numbers}, {&y}}; }
+};
+
+/// y [i, c] sums x [j, c] over row i's columns j for which own [i, c] equals other [j, c]. Without x it counts them.
+struct SumMatches {
+  SparseRows matrix;
+  View own, other, x{}, y;
+  Operands operands() const { return {{&own, &other, &x, &matrix.offsets, &matrix.columns}, {&y}}; }
+};
+
+}  // namespace op
+
+}  // namespace graphdepth

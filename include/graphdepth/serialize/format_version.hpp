@@ -1,0 +1,18 @@
+#pragma once
+
+#include "graphdepth/serialize/safetensors.hpp"
+
+namespace graphdepth {
+
+/// Files of this version and older open; a change to what a name or a value means raises it.
+inline constexpr Index weight_format_version = 1;
+
+/// Refuses a file from a later release. A file that records no version, such as PyTorch's, passes.
+inline void check_format_version(const Safetensors& file) {
+  const auto version = file.metadata().find("graphdepth_format");
+  if (version == file.metadata().end()) return;
+  require(version->second == text(weight_format_version), file.name(), " has weight format ", version->second,
+          ", newer than the ", weight_format_version, " that this release reads; upgrade graphdepth");
+}
+
+}  // namespace graphdepth

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+
+#include "graphdepth/core/error.hpp"
+#include "graphdepth/core/scalar.hpp"
+
+namespace graphdepth {
+
+struct Size {
+  Index height = 0, width = 0;
+
+  double area() const { return double(height) * double(width); }
+  double diagonal() const { return std::hypot(double(height), double(width)); }
+  bool operator==(const Size&) const = default;
+};
+
+/// In pixels, from the top left corner of a picture.
+struct Point {
+  double x = 0, y = 0;
+};
+
+/// In pixels from the picture's top left corner.
+struct Box {
+  double left = 0, top = 0, right = 0, bottom = 0;
+
+  double width() const { return right - left; }
+  double height() const { return bottom - top; }
+  bool has_area() const { return is_finite(width() + height()) && width() > 0 && height() > 0; }
+
+  Box clipped_to(Size picture) const {
+    return {std::max(left, 0.0), std::max(top, 0.0), std::min(right, double(picture.width)),
+            std::min(bottom, double(picture.height))};
+  }
+
+  friend std::string to_string(const Box& box) {
+    return text("left ", box.left, ", top ", box.top, ", right ", box.right, ", bottom ", box.bottom);
+  }
+};
+
+}  // namespace graphdepth

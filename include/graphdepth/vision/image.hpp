@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "graphdepth/ops/pixel_format.hpp"
+
+namespace graphdepth {
+
+/// Larger images are refused before they are decoded. A 200-megapixel phone photo fits.
+inline constexpr Index max_image_pixels = Index{1} << 28;
+
+/// Upright 8-bit pixels that somebody else owns.
+struct ImageView {
+  const std::uint8_t* pixels = nullptr;
+  Index height = 0, width = 0;
+  PixelFormat format = PixelFormat::rgb;
+  Index row_stride = 0;                ///< In bytes; 0 means that the rows have no gaps.
+  std::optional<double> exif_focal{};  ///< In pixels, if the file recorded one.
+
+  Index bytes_per_row() const { return row_stride != 0 ? row_stride : width * bytes_per_pixel(format); }
+};
+
+/// An upright RGB picture.
+struct Image {
+  Index height = 0, width = 0;
+  std::vector<std::uint8_t> pixels{};  ///< [height, width, 3]
+  std::optional<double> exif_focal{};  ///< In pixels, if the file recorded one.
+
+  operator ImageView() const { return {pixels.data(), height, width, PixelFormat::rgb, 0, exif_focal}; }
+};
+
+/// One float per pixel, top row first.
+struct Plane {
+  Index height = 0, width = 0;
+  std::vector<float> values{};
+
+  float operator()(Index y, Index x) const { return values[y * width + x]; }
+  float& operator()(Index y, Index x) { return values[y * width + x]; }
+};
+
+}  // namespace graphdepth

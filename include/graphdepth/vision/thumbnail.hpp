@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <vector>
+
+#include "graphdepth/vision/image.hpp"
+#include "graphdepth/vision/resample.hpp"
+
+namespace graphdepth {
+
+/// A picture at another size, anti-aliased.
+inline Image thumbnail(const ImageView& photo, Index height, Index width) {
+  std::vector<float> colours(height * width * 3);
+  Resampler(photo, {0, 0, double(photo.height), double(photo.width)}, height, width)
+      .write_rows(0, height, colours.data());
+  Image small{height, width};
+  for (const float colour : colours) small.pixels.push_back(std::uint8_t(std::lround(colour)));
+  return small;
+}
+
+/// Takes the nearest value, so that depth never blends with a hole.
+inline Plane thumbnail(const Plane& plane, Index height, Index width) {
+  Plane small{height, width};
+  for (Index y = 0; y < height; ++y) {
+    for (Index x = 0; x < width; ++x) {
+      small.values.push_back(plane((2 * y + 1) * plane.height / (2 * height), (2 * x + 1) * plane.width / (2 * width)));
+    }
+  }
+  return small;
+}
+
+}  // namespace graphdepth

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "graphdepth/core/error.hpp"
+#include "graphdepth/util/strings.hpp"
+
+namespace graphdepth {
+
+/// Tukey's summary. The whiskers end at the last values within 1.5 box lengths of the box, and the rest are outliers.
+struct Spread {
+  double low = 0, first_quartile = 0, median = 0, third_quartile = 0, high = 0;
+  std::vector<double> outliers{};  ///< Rising.
+
+  static Spread of(std::vector<double> values) {
+    require(!values.empty() && std::ranges::all_of(values, [](double value) { return is_finite(value); }),
+            "a box plot needs at least one value, and all of them finite");
+    std::ranges::sort(values);
+    const auto quantile = [&](double share) {
+      const double at = share * double(values.size() - 1);
+      return std::lerp(values[std::size_t(at)], values[std::size_t(std::ceil(at))], at - std::floor(at));
+    };
+    Spread spread{.first_quartile = quantile(0.25), .median = quantile(0.5), .third_quartile = quantile(0.75)};
+    const double reach = 1.5 * (spread.third_quartile - spread.first_quartile);
+    const auto first = std::ranges::lower_bound(values, spread.first_quartile - reach);
+    const auto end = std::ranges::upper_bound(values, spread.third_quartile + reach);
+    spread.low = *first;
+    spread.high = *(end - 1);
+    values.erase(first, end);
+    spread.outliers = std::move(values);
+    return spread;
+  }
+};
+
+/// An SVG drawing with one row for each named spread of errors, on a logarithmic axis of metres.
+inline std::string box_plot_svg(const std::vector<std::pair<std::string, Spread>>& rows) {
+  constexpr Index margin = 190, decade = 130, row_height = 26;
+  constexpr int least_power = -2, most_power = 3;
+  const Index bottom = (std::ssize(rows) + 1) * row_height;
+  const auto x_of = [&](double metres) {
+    const double power = std::clamp<double>(std::log10(std::max(metres, 1e-9)), least_power, most_power);
+    return Index(margin + (power - least_power) * decade);
+  };
+  std::string svg =
+      text("<svg xmlns='http://www.w3.org/2000/svg' width='", x_of(1e9) + 40, "' height='", bottom + 50,
+           "' font-family='sans-serif' font-size='13'>\n<rect width='100%' height='100%' fill='white'/>\n");
+  const auto draw = [&](const std::string& path, const char* style) {
+    svg += text("<path d='", path, "' ", style, "/>\n");
+  };
+  const auto write = [&](Index x, Index y, const char* anchor, const std::string& words) {
+    svg += text("<text x='", x, "' y='", y, "' text-anchor='", anchor, "'>");
+    for (const char letter : words) svg += letter == '<' ? "&lt;" : letter == '&' ? "&amp;" : std::string(1, letter);
+    svg += "</text>\n";
+  };
+  for (int power = least_power; power <= most_power; ++power) {
+    draw(text("M", x_of(std::pow(10, power)), " 10V", bottom), "stroke='#ddd'");
+    write(x_of(std::pow(10, power)), bottom + 16, "middle", significant(std::pow(10, power), 4));
+  }
+  write(x_of(3), bottom + 38, "middle", "absolute error in metres");
+  Index y = 0;
+  for (const auto& [name, spread] : rows) {
+    y += row_height;
+    write(margin - 10, y + 4, "end", name);
+    draw(text("M", x_of(spread.low), " ", y, "H", x_of(spread.high)), "stroke='black'");
+    draw(text("M", x_of(spread.first_quartile), " ", y - 8, "H", x_of(spread.third_quartile), "v16H",
+              x_of(spread.first_quartile), "zM", x_of(spread.median), " ", y - 8, "v16"),
+         "stroke='black' fill='#9ecae1'");
+    std::string marks;
+    Index marked = -1;
+    for (const double outlier : spread.outliers) {
+      if (std::exchange(marked, x_of(outlier)) != x_of(outlier)) marks += text("M", x_of(outlier), " ", y - 3, "v6");
+    }
+    draw(marks, "stroke='#cb181d'");
+  }
+  return svg + "</svg>\n";
+}
+
+}  // namespace graphdepth
