@@ -24,9 +24,11 @@ class Override {
   T saved_;
 };
 
-using TracedCall =
-    std::variant<op::Copy, op::Map, op::Reduce, op::Matmul, op::Convolve, op::Normalize, op::LayerNorm, op::Softmax,
-                 op::Attention, op::Pool, op::Resize, op::NeighbourMean, op::NearestNeighbours>;
+template <class Ignored, class... Calls>
+using VariantOfRest = std::variant<Calls...>;
+#define GRAPHDEPTH_NEXT_CALL(Name) , op::Name
+using TracedCall = VariantOfRest<void GRAPHDEPTH_INFERENCE_OPERATIONS(GRAPHDEPTH_NEXT_CALL)>;
+#undef GRAPHDEPTH_NEXT_CALL
 
 struct ThreadState {
   bool records_gradients = true;

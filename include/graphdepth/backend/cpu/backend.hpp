@@ -35,27 +35,13 @@ inline void prepare_image(const op::PrepareImage& call) {
   if (!direct) copy({floats, call.y});
 }
 
+#define GRAPHDEPTH_RUN_BY_DISPATCH(Name) \
+  void run(const op::Name& call) override { dispatch(call); }
+
 template <class Target, bool with_double>
 class InferenceKernels : public Backend {
  public:
-  void run(const op::Copy& call) override { copy(call); }
-  void run(const op::Map& call) override {
-    if (call.function == Function::gate && call.b.storage()->bytes < call.b.bytes()) return gate_broadcast(call);
-    if (call.function != Function::constant || call.y.dtype() == DType::float32) return dispatch(call);
-    copy({View::borrow(&call.p, call.y.device(), DType::float64, {}).broadcast(call.y.shape()), call.y});
-  }
-  void run(const op::Reduce& call) override { dispatch(call); }
-  void run(const op::Matmul& call) override { dispatch(call); }
-  void run(const op::Convolve& call) override { dispatch(call); }
-  void run(const op::Normalize& call) override { dispatch(call); }
-  void run(const op::LayerNorm& call) override { dispatch(call); }
-  void run(const op::Softmax& call) override { dispatch(call); }
-  void run(const op::Attention& call) override { dispatch(call); }
-  void run(const op::Pool& call) override { dispatch(call); }
-  void run(const op::Resize& call) override { dispatch(call); }
-  void run(const op::NeighbourMean& call) override { dispatch(call); }
-  void run(const op::NearestNeighbours& call) override { dispatch(call); }
-  void run(const op::PrepareImage& call) override { prepare_image(call); }
+  GRAPHDEPTH_INFERENCE_OPERATIONS(GRAPHDEPTH_RUN_BY_DISPATCH)
 
   std::shared_ptr<const op::PreparedFilter> prepare(const View& weight) override {
     return for_type<Target, with_double>(weight.dtype(), [&](auto target) { return prepare_filter(target, weight); });
@@ -63,6 +49,14 @@ class InferenceKernels : public Backend {
   std::function<void()> replayable(std::function<void()> work) override { return work; }
   void synchronize() override {}
 
+  static void dispatch(const op::Copy& call) { copy(call); }
+  static void dispatch(const op::PrepareImage& call) { prepare_image(call); }
+  static void dispatch(const op::Map& call) {
+    if (call.function == Function::gate && call.b.storage()->bytes < call.b.bytes()) return gate_broadcast(call);
+    if (call.function != Function::constant || call.y.dtype() == DType::float32) return dispatch<op::Map>(call);
+    copy({View::borrow(&call.p, call.y.device(), DType::float64, {}).broadcast(call.y.shape()), call.y});
+  }
+  /// Every other operation has an overload of `compute` in simd/.
   template <class Call>
   static void dispatch(const Call& call) {
     const op::Operands operands = call.operands();
@@ -123,31 +117,20 @@ class NarrowKernels final : public InferenceKernels<Target, false> {
 template <class Target>
 class TrainingKernels : public TrainingBackend {
  public:
-  void run(const op::ConvolveInputGradient& call) override { dispatch(call); }
-  void run(const op::ConvolveWeightGradient& call) override { dispatch(call); }
-  void run(const op::BatchStatistics& call) override { dispatch(call); }
-  void run(const op::NormalizeGradient& call) override { dispatch(call); }
-  void run(const op::LayerNormGradient& call) override { dispatch(call); }
-  void run(const op::AttentionGradient& call) override { dispatch(call); }
-  void run(const op::PoolGradient& call) override { dispatch(call); }
-  void run(const op::ResizeGradient& call) override { dispatch(call); }
-  void run(const op::ReverseEdges& call) override { reverse_edges(call); }
-  void run(const op::NeighbourMeanGradient& call) override { dispatch(call); }
-  void run(const op::Aggregate& call) override { dispatch(call); }
-  void run(const op::EntryProducts& call) override { dispatch(call); }
-  void run(const op::SumMatches& call) override { dispatch(call); }
-  void run(const op::DropoutMask& call) override {
+  GRAPHDEPTH_TRAINING_OPERATIONS(GRAPHDEPTH_RUN_BY_DISPATCH)
+
+ private:
+  static void dispatch(const op::ReverseEdges& call) { reverse_edges(call); }
+  static void dispatch(const op::DropoutMask& call) {
     require(call.y.dtype() == wide(call.y.dtype()), "the CPU does not compute in ", call.y.dtype(), "; use float32");
     call.y.dtype() == DType::float64 ? dropout_mask<double>(call) : dropout_mask<float>(call);
   }
-  void run(const op::DepthLoss& call) override { loss(call); }
-  void run(const op::DepthLossGradient& call) override { loss(call); }
-  void run(const op::AdamStep& call) override {
+  static void dispatch(const op::DepthLoss& call) { loss(call); }
+  static void dispatch(const op::DepthLossGradient& call) { loss(call); }
+  static void dispatch(const op::AdamStep& call) {
     const DType type = call.slots.empty() ? DType::float32 : call.slots[0].value.dtype();
     for_type<Target, true>(type, [&](auto target) { compute(target, call); });
   }
-
- private:
   template <class Call>
   static void dispatch(const Call& call) {
     InferenceKernels<Target, true>::dispatch(call);
@@ -157,6 +140,8 @@ class TrainingKernels : public TrainingBackend {
     call.depth.dtype() == DType::float64 ? depth_loss<double>(call) : depth_loss<float>(call);
   }
 };
+
+#undef GRAPHDEPTH_RUN_BY_DISPATCH
 
 template <class Target>
 class Bfloat16TrainingKernels final : public TrainingKernels<Target> {

@@ -7,32 +7,11 @@
 /// The launchers of our own kernels, which kernels.cuh defines. No operand has 2^31 elements or more.
 namespace graphdepth::cuda {
 
-void run(Queue& queue, const op::Copy& call);
-void run(Queue& queue, const op::Map& call);
-void run(Queue& queue, const op::Reduce& call);
-void run(Queue& queue, const op::Normalize& call);
-void run(Queue& queue, const op::LayerNorm& call);
-void run(Queue& queue, const op::Softmax& call);
-void run(Queue& queue, const op::Pool& call);
-void run(Queue& queue, const op::Resize& call);
-void run(Queue& queue, const op::NeighbourMean& call);
-void run(Queue& queue, const op::PrepareImage& call);
-
-void run(Queue& queue, const op::BatchStatistics& call);
-void run(Queue& queue, const op::NormalizeGradient& call);
-void run(Queue& queue, const op::LayerNormGradient& call);
-void run(Queue& queue, const op::PoolGradient& call);
-void run(Queue& queue, const op::ResizeGradient& call);
-void run(Queue& queue, const op::ReverseEdges& call);
-void run(Queue& queue, const op::NeighbourMeanGradient& call);
-void run(Queue& queue, const op::DepthLoss& call);
-void run(Queue& queue, const op::DepthLossGradient& call);
-void run(Queue& queue, const op::AdamStep& call);
-
-void run(Queue& queue, const op::Aggregate& call);
-void run(Queue& queue, const op::EntryProducts& call);
-void run(Queue& queue, const op::SumMatches& call);
-void run(Queue& queue, const op::DropoutMask& call);
+// Those that GpuBackend sends to a library have no definition.
+#define GRAPHDEPTH_DECLARE_LAUNCHER(Name) void run(Queue& queue, const op::Name& call);
+GRAPHDEPTH_INFERENCE_OPERATIONS(GRAPHDEPTH_DECLARE_LAUNCHER)
+GRAPHDEPTH_TRAINING_OPERATIONS(GRAPHDEPTH_DECLARE_LAUNCHER)
+#undef GRAPHDEPTH_DECLARE_LAUNCHER
 
 /// To ask the driver whether it can run them.
 const void* any_kernel();
