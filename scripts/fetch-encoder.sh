@@ -4,15 +4,15 @@ set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 
 name=${1:-resnet101}
-name=${name#timm/}
 publisher=timm
+if [[ $name =~ ^([[:alnum:]][[:alnum:]_-]*)/(.*)$ ]]; then publisher=${BASH_REMATCH[1]} name=${BASH_REMATCH[2]}; fi
 case $name in
   resnet18) name=resnet18.tv_in1k ;;
   resnet34 | resnet50 | resnet101) name=$name.a1_in1k ;;
   dinov2-small) publisher=facebook ;;
 esac
 if (($# > 1)) || [[ ! $name =~ ^[[:alnum:]][[:alnum:]_.-]*$ ]]; then
-  echo "usage: scripts/fetch-encoder.sh [resnet18 | resnet34 | resnet50 | resnet101 | dinov2-small | a timm name such as resnet50.tv_in1k]" >&2
+  echo "usage: scripts/fetch-encoder.sh [resnet18 | resnet34 | resnet50 | resnet101 | dinov2-small | a timm name such as resnet50.tv_in1k | PUBLISHER/NAME]" >&2
   exit 2
 fi
 

@@ -33,9 +33,7 @@ GraphKind graph_with_k(const std::string& name) {
 }
 
 void add_encoder_option(CLI::App& command, GraphDepthConfig& model) {
-  add_named(command, "--encoder", model.encoder, encoder_named,
-            "resnet18, resnet34, resnet50, resnet101 or dinov2-small")
-      ->default_str(to_string(model.encoder));
+  add_named(command, "--encoder", model.encoder, encoder_named, encoder_names())->default_str(to_string(model.encoder));
 }
 
 void add_decoder_options(CLI::App& command, GraphDepthConfig& model) {

@@ -180,7 +180,7 @@ TEST_SUITE("slow") {
   TEST_CASE("an encoder loads in any of timm's and torchvision's forms") {
     const Scratch scratch;
     const Module source({.seed = 3});
-    const ResNet resnet(source.scope(), layout_of(Encoder::resnet18).resnet);
+    const ResNet resnet(source.scope(), {{2, 2, 2, 2}, false});
     const AnyGraphDepth model({.encoder = Encoder::resnet18}, {.random_weights = false});
     for (const auto& [type, prefix, extras] :
          {std::tuple{DType::float32, "", true}, {DType::float16, "module.", true}, {DType::bfloat16, "", false}}) {

@@ -7,42 +7,10 @@
 #include <variant>
 
 #include "graphdepth/graph/graph.hpp"
-#include "graphdepth/models/encoders/resnet.hpp"
+#include "graphdepth/models/encoders/registry.hpp"
 #include "graphdepth/models/lens.hpp"
 
 namespace graphdepth {
-
-enum class Encoder : std::uint8_t { resnet18, resnet34, resnet50, resnet101, dinov2_small };
-
-/// An encoder, and the widths of the decoder that goes with it.
-struct EncoderLayout {
-  const char* name;
-  ResNetLayout resnet;           ///< Or the one whose widths the encoder's maps have.
-  std::array<Index, 4> decoder;  ///< From 1/32 to 1/4 of the image's size.
-  Index head;
-  const char* pretrained = "encoder";  ///< The part of the model that the publisher's weights fill.
-};
-
-/// In the order of `Encoder`.
-inline constexpr std::array<EncoderLayout, 5> encoder_layouts{{
-    {"resnet18", {{2, 2, 2, 2}, false}, {256, 128, 64, 32}, 32},
-    {"resnet34", {{3, 4, 6, 3}, false}, {256, 128, 64, 32}, 32},
-    {"resnet50", {{3, 4, 6, 3}, true}, {512, 256, 160, 128}, 64},
-    {"resnet101", {{3, 4, 23, 3}, true}, {512, 256, 160, 128}, 64},
-    {"dinov2-small", {{2, 2, 2, 2}, false}, {256, 128, 64, 32}, 32, "encoder.vit"},
-}};
-
-inline const EncoderLayout& layout_of(Encoder encoder) { return encoder_layouts[static_cast<std::size_t>(encoder)]; }
-inline const char* to_string(Encoder encoder) { return layout_of(encoder).name; }
-
-inline Encoder encoder_named(std::string_view name) {
-  std::string known;
-  for (const EncoderLayout& layout : encoder_layouts) {
-    if (name == layout.name) return static_cast<Encoder>(&layout - encoder_layouts.data());
-    known += text(known.empty() ? "" : ", ", layout.name);
-  }
-  fail("there is no encoder '", name, "'; the encoders are ", known);
-}
 
 /// How a map's pixels are joined.
 using GraphKind = std::variant<Grid, Knn>;
@@ -83,7 +51,6 @@ struct GraphDepthConfig {
   const BlockKind* block = nullptr;      ///< Takes GraphSAGE's place. It must outlive the model.
   Size block_input{};                    ///< The training input's size, for `block`.
 
-  bool has_transformer() const { return encoder == Encoder::dinov2_small; }
   bool operator==(const GraphDepthConfig&) const = default;
 };
 

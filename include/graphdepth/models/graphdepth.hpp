@@ -7,7 +7,6 @@
 
 #include "graphdepth/graph/layers/sage.hpp"
 #include "graphdepth/models/config.hpp"
-#include "graphdepth/models/encoders/dinov2.hpp"
 #include "graphdepth/nn/channel_attention.hpp"
 #include "graphdepth/nn/resize.hpp"
 
@@ -27,10 +26,9 @@ class DecoderStage {
       : attention_(config.attention && scale > 0 ? std::optional(ChannelAttention(scope / "attention", inputs))
                                                  : std::nullopt),
         fuse_(scope / "fuse.conv", inputs, outputs,
-              {.size = 3, .padding = 1, .bias = false, .he_scale = config.has_transformer()}),
+              {.size = 3, .padding = 1, .bias = false, .he_scale = !spec_of(config.encoder).decoder_batch_norm}),
         graph_(config.graph) {
-    // A transformer's maps are normalised already, and batch statistics would hide each picture's scale.
-    if (!config.has_transformer()) norm_.emplace(scope / "fuse.bn", outputs);
+    if (spec_of(config.encoder).decoder_batch_norm) norm_.emplace(scope / "fuse.bn", outputs);
     if (scale >= config.sage_scales) return;
     if (config.block == nullptr) {
       sage_.emplace(scope / "sage", outputs, outputs);
@@ -101,9 +99,9 @@ class AnyGraphDepth : public Module {
   explicit AnyGraphDepth(const GraphDepthConfig& config, const ModuleOptions& options = {})
       : Module(options),
         config_(checked(config)),
-        encoder_(make_encoder()),
+        encoder_(spec().make(scope("encoder"))),
         decoder_(make_decoder()),
-        heads_(scope(), layout().decoder.back(), layout().head, config.uncertainty) {}
+        heads_(scope(), spec().decoder.back(), spec().head, config.uncertainty) {}
 
   const GraphDepthConfig& config() const { return config_; }
 
@@ -142,8 +140,6 @@ class AnyGraphDepth : public Module {
   }
 
  private:
-  using Encode = std::function<std::array<AnyTensor, 4>(const AnyTensor&)>;
-
   static GraphDepthConfig checked(const GraphDepthConfig& config) {
     require(config.min_depth >= 0 && config.min_depth < config.max_depth && is_finite(config.max_depth),
             "GraphDepth: the depth range must rise from zero or more, but is ", config.min_depth, " to ",
@@ -153,25 +149,20 @@ class AnyGraphDepth : public Module {
     return config;
   }
 
-  const EncoderLayout& layout() const { return layout_of(config_.encoder); }
-
-  Encode make_encoder() const {
-    if (config_.has_transformer()) return Dinov2Encoder(scope("encoder"));
-    return ResNet(scope("encoder"), layout().resnet);
-  }
+  const EncoderSpec& spec() const { return spec_of(config_.encoder); }
 
   std::vector<DecoderStage> make_decoder() const {
     std::vector<DecoderStage> stages;
     for (Index scale = 0; scale < 4; ++scale) {
-      const Index inputs = layout().resnet.channels(3 - scale) + (scale > 0 ? layout().decoder[scale - 1] : 0);
+      const Index inputs = spec().channels[3 - scale] + (scale > 0 ? spec().decoder[scale - 1] : 0);
       stages.emplace_back(scale == 0 ? scope("bottleneck") : scope("decoder") / (scale - 1), config_, scale, inputs,
-                          layout().decoder[scale]);
+                          spec().decoder[scale]);
     }
     return stages;
   }
 
   GraphDepthConfig config_;
-  Encode encoder_;
+  EncoderFunction encoder_;
   std::vector<DecoderStage> decoder_;
   DepthHeads heads_;
 };

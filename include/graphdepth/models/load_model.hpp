@@ -8,14 +8,13 @@ namespace graphdepth {
 
 /// From timm's or torchvision's ImageNet classifier, whose last layer is left out, or from DINOv2's own file.
 inline void load_encoder_weights(const AnyGraphDepth& model, const std::filesystem::path& path) {
-  const std::string place = text(layout_of(model.config().encoder).pretrained, ".");
+  const std::string place = text(spec_of(model.config().encoder).pretrained, ".");
   std::vector<Parameter> encoder;
   for (const Parameter& tensor : model.state()) {
     if (tensor.name.starts_with(place)) encoder.emplace_back(tensor).name.erase(0, place.size());
   }
   const auto file = Safetensors::open(path);
-  load_tensors(encoder, file, detail::wrapper_prefix(file),
-               model.config().has_transformer() ? "embeddings.mask_token" : "fc.");
+  load_tensors(encoder, file, detail::wrapper_prefix(file), spec_of(model.config().encoder).ignored_keys);
 }
 
 }  // namespace graphdepth

@@ -17,7 +17,7 @@ inline void deepen(const AnyGraphDepth& shallow, const AnyGraphDepth& deep) {
   GraphDepthConfig wanted = deep.config();
   wanted.encoder = shallower(wanted.encoder);
   require(shallow.config() == wanted, "deepen: wants the same model on ", to_string(wanted.encoder));
-  const std::string last_norm = layout_of(wanted.encoder).resnet.bottleneck ? ".bn3." : ".bn2.";
+  const std::string last_norm = wanted.encoder == Encoder::resnet50 ? ".bn3." : ".bn2.";
   auto known = shallow.state().begin();
   for (const Parameter& tensor : deep.state()) {
     if (known != shallow.state().end() && known->name == tensor.name) {

@@ -16,11 +16,11 @@ class Distillation : public Module {
   /// `teacher` is a GraphDepth file with the encoder dinov2-small.
   Distillation(const std::filesystem::path& teacher, const AnyGraphDepth& student)
       : Module({student.device(), student.dtype()}),
-        guess_(scope("distillation"), layout_of(student.config().encoder).decoder[scale], 2 * Dinov2::width),
+        guess_(scope("distillation"), spec_of(student.config().encoder).decoder[scale], 2 * Dinov2::width),
         teacher_({.device = device(), .type = dtype(), .random_weights = false, .masters = false}),
         transformer_(teacher_.scope()) {
     const auto file = Safetensors::open(teacher);
-    const std::string prefix = text(layout_of(Encoder::dinov2_small).pretrained, ".");
+    const std::string prefix = text(spec_of(Encoder::dinov2_small).pretrained, ".");
     require(file.tensors().contains(prefix + teacher_.state().front().name), teacher,
             " cannot teach: a teacher is a trained model with the encoder dinov2-small, such as "
             "weights/indoor.safetensors");

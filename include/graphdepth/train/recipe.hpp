@@ -42,9 +42,8 @@ struct Recipe {
   bool deepen = false;              ///< The weights to start from are those of the `shallower` ResNet.
   std::filesystem::path teacher{};  ///< A trained DINOv2 model, for `Distillation`.
 
-  /// A ResNet's rates would undo what DINOv2 has learnt.
-  double peak_rate() const { return learning_rate.value_or(model.has_transformer() ? 2e-4 : 1e-3); }
-  double encoder_share() const { return encoder_rate_scale.value_or(model.has_transformer() ? 0.15 : 0.3); }
+  double peak_rate() const { return learning_rate.value_or(spec_of(model.encoder).learning_rate); }
+  double encoder_share() const { return encoder_rate_scale.value_or(spec_of(model.encoder).encoder_lr_scale); }
 
   /// The defaults for going on from a model, whose lower rate keeps what it has learnt.
   static Recipe fine_tuning(const std::filesystem::path& weights, std::span<const BlockKind> blocks = {}) {
@@ -107,8 +106,7 @@ struct Recipe {
     AdamW optimizer(
         std::move(weights),
         {.learning_rate = schedule(total_steps), .weight_decay = weight_decay, .max_gradient_norm = max_gradient_norm});
-    if (!freeze_encoder) optimizer.scale_rate(text(layout_of(model.encoder).pretrained, "."), encoder_share());
-    if (!freeze_encoder && model.has_transformer()) slow_early_blocks(optimizer);
+    if (!freeze_encoder) scale_encoder_rates(optimizer);
     return optimizer;
   }
 
@@ -132,12 +130,14 @@ struct Recipe {
   }
 
  private:
-  /// Each of DINOv2's blocks learns more slowly than the next, since the early ones are general and easily damaged.
-  static void slow_early_blocks(Adam& optimizer) {
-    double share = 1;
-    for (Index block = Dinov2::depth - 1; block >= 0; --block, share *= 0.8)
-      optimizer.scale_rate(text("encoder.vit.encoder.layer.", block, "."), share);
-    optimizer.scale_rate("encoder.vit.embeddings.", share);
+  void scale_encoder_rates(Adam& optimizer) const {
+    const std::string prefix = text(spec_of(model.encoder).pretrained, ".");
+    optimizer.scale_rate(prefix, encoder_share());
+    const LayerDecay& decay = spec_of(model.encoder).layer_decay;
+    double scale = 1;
+    for (Index block = decay.blocks - 1; block >= 0; --block, scale *= decay.factor)
+      optimizer.scale_rate(text(prefix, decay.block_prefix, block, "."), scale);
+    optimizer.scale_rate(prefix + decay.stem_prefix, scale);
   }
 };
 

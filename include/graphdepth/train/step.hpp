@@ -80,13 +80,13 @@ class TrainingStep {
     std::function<void()> replay{};
   };
 
-  /// DINOv2 uploads some when it first meets a size, which a step that a GPU replays cannot do.
+  /// DINOv2 uploads its position embeddings for a new size, which a captured step cannot do.
   void make_constants() const {
     const NoGradient only_looks;
     const auto blank = [&] {
       return AnyTensor::full({1, input_.height, input_.width, 3}, 0, model_->device(), model_->dtype());
     };
-    if (model_->config().has_transformer()) model_->encode(blank());
+    if (spec_of(model_->config().encoder).uploads_constants) model_->encode(blank());
     if (options_.distillation != nullptr) options_.distillation->lesson(blank());
   }
 

@@ -116,7 +116,7 @@ class Trainer {
     AnyGraphDepth model(description_.config, {options_.device, recipe_.precision, recipe_.seed});
     model.train();
     model.freeze_norms(recipe_.freeze_norms);
-    if (recipe_.freeze_encoder) model.freeze(layout_of(recipe_.model.encoder).pretrained);
+    if (recipe_.freeze_encoder) model.freeze(spec_of(recipe_.model.encoder).pretrained);
     return model;
   }
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "graphdepth/models/encoders/spec.hpp"
 #include "graphdepth/nn/bicubic.hpp"
 #include "graphdepth/nn/norm.hpp"
 #include "graphdepth/nn/resize.hpp"
@@ -88,5 +89,21 @@ class Dinov2Encoder {
   Conv2d edges_, coarser_edges_;
   std::vector<Conv2d> projections_;
 };
+
+inline constexpr EncoderSpec dinov2_small_spec{
+    .name = "dinov2-small",
+    .make = [](const Scope& scope) -> EncoderFunction { return Dinov2Encoder(scope); },
+    .channels = {64, 128, 256, 512},
+    .decoder = {256, 128, 64, 32},
+    .head = 32,
+    // The features are normalised already, and batch statistics would hide each image's scale.
+    .decoder_batch_norm = false,
+    .pretrained = "encoder.vit",
+    .ignored_keys = "embeddings.mask_token",
+    // A ResNet's rates would undo the pretraining, above all in the early blocks.
+    .learning_rate = 2e-4,
+    .encoder_lr_scale = 0.15,
+    .layer_decay = {0.8, Dinov2::depth, "encoder.layer.", "embeddings."},
+    .uploads_constants = true};
 
 }  // namespace graphdepth

@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "graphdepth/models/encoders/spec.hpp"
 #include "graphdepth/nn/norm.hpp"
 #include "graphdepth/nn/pool.hpp"
 
@@ -60,7 +61,7 @@ struct ResNetLayout {
   std::array<Index, 4> blocks;
   bool bottleneck;
 
-  Index channels(Index stage) const { return Index{bottleneck ? 256 : 64} << stage; }
+  constexpr Index channels(Index stage) const { return Index{bottleneck ? 256 : 64} << stage; }
 };
 
 /// ResNet (He et al., 2016) without its classifier, with torchvision's names.
@@ -92,5 +93,16 @@ class ResNet {
   ConvNorm stem_;
   std::array<std::vector<ResidualBlock>, 4> stages_;
 };
+
+template <ResNetLayout layout>
+constexpr EncoderSpec resnet_spec(const char* name) {
+  return {
+      .name = name,
+      .make = [](const Scope& scope) -> EncoderFunction { return ResNet(scope, layout); },
+      .channels = {layout.channels(0), layout.channels(1), layout.channels(2), layout.channels(3)},
+      .decoder = layout.bottleneck ? std::array<Index, 4>{512, 256, 160, 128} : std::array<Index, 4>{256, 128, 64, 32},
+      .head = layout.bottleneck ? 64 : 32,
+      .ignored_keys = "fc."};
+}
 
 }  // namespace graphdepth
