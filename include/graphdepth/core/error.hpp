@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <cstdio>
 #include <initializer_list>
 #include <stdexcept>
@@ -10,15 +11,30 @@
 
 namespace graphdepth {
 
-/// What the library throws. The message names the operation or file, what it got and what it wanted.
+enum class ErrorCode : std::uint8_t {
+  invalid_argument,  ///< A shape, a value or a combination of options that the call cannot take.
+  io,                ///< A file or folder cannot be opened, read or written.
+  invalid_file,      ///< A file's contents are damaged, ambiguous or of another kind.
+  already_exists,    ///< Going on would replace or share somebody else's files.
+  out_of_memory,
+  device,      ///< A GPU, one of its libraries or another rank is missing or has failed.
+  not_finite,  ///< Training has diverged.
+};
+
+/// What the library throws. The message names the operation or file, what it got and what it wanted. It names an option
+/// as C++ does, such as DataOptions::focal.
 class Error : public std::runtime_error {
  public:
-  using std::runtime_error::runtime_error;
+  Error(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
+  ErrorCode code() const { return code_; }
+
+ private:
+  ErrorCode code_;
 };
 
 class OutOfMemory : public Error {
  public:
-  using Error::Error;
+  explicit OutOfMemory(const std::string& message) : Error(ErrorCode::out_of_memory, message) {}
 };
 
 namespace detail {
@@ -64,7 +80,12 @@ class TextPart {
 }
 
 [[noreturn, gnu::noinline, gnu::cold]] inline void raise(std::initializer_list<TextPart> parts) {
-  throw Error(join(parts));
+  throw Error(ErrorCode::invalid_argument, join(parts));
+}
+
+[[noreturn, gnu::noinline, gnu::cold]] inline void raise(ErrorCode code, std::initializer_list<TextPart> parts) {
+  if (code == ErrorCode::out_of_memory) throw OutOfMemory(join(parts));
+  throw Error(code, join(parts));
 }
 
 }  // namespace detail
@@ -75,6 +96,7 @@ std::string text(const Parts&... parts) {
   return detail::join({detail::TextPart(parts)...});
 }
 
+/// `fail` and `require` throw `ErrorCode::invalid_argument` unless a code comes before the message.
 template <class... Parts>
 [[noreturn]] void fail(const Parts&... message) {
   detail::raise({detail::TextPart(message)...});
@@ -83,6 +105,23 @@ template <class... Parts>
 template <class... Parts>
 void require(bool condition, const Parts&... message) {
   if (!condition) detail::raise({detail::TextPart(message)...});
+}
+
+template <class... Parts>
+[[noreturn]] void fail(ErrorCode code, const Parts&... message) {
+  detail::raise(code, {detail::TextPart(message)...});
+}
+
+template <class... Parts>
+void require(bool condition, ErrorCode code, const Parts&... message) {
+  if (!condition) detail::raise(code, {detail::TextPart(message)...});
+}
+
+/// Throws `error` again after `context`, which names a file. A value that was refused there is that file's fault.
+template <class... Parts>
+[[noreturn]] void fail_in_file(const Error& error, const Parts&... context) {
+  fail(error.code() == ErrorCode::invalid_argument ? ErrorCode::invalid_file : error.code(), context..., ": ",
+       error.what());
 }
 
 }  // namespace graphdepth

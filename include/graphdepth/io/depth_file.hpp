@@ -65,7 +65,7 @@ inline StoredDepth read_stored_depth(const std::filesystem::path& path) {
     fail("it is ", file.starts_with("\xff\xd8") ? "a JPEG picture" : detail::foreign_format(file),
          "; depth must be a PNG, NPY or PFM file");
   } catch (const Error& error) {
-    fail("cannot read ", path, ": ", error.what());
+    fail_in_file(error, "cannot read ", path);
   }
 }
 
@@ -76,7 +76,7 @@ inline Plane to_metres(StoredDepth stored, std::optional<double> units_per_metre
     const auto units = float(detail::choose_units_per_metre(stored, units_per_metre));
     for (float& value : stored.values.values) value = is_valid_depth(value) ? value / units : 0;
   } catch (const Error& error) {
-    fail("cannot read ", path, ": ", error.what());
+    fail_in_file(error, "cannot read ", path);
   }
   return std::move(stored.values);
 }

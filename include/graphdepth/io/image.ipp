@@ -63,7 +63,7 @@ GRAPHDEPTH_COMPILED Image decode_image(std::span<const std::byte> file, const st
     image.exif_focal = exif.focal(image.height, image.width);
     return image;
   } catch (const Error& error) {
-    fail("cannot read ", name, ": ", error.what());
+    fail_in_file(error, "cannot read ", name);
   }
 }
 

@@ -125,7 +125,7 @@ inline ModelDescription describe(const Safetensors& file, std::span<const BlockK
   try {
     return detail::read_description(reader, blocks);
   } catch (const Error& error) {
-    fail(file.name(), ": ", error.what());
+    fail_in_file(error, file.name());
   }
 }
 

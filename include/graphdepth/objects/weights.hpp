@@ -41,7 +41,7 @@ inline ObjectModel load_object_model(const std::filesystem::path& path, const De
                           metadata.number("typical_metres", 1e-9, 1e9)},
                          device);
     } catch (const Error& error) {
-      fail(path, ": ", error.what());
+      fail_in_file(error, path);
     }
   };
   ObjectModel model = described();

@@ -126,7 +126,7 @@ GRAPHDEPTH_COMPILED Safetensors::Safetensors(std::string_view file, std::string 
     using Input = decltype(nlohmann::detail::input_adapter(header.begin(), header.end()));
     nlohmann::detail::parser<nlohmann::json, Input>(Input(header.begin(), header.end())).sax_parse(&reader);
   } catch (const Error& error) {
-    fail("cannot load ", contents->name, ": ", error.what());
+    fail_in_file(error, "cannot load ", contents->name);
   }
   contents_ = std::move(contents);
 }

@@ -41,7 +41,7 @@ struct Checkpoint {
       require(progress.step <= progress.steps, "it is at step ", progress.step, ", past the ", progress.steps,
               " asked for; give the same --epochs or --steps as before");
     } catch (const Error& error) {
-      fail("cannot resume from ", file.name(), ": ", error.what());
+      fail_in_file(error, "cannot resume from ", file.name());
     }
     for (const auto& [prefix, state] : parts) load_tensors(state, file, prefix);
     return planned;

@@ -27,7 +27,8 @@ class MpiCommunicator : public Communicator {
   }
 
   void start_sum(const View& values) override {
-    require(values.device().memory().is_host(), "MPI sums host memory, not ", values.device(), "'s; use NCCL");
+    require(values.device().memory().is_host(), ErrorCode::device, "MPI sums host memory, not ", values.device(),
+            "'s; use NCCL");
     require_summable(values);
     check(MPI_Iallreduce(MPI_IN_PLACE, values.data(), count_of(values.size()),
                          values.dtype() == DType::float64 ? MPI_DOUBLE : MPI_FLOAT, MPI_SUM, ranks_,
@@ -46,7 +47,7 @@ class MpiCommunicator : public Communicator {
 
  private:
   static int count_of(Index count) {
-    require(count <= std::numeric_limits<int>::max(), "MPI cannot sum ", count, " values at once");
+    require(count <= std::numeric_limits<int>::max(), ErrorCode::device, "MPI cannot sum ", count, " values at once");
     return int(count);
   }
 
@@ -55,7 +56,7 @@ class MpiCommunicator : public Communicator {
     std::array<char, MPI_MAX_ERROR_STRING> words{};
     int length = 0;
     MPI_Error_string(status, words.data(), &length);
-    fail("MPI failed: ", std::string_view(words.data(), length));
+    fail(ErrorCode::device, "MPI failed: ", std::string_view(words.data(), length));
   }
 
   MPI_Comm ranks_;

@@ -65,9 +65,11 @@ class NcclCommunicator : public Communicator {
     }
   };
 
-  static void check(cudaError_t status) { require(status == cudaSuccess, "CUDA failed: ", cudaGetErrorString(status)); }
+  static void check(cudaError_t status) {
+    require(status == cudaSuccess, ErrorCode::device, "CUDA failed: ", cudaGetErrorString(status));
+  }
   static void check(ncclResult_t status) {
-    require(status == ncclSuccess, "NCCL failed: ", ncclGetErrorString(status));
+    require(status == ncclSuccess, ErrorCode::device, "NCCL failed: ", ncclGetErrorString(status));
   }
 
   /// The leader's, which the others add zeros to.

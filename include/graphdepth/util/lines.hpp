@@ -22,7 +22,7 @@ inline void for_each_line(const std::filesystem::path& path, FunctionRef<void(st
     try {
       read(line, number);
     } catch (const Error& error) {
-      fail(path, ", line ", number, ": ", error.what());
+      fail_in_file(error, path, ", line ", number);
     }
   }
 }

@@ -51,7 +51,7 @@ struct Entry<Status(Arguments...)> {
 
   void operator()(Arguments... arguments) const { check(unchecked(arguments...)); }
   void check(auto status) const {
-    if (status != Status{}) fail(name, " failed: ", explain(status));
+    if (status != Status{}) fail(ErrorCode::device, name, " failed: ", explain(status));
   }
 };
 
@@ -79,7 +79,7 @@ template <class Signature>
 Signature* driver_function(const char* name) {
   void* function = nullptr;
   cudaGetDriverEntryPointByVersion(name, &function, 12000, cudaEnableDefault, nullptr);
-  require(function != nullptr, "cannot use CUDA: the driver has no ", name);
+  require(function != nullptr, ErrorCode::device, "cannot use CUDA: the driver has no ", name);
   return reinterpret_cast<Signature*>(function);
 }
 inline CUresult get_context(CUcontext* context) {
@@ -136,13 +136,15 @@ class Library {
     handle_ = dlopen(file.c_str(), RTLD_NOW | RTLD_NOLOAD);
     if (handle_ == nullptr && !folder.empty()) handle_ = dlopen(text(folder, "/", file).c_str(), RTLD_NOW);
     if (handle_ == nullptr) handle_ = dlopen(file.c_str(), RTLD_NOW);
-    if (handle_ == nullptr) fail("cannot use CUDA: ", std::string(dlerror()), "; add its folder to LD_LIBRARY_PATH");
+    if (handle_ == nullptr)
+      fail(ErrorCode::device, "cannot use CUDA: ", std::string(dlerror()), "; add its folder to LD_LIBRARY_PATH");
   }
 
   template <class Signature>
   void fill(Entry<Signature>& entry) const {
     entry.unchecked = reinterpret_cast<Signature*>(dlsym(handle_, entry.name));
-    require(entry.unchecked != nullptr, "cannot use CUDA: ", file_, " is too old to have ", entry.name);
+    require(entry.unchecked != nullptr, ErrorCode::device, "cannot use CUDA: ", file_, " is too old to have ",
+            entry.name);
   }
 
  private:

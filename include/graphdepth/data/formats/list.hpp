@@ -164,7 +164,7 @@ inline Catalogue read_list(const std::filesystem::path& list, const std::filesys
     try {
       reader.read_line(line);
     } catch (const Error& error) {
-      fail(list, ", line ", number, ": ", error.what());
+      fail_in_file(error, list, ", line ", number);
     }
   }
   require(!reader.catalogue.samples.empty(), list, " lists no samples; each line should be `picture.jpg depth.png`");

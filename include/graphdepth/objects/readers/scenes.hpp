@@ -150,7 +150,7 @@ class SceneReader {
       const ImageHeader header = image_header(file.contents);
       if (header.exif.empty()) return {{header.height, header.width}};
     } catch (const Error& error) {
-      fail("cannot read ", photo, ": ", error.what());
+      fail_in_file(error, "cannot read ", photo);
     }
     const Image image = read_image(photo);
     return {{image.height, image.width}, image.exif_focal};
