@@ -21,7 +21,7 @@ struct Options {
 };
 
 template <class Work>
-double least_seconds(const Work& work) {
+double min_seconds(const Work& work) {
   double least = gd::bench::seconds_of(work);
   for (int round = 0; round < 8; ++round) least = std::min(least, gd::bench::seconds_of(work));
   return least;
@@ -33,13 +33,13 @@ double peak_flop_per_second() {
   const auto a = gd::Tensor<float>::ones({480, 256});
   const auto b = gd::Tensor<float>::ones({256, 192});
   const auto many = gd::broadcast_to(a, {batch, 480, 256});
-  return 2.0 * double(many.size() * b.dim(1)) / least_seconds([&] { gd::matmul(many, b); });
+  return 2.0 * double(many.size() * b.dim(1)) / min_seconds([&] { gd::matmul(many, b); });
 }
 
 double bytes_per_second() {
   const auto from = gd::Tensor<float>::ones({1 << 26});
   const auto to = gd::Tensor<float>::ones({1 << 26});
-  return 2.0 * double(from.view().bytes()) / least_seconds([&] { to.copy_from(from); });
+  return 2.0 * double(from.view().bytes()) / min_seconds([&] { to.copy_from(from); });
 }
 
 /// Each call's least time over the rounds.
@@ -75,7 +75,7 @@ std::vector<TimedCall> measure(const Options& options) {
     const auto [depth, log_scale] = model(x);
     return std::vector{depth, log_scale};
   };
-  gd::FilterCache filters;
+  gd::PackedWeightCache filters;
   gd::Program program(forward, shape, device, model.dtype(), filters);
   program.input().copy_from(image);
   return least_of_rounds([&] { program.run(); });

@@ -27,7 +27,7 @@ class TimedDevice final : public DispatchingBackend<TimedDevice> {
 
   Device device() { return {inner_.name(), inner_.memory(), *this, this}; }
 
-  std::shared_ptr<const op::PreparedFilter> prepare(const View& weight) override {
+  std::shared_ptr<const op::PackedWeights> prepare(const View& weight) override {
     return inner_.backend().prepare(weight);
   }
   std::function<void()> replayable(std::function<void()> work) override { return work; }
@@ -62,9 +62,9 @@ class TimedDevice final : public DispatchingBackend<TimedDevice> {
       timed.flop = 2.0 * double(y.rows()) * double(weight.size());
       timed.shapes = text(y.shape(), " by ", weight.shape());
     };
-    if constexpr (std::is_same_v<Call, op::Convolve>) convolves(call.y, call.weight);
-    if constexpr (std::is_same_v<Call, op::ConvolveInputGradient>) convolves(call.dy, call.weight);
-    if constexpr (std::is_same_v<Call, op::ConvolveWeightGradient>) convolves(call.dy, call.dweight);
+    if constexpr (std::is_same_v<Call, op::Conv2d>) convolves(call.y, call.weight);
+    if constexpr (std::is_same_v<Call, op::Conv2dInputGradient>) convolves(call.dy, call.weight);
+    if constexpr (std::is_same_v<Call, op::Conv2dWeightGradient>) convolves(call.dy, call.dweight);
     if constexpr (requires { call.heads + call.query.size(); }) {
       const int products = std::is_same_v<Call, op::Attention> ? 2 : 5;
       timed.flop = 2.0 * products * double(call.query.size()) * double(call.key.dim(1));

@@ -36,7 +36,7 @@ void serve_inference(const std::filesystem::path& folder, const gd::AnyGraphDept
     const auto [depth, log_scale] = model(x);
     return std::vector{depth, log_scale};
   };
-  gd::FilterCache filters{true};
+  gd::PackedWeightCache filters{true};
   gd::Program program(forward, image.shape(), model.device(), model.dtype(), filters);
   serve(folder, [&]() -> std::vector<gd::Parameter> {
     program.input().copy_from(image);

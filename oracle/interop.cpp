@@ -29,7 +29,7 @@ int main(int argc, char** argv) {
     const auto maps = model.encode(x);
     return std::vector{maps[0], maps[1], maps[2], maps[3], depth, log_scale};
   };
-  gd::FilterCache filters{false};
+  gd::PackedWeightCache filters{false};
   gd::Program program(forward, image.shape(), model.device(), model.dtype(), filters);
   program.input().copy_from(image);
   std::vector<gd::Parameter> results;

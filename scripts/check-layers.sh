@@ -44,3 +44,8 @@ grep -rnE '^\s*#\s*include\s*("|<graphdepth/)' . | LAYERS=$layers awk -F: '
     else if (height[layer(included)] > height[layer(file)]) refuse(included " is in a higher layer")
   }
   END { exit failed }'
+
+if grep -rnE '"[^"]*--[a-z]' .; then
+  echo "a library message names a command-line flag; name the C++ option, and list it in apps/cli/flag_names.hpp"
+  exit 1
+fi

@@ -21,7 +21,7 @@ std::vector<Examination> examinations_of(const AblateArguments& arguments) {
   all.push_back({"validation", open_split(arguments.train).validation, arguments.protocol});
   require(all[0].data.size() > 0, "there is nothing to score the rows on; give --val-data, or a larger --val-share");
   if (!arguments.zero_shot_data.empty()) {
-    all.push_back({"zero_shot", open_data(arguments.zero_shot_data, {}, Purpose::testing), "full"});
+    all.push_back({"zero_shot", open_data(arguments.zero_shot_data, {}, SplitKind::testing), "full"});
   }
   return all;
 }

@@ -29,7 +29,7 @@ struct Report {
 struct Compute {
   Device device;
   DType precision;
-  Communicator* ranks = &one_process();
+  Communicator* ranks = &single_process();
 };
 
 inline constexpr const char* default_weights = "weights/indoor.safetensors";

@@ -7,7 +7,7 @@
 namespace graphdepth::cli {
 namespace {
 
-void note_focal(const Predictor& predictor, const Dataset& data, const Survey& survey) {
+void note_focal(const Predictor& predictor, const Dataset& data, const DatasetStats& survey) {
   const bool known = survey.lens_for(predictor.lens().input).takes_focal();
   if (predictor.lens().takes_focal() && !known) {
     note("The data gives no focal length (--focal), so the training camera's is assumed: ",
@@ -23,12 +23,12 @@ Report eval(const EvalArguments& arguments, const Compute& compute) {
   const Predictor predictor = load_predictor(arguments.weights, compute, arguments.input);
   Protocol protocol = Protocol::named(arguments.protocol, predictor.config().max_depth);
   protocol.max_depth = arguments.max_depth.value_or(protocol.max_depth);
-  const Dataset data = open_data(arguments.data, arguments.data_options, Purpose::testing);
-  const Survey survey(data);
+  const Dataset data = open_data(arguments.data, arguments.data_options, SplitKind::testing);
+  const DatasetStats survey(data);
   survey.require_range(protocol.max_depth);
   note_focal(predictor, data, survey);
 
-  const Dataset share = share_of(data, *compute.ranks);
+  const Dataset share = shard(data, *compute.ranks);
   ProgressBar bar(share.size());
   const DepthMetrics metrics =
       merged_over(*compute.ranks, evaluate(predictor, share, protocol, [&](Index done) { bar.show(done); }));

@@ -15,7 +15,7 @@ Report export_model(const ExportArguments& arguments, const Compute& compute) {
   if (!arguments.data.empty()) {
     const std::optional<double>& share = arguments.validation_share;
     const Dataset data =
-        open_data(arguments.data, arguments.data_options, share ? Purpose::training : Purpose::testing);
+        open_data(arguments.data, arguments.data_options, share ? SplitKind::training : SplitKind::testing);
     const Dataset unseen = share ? split_off_validation(data, *share).validation : data;
     const double factor = calibrate_uncertainty(model, lens, unseen);
     report.json["uncertainty_factor"] = factor;

@@ -27,7 +27,7 @@ inline Predictor load_predictor(const std::filesystem::path& weights, const Comp
   return {load_model(file, config, compute), lens};
 }
 
-inline Dataset open_data(const std::filesystem::path& path, DataOptions options, Purpose purpose) {
+inline Dataset open_data(const std::filesystem::path& path, DataOptions options, SplitKind purpose) {
   options.purpose = purpose;
   Dataset data = Dataset::open(path, options);
   if (!data.unpaired().empty()) {
@@ -38,11 +38,11 @@ inline Dataset open_data(const std::filesystem::path& path, DataOptions options,
 }
 
 inline Split open_split(const TrainArguments& arguments) {
-  const Dataset data = open_data(arguments.data, arguments.data_options, Purpose::training);
+  const Dataset data = open_data(arguments.data, arguments.data_options, SplitKind::training);
   if (arguments.validation_data.empty()) return split_off_validation(data, arguments.validation_share);
   DataOptions options = arguments.data_options;
   if (!arguments.validation_root.empty()) options.root = arguments.validation_root;
-  return {data, open_data(arguments.validation_data, options, Purpose::testing)};
+  return {data, open_data(arguments.validation_data, options, SplitKind::testing)};
 }
 
 }  // namespace graphdepth::cli

@@ -143,17 +143,17 @@ void add_learning_options(CLI::App& command, Recipe& recipe) {
       .add_option("--lr", recipe.learning_rate,
                   "The decoder's peak rate; else 1e-3, 2e-4 for DINOv2, 1e-4 with --weights")
       ->check(positive);
-  command.add_option("--encoder-lr-scale", recipe.encoder_rate_scale,
+  command.add_option("--encoder-lr-scale", recipe.encoder_lr_factor,
                      "The encoder's rate over the decoder's; else 0.3, or 0.15 for DINOv2");
   const auto loss_named = [](const std::string& name) { return name == "log" ? LossKind::log : LossKind::paper; };
   add_named(command, "--loss", recipe.loss, loss_named, "The paper's loss, or one on log depth and its edges")
       ->check(CLI::IsMember({"paper", "log"}))
       ->default_str("paper");
-  add_number("--warm-up", recipe.warm_up_share, "The share of the run in which the rate rises");
+  add_number("--warm-up", recipe.warm_up_fraction, "The share of the run in which the rate rises");
   add_number("--weight-decay", recipe.weight_decay, "AdamW's");
   command.add_flag("--freeze-encoder", recipe.freeze_encoder, "Keep the encoder's weights and statistics");
   command.add_flag("--freeze-norms", recipe.freeze_norms, "Keep every batch norm's statistics, as small batches need");
-  add_number("--average", recipe.average_decay, "Save a moving average of the weights with this decay, such as 0.999");
+  add_number("--average", recipe.ema_decay, "Save a moving average of the weights with this decay, such as 0.999");
   add_number("--max-zoom", recipe.augmentation.max_zoom, "The largest random zoom; 1 for none")
       ->check(CLI::Range(1.0, 16.0));
   add_number("--seed", recipe.seed, "For the starting weights, the order and the augmentation");

@@ -4,6 +4,7 @@
 #include <graphdepth/io/png_writer.hpp>
 #include <graphdepth/viz/preview.hpp>
 
+#include "flag_names.hpp"
 #include "inputs.hpp"
 #include "interrupt.hpp"
 #include "output_names.hpp"
@@ -19,7 +20,7 @@ struct Output {
   void (*write)(const Path& path, const Image& image, const DepthMap& map);
 };
 
-template <auto write, Plane DepthMap::* plane>
+template <auto write, FloatImage DepthMap::* plane>
 void write_plane(const Path& path, const Image& /*image*/, const DepthMap& map) {
   write(path, map.*plane);
 }
@@ -78,8 +79,9 @@ std::optional<Image> read_or_report(std::future<Image> reading, const Path& path
   try {
     return reading.get();
   } catch (const Error& error) {
-    note("error: ", error.what());
-    report.json["failures"].push_back({{"image", path.string()}, {"error", error.what()}});
+    const std::string message = with_flag_names(error.what());
+    note("error: ", message);
+    report.json["failures"].push_back({{"image", path.string()}, {"error", message}});
     report.exit_status = 1;
     return std::nullopt;
   }

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "ablations.hpp"
+#include "flag_names.hpp"
 #include "options.hpp"
 
 namespace graphdepth::cli {
@@ -64,14 +65,14 @@ Report parse_and_run(int argc, char** argv, Arguments& arguments, const Placemen
   } catch (const std::bad_alloc&) {
     return failure("there is not enough memory; use a smaller picture, batch or input size", 1);
   } catch (const std::exception& error) {
-    return failure(error.what(), 1);
+    return failure(with_flag_names(error.what()), 1);
   }
 }
 
 }  // namespace
 
 Outcome run_program(int argc, char** argv, const Placement& placement) {
-  quiet = !placement.hosts->leads();
+  quiet = !placement.hosts->is_root();
   Arguments arguments;
   const Report report = parse_and_run(argc, argv, arguments, placement);
   // File names need not be UTF-8.

@@ -36,7 +36,7 @@ inline Timing time_inference(const AnyGraphDepth& model, const Shape& input, Ind
     const auto [depth, log_scale] = model(image);
     return std::vector{depth, log_scale};
   };
-  FilterCache filters{true};
+  PackedWeightCache filters{true};
   Program program(forward, input, model.device(), model.dtype(), filters);
   Random random;
   program.input().copy_from(Tensor<float>::normal(input, random));

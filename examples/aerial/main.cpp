@@ -19,7 +19,7 @@ Path prepared(const Path& folder, Index number, const char* extension) {
   return folder / (digits.substr(1) + extension);
 }
 
-void write_whu(const Path& part, Index number, const Image& image, Plane depth) {
+void write_whu(const Path& part, Index number, const Image& image, FloatImage depth) {
   const auto [nearest, farthest] = std::minmax_element(depth.values.begin(), depth.values.end());
   write_file(
       prepared(part / "Cams/000_00/1", number, ".txt"),
@@ -32,7 +32,7 @@ void write_whu(const Path& part, Index number, const Image& image, Plane depth) 
   if (number == 0) write_file(part / "index.txt", "000_00\n");
 }
 
-void write_mid_air(const Path& climate, Index number, const std::string& jpeg, Plane depth) {
+void write_mid_air(const Path& climate, Index number, const std::string& jpeg, FloatImage depth) {
   write_file(prepared(climate / "color_left/trajectory_0000", number, ".JPEG"), jpeg);
   for (Index y = 0; y < depth.height; ++y) {
     for (Index x = 0; x < depth.width; ++x) {
@@ -43,7 +43,7 @@ void write_mid_air(const Path& climate, Index number, const std::string& jpeg, P
   write_png16(prepared(climate / "depth/trajectory_0000", number, ".PNG"), depth);
 }
 
-double mean_squared_distance(const Plane& depth, double from) {
+double mean_squared_distance(const FloatImage& depth, double from) {
   double sum = 0;
   for (const float value : depth.values) sum += (value - from) * (value - from);
   return sum / double(depth.values.size());
@@ -55,7 +55,7 @@ void generate(const Path& out, Index training, Index testing, Index height) {
   double rmse_of_mean = 0;
   for (Index number = 0; number < training + testing; ++number) {
     Image image{height, 2 * height};
-    Plane depth{height, 2 * height};
+    FloatImage depth{height, 2 * height};
     aerial::Scene(Random().fork(number)).render(image, depth);
     if (number < training) {
       write_whu(out / "whu/train", number, image, depth);

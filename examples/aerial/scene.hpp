@@ -39,7 +39,7 @@ class Scene {
   /// In pixels, for a picture of this width.
   static double focal(Index width) { return double(width) * altitude / ground_width; }
 
-  void render(Image& image, Plane& depth) const {
+  void render(Image& image, FloatImage& depth) const {
     const Vector camera{0, 0, altitude};
     Random grain = grain_;
     for (Index y = 0; y < image.height; ++y) {

@@ -32,16 +32,16 @@ class Predictor::Engine {
       taken.front().run();
       taken.front().run();
     }
-    give_back(std::move(taken));
+    release(std::move(taken));
   }
 
   std::vector<DepthMap> predict_batch(std::span<const ImageView> images, const PredictOptions& options) {
     for (const ImageView& image : images) check(image, options);
     // A processor is fastest on one picture, whose maps stay in its caches.
-    const std::size_t most_together = device().memory().is_host() ? 1 : 8;
+    const std::size_t max_together = device().memory().is_host() ? 1 : 8;
     std::vector<DepthMap> maps(images.size());
     for (std::size_t begin = 0, end = 1; begin < images.size(); begin = end++) {
-      while (end < images.size() && end - begin < most_together && input_for(images[end]) == input_for(images[begin]))
+      while (end < images.size() && end - begin < max_together && input_for(images[end]) == input_for(images[begin]))
         ++end;
       fill_maps(images.subspan(begin, end - begin), &maps[begin], options);
     }
@@ -68,11 +68,12 @@ class Predictor::Engine {
   Size input_for(const ImageView& image) const { return lens_.input_size_for({image.height, image.width}); }
 
   void fill_maps(std::span<const ImageView> images, DepthMap* maps, const PredictOptions& options) {
-    std::vector<Plane*> planes;
+    std::vector<FloatImage*> planes;
     for (std::size_t i = 0; i < images.size(); ++i) {
       const ImageView& image = images[i];
       DepthMap& map = maps[i];
-      for (Plane* plane : {&map.depth, &map.uncertainty}) *planes.emplace_back(plane) = {image.height, image.width};
+      for (FloatImage* plane : {&map.depth, &map.uncertainty})
+        *planes.emplace_back(plane) = {image.height, image.width};
       if (!lens_.takes_focal()) continue;
       map.focal = focal_of(image, options);
       map.focal_source = options.focal      ? FocalSource::caller
@@ -80,15 +81,15 @@ class Predictor::Engine {
                                             : FocalSource::assumed;
     }
     if (!device().memory().is_host()) return run_with_transfers(images, planes, options);
-    for (Plane* plane : planes) plane->values.resize(plane->height * plane->width);
+    for (FloatImage* plane : planes) plane->values.resize(plane->height * plane->width);
     predict_into(images[0], planes[0]->values.data(), planes[1]->values.data(), options);
   }
 
   /// The results come back in one download, and are appended to the empty planes as they arrive.
-  void run_with_transfers(std::span<const ImageView> images, std::span<Plane* const> planes,
+  void run_with_transfers(std::span<const ImageView> images, std::span<FloatImage* const> planes,
                           const PredictOptions& options) {
     Index values = 0;
-    for (const Plane* plane : planes) values += plane->height * plane->width;
+    for (const FloatImage* plane : planes) values += plane->height * plane->width;
     const View results = View::allocate(device(), DType::float32, {values});
     std::vector<Job> jobs;
     auto* next = results.data<float>();
@@ -100,10 +101,10 @@ class Predictor::Engine {
       next += 2 * pixels;
     }
     run(jobs, options);
-    for (Plane* plane : planes) plane->values.reserve(plane->height * plane->width);
+    for (FloatImage* plane : planes) plane->values.reserve(plane->height * plane->width);
     device().memory().download(results.data(), results.bytes(), [&](const std::byte* chunk, Index bytes) {
       for (std::span left(reinterpret_cast<const float*>(chunk), bytes / sizeof(float)); !left.empty();) {
-        Plane& plane = *planes.front();
+        FloatImage& plane = *planes.front();
         const std::size_t room = plane.height * plane.width - plane.values.size();
         const auto taken = left.first(std::min(room, left.size()));
         plane.values.insert(plane.values.end(), taken.begin(), taken.end());
@@ -130,15 +131,16 @@ class Predictor::Engine {
     const std::vector<AnyTensor>& answers = program.run();
     for (Index i = 0; i < std::ssize(jobs); ++i) {
       const Job& job = jobs[i];
-      const double metres = metres_per_answer(job.image, options);
+      const double metres = depth_scale(job.image, options);
       const auto write = [&](float* to, const View& answer) {
         const View target = View::borrow(to, device(), DType::float32, {1, job.image.height, job.image.width, 1});
         launch(op::Resize{cast(AnyTensor(scaled(answer, metres)), DType::float32).view(), {}, target});
       };
       if (job.depth != nullptr) write(job.depth, answers[0].view().sliced(0, i, i + 1));
-      if (job.uncertainty != nullptr) write(job.uncertainty, map(Function::exp, answers[1].view().sliced(0, i, i + 1)));
+      if (job.uncertainty != nullptr)
+        write(job.uncertainty, map(ElementwiseOp::exp, answers[1].view().sliced(0, i, i + 1)));
     }
-    give_back(std::move(taken));
+    release(std::move(taken));
   }
 
   /// A program for the calling thread alone.
@@ -151,8 +153,8 @@ class Predictor::Engine {
       return taken;
     }
     // A processor traces again in a few milliseconds. A GPU must capture again, so it keeps several cameras' sizes.
-    const std::size_t most_kept = device().memory().is_host() ? 0 : 7;
-    while (idle_.size() > most_kept) idle_.pop_back();
+    const std::size_t max_kept = device().memory().is_host() ? 0 : 7;
+    while (idle_.size() > max_kept) idle_.pop_back();
     const auto forward = [this](const AnyTensor& image) {
       const auto [depth, log_scale] = model_(image);
       return std::vector{depth, log_scale};
@@ -161,7 +163,7 @@ class Predictor::Engine {
     return taken;
   }
 
-  void give_back(Programs taken) {
+  void release(Programs taken) {
     const std::lock_guard lock(mutex_);
     idle_.splice(idle_.begin(), taken);
   }
@@ -174,8 +176,8 @@ class Predictor::Engine {
             image.row_stride, " bytes is too short for ", image.width, " pixels");
     require(!options.focal || lens_.takes_focal(), "this model ",
             lens_.rule == LensRule::plain ? "ignores the lens" : "was trained with no focal length",
-            ", so it cannot use one; leave it out, or train with --focal");
-    metres_per_answer(image, options);  // refuses a bad focal length before any buffer is written
+            ", so it cannot use one; leave it out, or train with DataOptions::focal");
+    depth_scale(image, options);  // refuses a bad focal length before any buffer is written
   }
 
   static Index bytes_of(const ImageView& image) {
@@ -186,14 +188,14 @@ class Predictor::Engine {
     return options.focal.value_or(image.exif_focal.value_or(lens_.assumed_focal({image.height, image.width})));
   }
 
-  [[gnu::noinline]] double metres_per_answer(const ImageView& image, const PredictOptions& options) const {
-    return lens_.takes_focal() ? lens_.metres_per_answer({image.height, image.width}, focal_of(image, options)) : 1;
+  [[gnu::noinline]] double depth_scale(const ImageView& image, const PredictOptions& options) const {
+    return lens_.takes_focal() ? lens_.depth_scale({image.height, image.width}, focal_of(image, options)) : 1;
   }
 
   Lens lens_;
   AnyGraphDepth model_;
   std::mutex mutex_;
-  FilterCache filters_;
+  PackedWeightCache filters_;
   Programs idle_;  ///< The latest first.
 };
 
@@ -215,7 +217,7 @@ GRAPHDEPTH_COMPILED Predictor::Predictor(const Safetensors& weights, const Predi
 GRAPHDEPTH_COMPILED Predictor::Predictor(const AnyGraphDepth& model, const Lens& lens) {
   adopt(std::make_shared<Engine>(ModelDescription{model.config(), lens},
                                  PredictorOptions{model.device(), model.dtype()}, false));
-  for (std::size_t i = 0; i < model.state().size(); ++i) model_->state()[i].assign(model.state()[i].exact());
+  for (std::size_t i = 0; i < model.state().size(); ++i) model_->state()[i].assign(model.state()[i].full_precision());
 }
 
 }  // namespace graphdepth

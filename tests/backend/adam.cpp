@@ -33,14 +33,14 @@ Array counts_array(const AdamCounts& counts) {
 }
 
 SlotState random_slot(Trial& trial, DType type, Index size, double gradient_scale) {
-  const Array master = trial.uniform(wide(type), {size});
+  const Array master = trial.uniform(acc_type(type), {size});
   Array value(type, {size});
   for (Index i = 0; i < size; ++i) value[i] = round_to(type, master[i].value);
   return {value,
           trial.uniform(type, {size}, -gradient_scale, gradient_scale),
           master,
-          trial.uniform(wide(type), {size}),
-          trial.uniform(wide(type), {size}, 0.01, 1),
+          trial.uniform(acc_type(type), {size}),
+          trial.uniform(acc_type(type), {size}, 0.01, 1),
           trial.coin() ? 1 : 0.25};
 }
 
@@ -102,7 +102,7 @@ void check_step(Trial& trial, const StepCase& step, const std::vector<Index>& si
   const double loss_scale = step.loss_scale.value_or(1);
   OptimizerState before{{}, counts_array(step.counts), Array::exactly(DType::float32, {}, {loss_scale})};
   for (const Index size : sizes) before.slots.push_back(random_slot(trial, trial.type, size, loss_scale));
-  before.slots.push_back(random_slot(trial, wide(trial.type), 21, loss_scale));
+  before.slots.push_back(random_slot(trial, acc_type(trial.type), 21, loss_scale));
   const bool averages = step.settings.ema_decay > 0;
   before.slots.back().is_trained = !averages;
   for (SlotState& slot : before.slots) {

@@ -109,7 +109,7 @@ struct ListedMatrix : ListedGraph {
   }
 
   Index entries() const { return neighbours.size(); }
-  op::SparseRows on(Stage& stage) const { return {stage.in(offsets), stage.in(neighbours), stage.in(numbers)}; }
+  op::Csr on(Stage& stage) const { return {stage.in(offsets), stage.in(neighbours), stage.in(numbers)}; }
 
   /// Calls `visit(row, column, number, whether it is its row's first)`.
   void for_each_entry(const std::function<void(Index, Index, Index, bool)>& visit) const {
@@ -139,7 +139,7 @@ void check_aggregate(Trial& trial, const ListedMatrix& matrix, Reduction reducti
   const Index channels = heads * width;
   Array x = trial.uniform({matrix.columns, heads, width});
   if (x.size() > 2) x[trial.random.below(x.size())] = not_a_number;
-  const Array weights = trial.uniform(wide(trial.type), {matrix.entries(), heads});
+  const Array weights = trial.uniform(acc_type(trial.type), {matrix.entries(), heads});
   Array y(x.type, {matrix.nodes(), heads, width});
   matrix.for_each_entry([&](Index row, Index column, Index number, bool first) {
     for (Index i = 0; i < channels; ++i) {
@@ -177,14 +177,14 @@ TEST_CASE("EntryProducts gives a dot product for each entry and head") {
     const Index width = trial.channels();
     const Array a = trial.uniform({matrix.nodes(), heads, width});
     const Array b = trial.uniform({matrix.columns, heads, width});
-    Array y(wide(a.type), {matrix.entries(), heads});
+    Array y(acc_type(a.type), {matrix.entries(), heads});
     matrix.for_each_entry([&](Index row, Index column, Index number, bool /*first*/) {
       for (Index i = 0; i < heads * width; ++i) {
         y[number * heads + i / width] += a[row * heads * width + i] * b[column * heads * width + i];
       }
     });
     trial.check(text(a.shape, " with ", b.shape), [&](Stage& stage) {
-      stage.run(op::EntryProducts{matrix.on(stage), stage.in(a), stage.in(b), stage.out("y", y)});
+      stage.run(op::Sddmm{matrix.on(stage), stage.in(a), stage.in(b), stage.out("y", y)});
     });
   });
 }
@@ -205,7 +205,7 @@ TEST_CASE("SumMatches counts, and sums over, the entries whose values are equal"
       }
     });
     trial.check(text(own.shape, " against ", other.shape), [&](Stage& stage) {
-      op::SumMatches call{matrix.on(stage), stage.in(own), stage.in(other), {}, stage.out("counts", counts)};
+      op::AggregateTies call{matrix.on(stage), stage.in(own), stage.in(other), {}, stage.out("counts", counts)};
       stage.run(call);
       call.x = stage.in(x);
       call.y = stage.out("sums", sums);

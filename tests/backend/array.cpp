@@ -6,7 +6,7 @@ namespace graphdepth::testing {
 namespace {
 
 struct FloatFormat {
-  int digits, least_exponent;
+  int digits, min_exponent;
   double overflow;
 };
 
@@ -35,7 +35,7 @@ double round_to(DType type, double value) {
   const FloatFormat format = float_format(type);
   int exponent = 0;
   std::frexp(value, &exponent);
-  const double spacing = std::ldexp(1.0, std::max(exponent, format.least_exponent) - format.digits);
+  const double spacing = std::ldexp(1.0, std::max(exponent, format.min_exponent) - format.digits);
   const double nearest = std::nearbyint(value / spacing) * spacing;
   return std::abs(nearest) < format.overflow ? nearest : std::copysign(infinity, value);
 }

@@ -23,7 +23,7 @@ struct AttentionReference {
   /// With one more rounding, to the operands' type. float16's smallest step is that of 2^-14.
   Rounded narrowed(const Rounded& x) const {
     const double size = std::max(std::abs(x.value), query.type == DType::float16 ? 0x1p-14 : 0);
-    return {x.value, x.variance + std::pow(size * roundoff(query.type) / roundoff(wide(query.type)), 2)};
+    return {x.value, x.variance + std::pow(size * roundoff(query.type) / roundoff(acc_type(query.type)), 2)};
   }
 
   void add_query(Index at, Index first_key) {
@@ -41,7 +41,7 @@ struct AttentionReference {
     // A device may take that sum as dy . y, from the rounded y.
     for (Index c = 0; c < size(); ++c) {
       for (Index j = 0; j < keys; ++j) y[at + c] += narrowed(weights[j]) * value[key_at(j) + c];
-      if (query.type != wide(query.type)) expected.variance += (narrowed(y[at + c]) * dy[at + c]).variance;
+      if (query.type != acc_type(query.type)) expected.variance += (narrowed(y[at + c]) * dy[at + c]).variance;
     }
     for (Index j = 0; j < keys; ++j) {
       const Rounded dscore = narrowed(weights[j] * (dot(dy, at, value, key_at(j)) - expected) * scale);
@@ -67,7 +67,7 @@ void check_attention(Trial& trial, const Shape& queries, Index keys, Index heads
     const View k = stage.in(key);
     const View v = stage.in(value);
     const View y = stage.out("y", expected.y);
-    const View logsumexp = View::allocate(q.device(), wide(q.dtype()), {queries[0], heads, queries[1]});
+    const View logsumexp = View::allocate(q.device(), acc_type(q.dtype()), {queries[0], heads, queries[1]});
     stage.run(op::Attention{q, k, v, y, heads, logsumexp});
     stage.run(op::AttentionGradient{stage.in(dy), q, k, v, stage.out("dquery", expected.dquery),
                                     stage.out("dkey", expected.dkey), stage.out("dvalue", expected.dvalue), heads, y,

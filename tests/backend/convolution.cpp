@@ -66,7 +66,7 @@ Array random_filter(Trial& trial, Index outputs, const Window& window, Index inp
 
 /// A device may store the products' sum before it adds to it.
 Array plus(Array sum, const Array& addend) {
-  const double stored_roundings = roundoff(sum.type) / roundoff(wide(sum.type)) / 4;
+  const double stored_roundings = roundoff(sum.type) / roundoff(acc_type(sum.type)) / 4;
   for (Index i = 0; i < sum.size(); ++i) {
     sum[i].variance += std::pow(stored_roundings * sum[i].value, 2);
     sum[i] += addend[i % addend.size()];
@@ -96,12 +96,12 @@ void check_forward(Trial& trial, const Convolution& problem, const Variant& vari
   const std::string options = text(", bias ", variant.bias, ", residual ", static_cast<int>(variant.residual),
                                    ", ReLU ", variant.relu, ", prepared ", variant.prepared);
   trial.check(problem.description() + options, [&](Stage& stage) {
-    op::Convolve call{.x = stage.in(problem.x),
-                      .weight = stage.in(problem.weight),
-                      .bias = variant.bias ? stage.in(bias) : View(),
-                      .y = variant.residual == Residual::in_place ? stage.in_out("y", residual, y) : stage.out("y", y),
-                      .window = problem.window,
-                      .relu = variant.relu};
+    op::Conv2d call{.x = stage.in(problem.x),
+                    .weight = stage.in(problem.weight),
+                    .bias = variant.bias ? stage.in(bias) : View(),
+                    .y = variant.residual == Residual::in_place ? stage.in_out("y", residual, y) : stage.out("y", y),
+                    .window = problem.window,
+                    .relu = variant.relu};
     if (variant.residual != Residual::none) {
       call.residual = variant.residual == Residual::in_place ? call.y : stage.in(residual);
     }
@@ -119,11 +119,10 @@ void check_backward(Trial& trial, const Convolution& problem) {
   trial.check(problem.description(), [&](Stage& stage) {
     const View dy = stage.in(problem.dy);
     const View weight = stage.in(problem.weight);
-    stage.run(op::ConvolveInputGradient{dy, weight, stage.out("dx", problem.dx), problem.window});
-    stage.run(op::ConvolveInputGradient{dy, weight, stage.in_out("accumulated dx", earlier, accumulated),
-                                        problem.window, true});
-    stage.run(
-        op::ConvolveWeightGradient{stage.in(problem.x), dy, stage.out("dweight", problem.dweight), problem.window});
+    stage.run(op::Conv2dInputGradient{dy, weight, stage.out("dx", problem.dx), problem.window});
+    stage.run(op::Conv2dInputGradient{dy, weight, stage.in_out("accumulated dx", earlier, accumulated), problem.window,
+                                      true});
+    stage.run(op::Conv2dWeightGradient{stage.in(problem.x), dy, stage.out("dweight", problem.dweight), problem.window});
   });
 }
 
@@ -154,9 +153,10 @@ void check_layers(const std::vector<Layer>& layers) {
 TEST_CASE("Convolutions of random geometry match in all three directions") {
   for (Trial& trial : trials()) {
     const auto slide = [&] {
-      return Slide{trial.between(1, 4), trial.one_of({1, 1, 2, 3}), trial.between(0, 3), trial.one_of({1, 1, 2, 3})};
+      return WindowAxis{trial.between(1, 4), trial.one_of({1, 1, 2, 3}), trial.between(0, 3),
+                        trial.one_of({1, 1, 2, 3})};
     };
-    const auto extent = [&](const Slide& along) {
+    const auto extent = [&](const WindowAxis& along) {
       return std::max<Index>(1, along.span() - 2 * along.padding) + trial.between(0, 6);
     };
     for (int repeat = 0; repeat < 30; ++repeat) {
@@ -202,11 +202,11 @@ TEST_CASE("One prepared filter serves maps of any size and any stride") {
     trial.check("one filter", [&](Stage& stage) {
       const auto prepared = stage.device().backend().prepare(stage.in(filter));
       for (const Convolution& problem : problems) {
-        stage.run(op::Convolve{.x = stage.in(problem.x),
-                               .weight = shape_only(stage, filter),
-                               .y = stage.out("y", problem.y),
-                               .window = problem.window,
-                               .prepared = prepared});
+        stage.run(op::Conv2d{.x = stage.in(problem.x),
+                             .weight = shape_only(stage, filter),
+                             .y = stage.out("y", problem.y),
+                             .window = problem.window,
+                             .prepared = prepared});
       }
     });
   }

@@ -53,53 +53,53 @@ void check_copy(Trial& trial, const Array& x, DType to, const Shape& shape) {
 }
 
 struct Mapping {
-  Function function;
+  ElementwiseOp function;
   int inputs;
   double p = 0, q = 0;
 };
 
-const std::vector<Mapping> forward_mappings = {{Function::constant, 0, -2.5},
-                                               {Function::affine, 1, 1.5, -0.25},
-                                               {Function::abs, 1},
-                                               {Function::sqrt, 1},
-                                               {Function::exp, 1},
-                                               {Function::log, 1},
-                                               {Function::tanh, 1},
-                                               {Function::power, 1, 2},
-                                               {Function::power, 1, 3},
-                                               {Function::power, 1, -1.5},
-                                               {Function::power, 1, 0},
-                                               {Function::clamp, 1, -1, 0.5},
-                                               {Function::relu, 1},
-                                               {Function::sigmoid, 1, 0, 1},
-                                               {Function::sigmoid, 1, 2, 10},
-                                               {Function::gelu, 1},
-                                               {Function::is_finite, 1},
-                                               {Function::add, 2},
-                                               {Function::subtract, 2},
-                                               {Function::multiply, 2},
-                                               {Function::divide, 2},
-                                               {Function::maximum, 2},
-                                               {Function::minimum, 2},
-                                               {Function::less, 2},
-                                               {Function::less_equal, 2},
-                                               {Function::equal, 2},
-                                               {Function::gate, 2},
-                                               {Function::where, 3}};
+const std::vector<Mapping> forward_mappings = {{ElementwiseOp::constant, 0, -2.5},
+                                               {ElementwiseOp::affine, 1, 1.5, -0.25},
+                                               {ElementwiseOp::abs, 1},
+                                               {ElementwiseOp::sqrt, 1},
+                                               {ElementwiseOp::exp, 1},
+                                               {ElementwiseOp::log, 1},
+                                               {ElementwiseOp::tanh, 1},
+                                               {ElementwiseOp::power, 1, 2},
+                                               {ElementwiseOp::power, 1, 3},
+                                               {ElementwiseOp::power, 1, -1.5},
+                                               {ElementwiseOp::power, 1, 0},
+                                               {ElementwiseOp::clamp, 1, -1, 0.5},
+                                               {ElementwiseOp::relu, 1},
+                                               {ElementwiseOp::sigmoid, 1, 0, 1},
+                                               {ElementwiseOp::sigmoid, 1, 2, 10},
+                                               {ElementwiseOp::gelu, 1},
+                                               {ElementwiseOp::is_finite, 1},
+                                               {ElementwiseOp::add, 2},
+                                               {ElementwiseOp::subtract, 2},
+                                               {ElementwiseOp::multiply, 2},
+                                               {ElementwiseOp::divide, 2},
+                                               {ElementwiseOp::maximum, 2},
+                                               {ElementwiseOp::minimum, 2},
+                                               {ElementwiseOp::less, 2},
+                                               {ElementwiseOp::less_equal, 2},
+                                               {ElementwiseOp::equal, 2},
+                                               {ElementwiseOp::gate, 2},
+                                               {ElementwiseOp::where, 3}};
 
-const std::vector<Mapping> gradient_mappings = {{Function::abs_gradient, 2},
-                                                {Function::sqrt_gradient, 2},
-                                                {Function::tanh_gradient, 2},
-                                                {Function::power_gradient, 2, 2},
-                                                {Function::power_gradient, 2, 3},
-                                                {Function::power_gradient, 2, -1.5},
-                                                {Function::power_gradient, 2, 1},
-                                                {Function::power_gradient, 2, 0},
-                                                {Function::clamp_gradient, 2, -1, 0.5},
-                                                {Function::sigmoid_gradient, 2, 2, 10},
-                                                {Function::relu_gradient, 2},
-                                                {Function::gelu_gradient, 2},
-                                                {Function::softmax_gradient, 3}};
+const std::vector<Mapping> gradient_mappings = {{ElementwiseOp::abs_gradient, 2},
+                                                {ElementwiseOp::sqrt_gradient, 2},
+                                                {ElementwiseOp::tanh_gradient, 2},
+                                                {ElementwiseOp::power_gradient, 2, 2},
+                                                {ElementwiseOp::power_gradient, 2, 3},
+                                                {ElementwiseOp::power_gradient, 2, -1.5},
+                                                {ElementwiseOp::power_gradient, 2, 1},
+                                                {ElementwiseOp::power_gradient, 2, 0},
+                                                {ElementwiseOp::clamp_gradient, 2, -1, 0.5},
+                                                {ElementwiseOp::sigmoid_gradient, 2, 2, 10},
+                                                {ElementwiseOp::relu_gradient, 2},
+                                                {ElementwiseOp::gelu_gradient, 2},
+                                                {ElementwiseOp::softmax_gradient, 3}};
 
 Rounded logistic(const Rounded& x) { return 1 / (1 + exp(-x)); }
 Rounded gaussian_cdf(const Rounded& x) { return (1 + erf(x / std::numbers::sqrt2)) / 2; }
@@ -109,39 +109,40 @@ Rounded mapped(const Mapping& mapping, const Rounded& a, const Rounded& b, const
   const auto exact = Rounded::exact;
   const bool unordered = std::isunordered(a.value, b.value);
   switch (function) {
-    case Function::constant: return exact(p);
-    case Function::affine: return p * a + q;
-    case Function::abs: return exact(std::abs(a.value));
-    case Function::sqrt: return sqrt(a);
-    case Function::exp: return exp(a);
-    case Function::log: return log(a);
-    case Function::tanh: return tanh(a);
-    case Function::power: return pow(a, p);
-    case Function::clamp: return exact(std::clamp(a.value, p, q));
-    case Function::relu: return exact(relu(a).value);
-    case Function::sigmoid: return p + (q - p) * logistic(a);
-    case Function::gelu: return a * gaussian_cdf(a);
-    case Function::is_finite: return exact(std::isfinite(a.value));
-    case Function::add: return a + b;
-    case Function::subtract: return a - b;
-    case Function::multiply: return a * b;
-    case Function::divide: return a / b;
-    case Function::maximum: return exact(unordered ? not_a_number : std::max(a.value, b.value));
-    case Function::minimum: return exact(unordered ? not_a_number : std::min(a.value, b.value));
-    case Function::less: return exact(a.value < b.value);
-    case Function::less_equal: return exact(a.value <= b.value);
-    case Function::equal: return exact(a.value == b.value);
-    case Function::gate: return a * logistic(b);
-    case Function::abs_gradient: return exact(a.value * sign(b));
-    case Function::sqrt_gradient: return a / (2 * b);
-    case Function::tanh_gradient: return a * (1 - b * b);
-    case Function::power_gradient: return p == 0 ? exact(0) : a * p * pow(b, p - 1);
-    case Function::clamp_gradient: return exact(p <= b.value && b.value <= q ? a.value : 0);
-    case Function::relu_gradient: return exact(b.value <= 0 ? 0 : a.value);
-    case Function::sigmoid_gradient: return a * (q - p) * logistic(b) * logistic(-b);
-    case Function::gelu_gradient: return a * (gaussian_cdf(b) + b * exp(-b * b / 2) / std::sqrt(2 * std::numbers::pi));
-    case Function::softmax_gradient: return (a - c) * b;
-    case Function::where: return exact(a.value != 0 ? b.value : c.value);
+    case ElementwiseOp::constant: return exact(p);
+    case ElementwiseOp::affine: return p * a + q;
+    case ElementwiseOp::abs: return exact(std::abs(a.value));
+    case ElementwiseOp::sqrt: return sqrt(a);
+    case ElementwiseOp::exp: return exp(a);
+    case ElementwiseOp::log: return log(a);
+    case ElementwiseOp::tanh: return tanh(a);
+    case ElementwiseOp::power: return pow(a, p);
+    case ElementwiseOp::clamp: return exact(std::clamp(a.value, p, q));
+    case ElementwiseOp::relu: return exact(relu(a).value);
+    case ElementwiseOp::sigmoid: return p + (q - p) * logistic(a);
+    case ElementwiseOp::gelu: return a * gaussian_cdf(a);
+    case ElementwiseOp::is_finite: return exact(std::isfinite(a.value));
+    case ElementwiseOp::add: return a + b;
+    case ElementwiseOp::subtract: return a - b;
+    case ElementwiseOp::multiply: return a * b;
+    case ElementwiseOp::divide: return a / b;
+    case ElementwiseOp::maximum: return exact(unordered ? not_a_number : std::max(a.value, b.value));
+    case ElementwiseOp::minimum: return exact(unordered ? not_a_number : std::min(a.value, b.value));
+    case ElementwiseOp::less: return exact(a.value < b.value);
+    case ElementwiseOp::less_equal: return exact(a.value <= b.value);
+    case ElementwiseOp::equal: return exact(a.value == b.value);
+    case ElementwiseOp::gate: return a * logistic(b);
+    case ElementwiseOp::abs_gradient: return exact(a.value * sign(b));
+    case ElementwiseOp::sqrt_gradient: return a / (2 * b);
+    case ElementwiseOp::tanh_gradient: return a * (1 - b * b);
+    case ElementwiseOp::power_gradient: return p == 0 ? exact(0) : a * p * pow(b, p - 1);
+    case ElementwiseOp::clamp_gradient: return exact(p <= b.value && b.value <= q ? a.value : 0);
+    case ElementwiseOp::relu_gradient: return exact(b.value <= 0 ? 0 : a.value);
+    case ElementwiseOp::sigmoid_gradient: return a * (q - p) * logistic(b) * logistic(-b);
+    case ElementwiseOp::gelu_gradient:
+      return a * (gaussian_cdf(b) + b * exp(-b * b / 2) / std::sqrt(2 * std::numbers::pi));
+    case ElementwiseOp::softmax_gradient: return (a - c) * b;
+    case ElementwiseOp::where: return exact(a.value != 0 ? b.value : c.value);
   }
   fail("no reference for function ", static_cast<int>(function));
 }
@@ -169,7 +170,7 @@ void check_map(Trial& trial, const Mapping& mapping, const Shape& shape, const s
       if (i >= mapping.inputs) return View();
       return i == in_place ? result : stage.in(inputs[i], strides[i]).broadcast(shape);
     };
-    stage.run(op::Map{mapping.function, input(0), input(1), input(2), result, mapping.p, mapping.q});
+    stage.run(op::Elementwise{mapping.function, input(0), input(1), input(2), result, mapping.p, mapping.q});
   });
 }
 
@@ -210,7 +211,7 @@ TEST_CASE("Map computes every function, between any strides and in place") {
     for (const auto& mappings : {forward_mappings, gradient_mappings}) {
       for (const Mapping& mapping : mappings) {
         for (const Shape& shape : strided_shapes) {
-          if (shape.elements() > 1000 && mapping.function != Function::gate) continue;
+          if (shape.elements() > 1000 && mapping.function != ElementwiseOp::gate) continue;
           check_map(trial, mapping, shape, ordinary, trial.between(-1, mapping.inputs - 1));
         }
       }
@@ -222,9 +223,9 @@ TEST_CASE("Map follows IEEE and PyTorch at kinks, extremes, infinities and NaN")
   for (Trial& trial : trials()) {
     std::vector<double> values = {0, -0.0, 1, -1, 0.5, 1e-3, -1e-3, 9, -9};
     const auto awkward = [&](const Shape& shape) { return trial.among(shape, values); };
-    const auto check_all = [&](const std::vector<Mapping>& mappings, int most_inputs) {
+    const auto check_all = [&](const std::vector<Mapping>& mappings, int max_inputs) {
       for (const Mapping& mapping : mappings) {
-        if (mapping.inputs <= most_inputs) check_map(trial, mapping, {41, 43}, awkward, 0);
+        if (mapping.inputs <= max_inputs) check_map(trial, mapping, {41, 43}, awkward, 0);
       }
     };
     check_all(gradient_mappings, 2);
@@ -240,7 +241,7 @@ TEST_CASE("Map fills every floating type with a constant") {
   for (const DType type : stored_types()) {
     if (!is_floating(type)) continue;
     const auto unused = [&](const Shape& shape) { return Array(type, shape); };
-    for (const Shape& shape : strided_shapes) check_map(trial, {Function::constant, 0, 0.1}, shape, unused);
+    for (const Shape& shape : strided_shapes) check_map(trial, {ElementwiseOp::constant, 0, 0.1}, shape, unused);
   }
 }
 

@@ -10,7 +10,7 @@ namespace {
 void add_square(const Device& device, const View& x, const View& total) {
   const View square = View::allocate(device, x.dtype(), x.shape());
   run_on(device, op::Matmul{x, x, square});
-  run_on(device, op::Map{.function = Function::add, .a = total, .b = square, .y = total});
+  run_on(device, op::Elementwise{.function = ElementwiseOp::add, .a = total, .b = square, .y = total});
 }
 
 /// For matrices of small whole numbers, whose sums are exact in every type.

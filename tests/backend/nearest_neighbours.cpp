@@ -15,7 +15,7 @@ struct Candidate {
 /// Whether rounding in `type` could put two candidates in either order. It cannot split a tie between equal terms.
 bool could_swap(const Candidate& a, const Candidate& b, DType type) {
   if (a.by_features == b.by_features && a.by_position == b.by_position) return false;
-  return std::abs(a.distance() - b.distance()) < 64 * roundoff(wide(type)) * std::min(a.distance(), b.distance());
+  return std::abs(a.distance() - b.distance()) < 64 * roundoff(acc_type(type)) * std::min(a.distance(), b.distance());
 }
 
 std::vector<Candidate> by_distance(const Array& x, Index pixel, double feature_weight, double position_weight) {

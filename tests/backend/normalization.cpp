@@ -20,7 +20,7 @@ struct Groups {
   Index of(Index element) const { return by_channel ? element % channels : element / channels; }
 
   Array sums(const Array& x) const {
-    Array result(wide(x.type), {count});
+    Array result(acc_type(x.type), {count});
     for (Index i = 0; i < x.size(); ++i) result[of(i)] += x[i];
     return result;
   }
@@ -66,7 +66,7 @@ Array as_stored(Array x) {
 }
 
 Array per_channel(Trial& trial, const Shape& shape, double low = -2, double high = 2) {
-  return trial.uniform(wide(trial.type), {shape[-1]}, low, high);
+  return trial.uniform(acc_type(trial.type), {shape[-1]}, low, high);
 }
 
 struct NormGradients {
@@ -125,7 +125,7 @@ void check_normalize(Trial& trial, const Array& x, bool with_residual, bool with
     if (with_relu) y[i] = relu(y[i]);
   }
   trial.check(text("normalize ", x.shape, ", residual ", with_residual, ", ReLU ", with_relu), [&](Stage& stage) {
-    stage.run(op::Normalize{stage.in(x), stage.in(mean), stage.in(variance), stage.in(scale), stage.in(shift),
+    stage.run(op::BatchNorm{stage.in(x), stage.in(mean), stage.in(variance), stage.in(scale), stage.in(shift),
                             with_residual ? stage.in(residual) : View(), stage.out("y", y), norm_epsilon, with_relu});
   });
 }
@@ -149,7 +149,7 @@ void check_normalize_gradient(Trial& trial, const Shape& shape, bool batch_stati
   const std::string description = text("gradient of ", shape, ", batch statistics ", batch_statistics, ", ReLU ",
                                        with_relu, ", residual ", with_residual);
   trial.check(description, [&](Stage& stage) {
-    stage.run(op::NormalizeGradient{stage.in(dy), stage.in(x), with_relu ? stage.in(y) : View(), stage.in(mean),
+    stage.run(op::BatchNormGradient{stage.in(dy), stage.in(x), with_relu ? stage.in(y) : View(), stage.in(mean),
                                     stage.in(variance), stage.in(scale), stage.out("dx", expected.dx),
                                     stage.out("dscale", expected.dscale), stage.out("dshift", expected.dshift),
                                     with_residual ? stage.out("dresidual", dresidual) : View(), norm_epsilon,

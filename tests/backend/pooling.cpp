@@ -18,20 +18,20 @@ void for_each_pooled(const Shape& x, const Window& window, Visit visit) {
 void check_max_pool(Trial& trial, const Array& x, const Window& window) {
   const Array dy = trial.uniform(windowed_shape(x.shape, window, x.shape[3]));
   Array y(x.type, dy.shape);
-  Array winner(DType::uint8, dy.shape, Rounded::unspecified());
+  Array argmax(DType::uint8, dy.shape, Rounded::unspecified());
   for_each_pooled(x.shape, window, [&](Index to, double tap, Index from) {
-    if (winner[to].is_specified() && !std::isnan(x[from].value) && !(x[from].value > y[to].value)) return;
+    if (argmax[to].is_specified() && !std::isnan(x[from].value) && !(x[from].value > y[to].value)) return;
     y[to] = Rounded::exact(x[from].value);
-    winner[to] = Rounded::exact(tap);
+    argmax[to] = Rounded::exact(tap);
   });
   Array dx(x.type, x.shape);
   for_each_pooled(x.shape, window, [&](Index to, double tap, Index from) {
-    if (winner[to].value == tap) dx[from] += dy[to];
+    if (argmax[to].value == tap) dx[from] += dy[to];
   });
   trial.check(text("max pool of ", x.shape, " with ", describe(window)), [&](Stage& stage) {
-    stage.run(op::Pool{Pooling::max, stage.in(x), stage.out("y", y), stage.out("winner", winner), window});
+    stage.run(op::Pool{Pooling::max, stage.in(x), stage.out("y", y), stage.out("winner", argmax), window});
     stage.run(op::Pool{Pooling::max, stage.in(x), stage.out("y without winners", y), {}, window});
-    stage.run(op::PoolGradient{Pooling::max, stage.in(dy), stage.in(winner), stage.out("dx", dx), window});
+    stage.run(op::PoolGradient{Pooling::max, stage.in(dy), stage.in(argmax), stage.out("dx", dx), window});
   });
 }
 
@@ -62,9 +62,9 @@ TEST_CASE("Pools and their gradients match, with ties, NaN and padding") {
   for (Trial& trial : trials()) {
     const auto slide = [&] {
       const Index size = trial.between(1, 4);
-      return Slide{size, trial.between(1, 3), trial.between(0, size / 2)};
+      return WindowAxis{size, trial.between(1, 3), trial.between(0, size / 2)};
     };
-    const auto extent = [&](const Slide& along) {
+    const auto extent = [&](const WindowAxis& along) {
       return std::max<Index>(1, along.size - 2 * along.padding) + trial.between(0, 5);
     };
     for (int repeat = 0; repeat < 16; ++repeat) {

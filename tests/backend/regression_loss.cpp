@@ -3,7 +3,8 @@
 namespace graphdepth::testing {
 namespace {
 
-void check_depth_loss(Trial& trial, const Shape& shape, double share_missing, const op::DepthLossWeights& weights) {
+void check_depth_loss(Trial& trial, const Shape& shape, double share_missing,
+                      const op::RegressionLossWeights& weights) {
   const DType type = trial.type;
   const Array log_scale = trial.uniform(shape, -2, 2);
   const Array dtotal = trial.uniform({}, 0.5, 2);
@@ -41,10 +42,10 @@ void check_depth_loss(Trial& trial, const Shape& shape, double share_missing, co
     if (i / width % shape[1] + 1 < shape[1]) add_difference(i, i + width);
   }
   trial.check(text("loss of ", shape, " with ", share_missing, " missing"), [&](Stage& stage) {
-    stage.run(op::DepthLoss{stage.in(depth), stage.in(log_scale), stage.in(target), stage.out("total", total),
-                            stage.out("valid", valid), weights});
-    stage.run(op::DepthLossGradient{stage.in(dtotal), stage.in(depth), stage.in(log_scale), stage.in(target),
-                                    stage.out("ddepth", ddepth), stage.out("dlog_scale", dlog_scale), weights});
+    stage.run(op::RegressionLoss{stage.in(depth), stage.in(log_scale), stage.in(target), stage.out("total", total),
+                                 stage.out("valid", valid), weights});
+    stage.run(op::RegressionLossGradient{stage.in(dtotal), stage.in(depth), stage.in(log_scale), stage.in(target),
+                                         stage.out("ddepth", ddepth), stage.out("dlog_scale", dlog_scale), weights});
   });
 }
 
@@ -52,7 +53,7 @@ void check_depth_loss(Trial& trial, const Shape& shape, double share_missing, co
 
 TEST_CASE("DepthLoss and its gradient mask missing depth and stay inside each image") {
   for (Trial& trial : trials()) {
-    if (trial.type != wide(trial.type)) continue;
+    if (trial.type != acc_type(trial.type)) continue;
     for (const Shape& shape : {Shape{1, 1, 1, 1}, {3, 1, 7, 1}, {2, 6, 1, 1}, {3, 5, 17, 1}, {2, 97, 131, 1}}) {
       check_depth_loss(trial, shape, 0, {});
       check_depth_loss(trial, shape, 0.3, {.absolute = 0.3, .gradient = 2, .uncertainty = 0.75});

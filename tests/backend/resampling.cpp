@@ -6,16 +6,16 @@
 namespace graphdepth::testing {
 namespace {
 
-struct Blend {
+struct LerpTaps {
   Index to, from;
   Rounded weight;
 };
 
 /// A triangle filter about each output's centre, cut off at the borders. Unwidened, it is bilinear interpolation.
-std::vector<Blend> triangle_filter(Index inputs, Index outputs, bool widen) {
+std::vector<LerpTaps> triangle_filter(Index inputs, Index outputs, bool widen) {
   const Rounded step = Rounded(static_cast<double>(inputs)) / static_cast<double>(outputs);
   const Rounded radius = widen && step.value > 1 ? step : 1;
-  std::vector<Blend> blends;
+  std::vector<LerpTaps> blends;
   for (Index to = 0; to < outputs; ++to) {
     const std::size_t first = blends.size();
     Rounded total;
@@ -23,7 +23,7 @@ std::vector<Blend> triangle_filter(Index inputs, Index outputs, bool widen) {
       const Rounded apart = (static_cast<double>(to) + 0.5) * step - (static_cast<double>(from) + 0.5);
       const Rounded weight = 1 - abs(apart) / radius;
       // A weight of zero stays in the list, because rounding may give it a little.
-      if (weight.value > -1e-9) total += blends.emplace_back(Blend{to, from, relu(weight)}).weight;
+      if (weight.value > -1e-9) total += blends.emplace_back(LerpTaps{to, from, relu(weight)}).weight;
     }
     for (std::size_t i = first; i < blends.size(); ++i) blends[i].weight = blends[i].weight / total;
   }
@@ -33,13 +33,13 @@ std::vector<Blend> triangle_filter(Index inputs, Index outputs, bool widen) {
 /// Calls visit(pixel of y, pixel of x, weight).
 template <class Visit>
 void for_each_blend(const Shape& x, const Shape& y, bool widen, Visit visit) {
-  const std::vector<Blend> rows = triangle_filter(x[1], y[1], widen);
-  const std::vector<Blend> columns = triangle_filter(x[2], y[2], widen);
+  const std::vector<LerpTaps> rows = triangle_filter(x[1], y[1], widen);
+  const std::vector<LerpTaps> columns = triangle_filter(x[2], y[2], widen);
   for (Index image = 0; image < x[0]; ++image) {
-    for (const Blend& row : rows) {
+    for (const LerpTaps& row : rows) {
       const Index to = (image * y[1] + row.to) * y[2];
       const Index from = (image * x[1] + row.from) * x[2];
-      for (const Blend& column : columns) visit(to + column.to, from + column.from, row.weight * column.weight);
+      for (const LerpTaps& column : columns) visit(to + column.to, from + column.from, row.weight * column.weight);
     }
   }
 }

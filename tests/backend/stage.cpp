@@ -28,7 +28,7 @@ double tolerance(DType type, const Rounded& expected) {
   // An infinity on the way to a finite result leaves no estimate, so such a result gets that of a single step.
   const double deviation = std::isfinite(expected.variance) ? std::sqrt(expected.variance) : std::abs(expected.value);
   const double underflow = type == DType::float16 ? 0x1p-24 : type == DType::float64 ? 0x1p-1022 : 0x1p-126;
-  return 8 * roundoff(wide(type)) * deviation + 2 * roundoff(type) * std::abs(expected.value) + underflow;
+  return 8 * roundoff(acc_type(type)) * deviation + 2 * roundoff(type) * std::abs(expected.value) + underflow;
 }
 
 bool agrees(DType type, double actual, const Rounded& expected) {

@@ -8,13 +8,15 @@
 namespace graphdepth::testing {
 
 inline std::string describe(const Window& window) {
-  const auto fields = [](const Slide& slide) { return Shape{slide.size, slide.stride, slide.padding, slide.dilation}; };
+  const auto fields = [](const WindowAxis& slide) {
+    return Shape{slide.size, slide.stride, slide.padding, slide.dilation};
+  };
   return text("size, stride, padding, dilation ", fields(window.rows), " by ", fields(window.columns));
 }
 
 /// The map that `window` makes of the map `x`.
 inline Shape windowed_shape(const Shape& x, const Window& window, Index channels) {
-  const auto positions = [](Index size, const Slide& slide) {
+  const auto positions = [](Index size, const WindowAxis& slide) {
     return (size + 2 * slide.padding - slide.dilation * (slide.size - 1) - 1) / slide.stride + 1;
   };
   return {x[0], positions(x[1], window.rows), positions(x[2], window.columns), channels};

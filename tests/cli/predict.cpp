@@ -34,7 +34,7 @@ TEST_CASE("predict finishes a folder past a bad file, and no result replaces ano
 
   run_command({"predict", scratch / "0_rgb.png", "--weights", model, "--out", scratch / "out", "--format", "npy",
                "--focal", "120"});
-  const Plane depth = read_depth(scratch / "out/0_rgb.depth.npy");
+  const FloatImage depth = read_depth(scratch / "out/0_rgb.depth.npy");
   CHECK((depth.height == 48 && depth.width == 64));
   CHECK(depth(24, 32) == doctest::Approx(2 * double(result["images"][0]["centre_depth"])));
 

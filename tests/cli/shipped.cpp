@@ -16,7 +16,7 @@ TEST_CASE("the shipped weights place the bundled photo's wall behind its motorcy
   const auto result =
       run_command({"predict", bundled_photo, "--weights", indoor_weights, "--out", scratch.root(), "--format", "npy"});
   CHECK(result.json()["images"][0]["focal_source"] == "exif");
-  const Plane depth = read_depth(scratch / "motorcycle.depth.npy");
+  const FloatImage depth = read_depth(scratch / "motorcycle.depth.npy");
   CHECK(depth(30, 370) / depth(250, 370) == doctest::Approx(4.16 / 2.40).epsilon(0.1).scale(0));
   check_mentions(Process({beside_program("host_buffer"), indoor_weights, bundled_photo}).finish().output, {"m away"});
 }

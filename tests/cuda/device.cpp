@@ -80,8 +80,8 @@ TEST_CASE("Every tile of the implicit GEMM, split or not, gives the exact sums o
   for (int tile = 0; tile < std::ssize(cuda::gemm_tiles); ++tile) {
     for (const int splits : {1, 3}) {
       const auto y = Tensor<Half>::zeros({1, 11, 13, 136}, device);
-      const op::Convolve call{.x = on_gpu(x), .weight = on_gpu(weight), .y = y.view(), .window = {{3}, {3}}};
-      const cuda::Gpu::Turn turn(gpu);
+      const op::Conv2d call{.x = on_gpu(x), .weight = on_gpu(weight), .y = y.view(), .window = {{3}, {3}}};
+      const cuda::Gpu::Lock turn(gpu);
       cuda::convolve_by_implicit_gemm(gpu, call, {tile, splits});
       CHECK_MESSAGE(bool(cast<float>(y).to_vector() == expected), text("tile ", tile, " in ", splits, " splits"));
     }
@@ -97,7 +97,7 @@ TEST_CASE("Tuning leaves in-place results right, and a stored choice is not time
       const View y = ones({1, 5 - size, 7 - size, 16});
       const View weight = ones({16, size, size, 8});
       run_on(gpu,
-             op::Convolve{
+             op::Conv2d{
                  ones({1, 4, 6, 8}), weight, ones({16}), y, y, {{size}, {size}}, true, gpu.backend().prepare(weight)});
       CHECK(cast<float>(AnyTensor(y)).to_vector() == std::vector<float>(y.size(), float(8 * size * size + 2)));
     }

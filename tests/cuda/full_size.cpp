@@ -10,7 +10,7 @@ namespace {
 constexpr const char* shipped_weights = GRAPHDEPTH_SOURCE_DIR "/weights/indoor.safetensors";
 
 /// The mean and the largest of |actual / expected - 1|.
-std::pair<double, double> relative_errors(const Plane& actual, const Plane& expected) {
+std::pair<double, double> relative_errors(const FloatImage& actual, const FloatImage& expected) {
   REQUIRE(actual.values.size() == expected.values.size());
   double sum = 0;
   double largest = 0;

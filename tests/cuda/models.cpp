@@ -34,7 +34,7 @@ Image noise_picture(int seed) {
 }
 
 /// The largest difference, as a share of how much `expected` varies.
-double share_off(const Plane& actual, const Plane& expected) {
+double share_off(const FloatImage& actual, const FloatImage& expected) {
   float most = 0;
   for (std::size_t i = 0; i < expected.values.size(); ++i) {
     const float apart = std::abs(actual.values.at(i) - expected.values[i]);
@@ -141,7 +141,7 @@ TEST_CASE("A traced transformer block, with its fusions, agrees with the CPU's e
     seed_weights(module);
     const auto forward = [&](const AnyTensor& tokens) { return std::vector{block(tokens) - tokens}; };
     if (device.memory().is_host()) return numbers(forward(x)[0]);
-    FilterCache filters;
+    PackedWeightCache filters;
     Program program(forward, x.shape(), device, type, filters);
     program.input().copy_from(to_device(x, device));
     CHECK(program.calls() == 7 + 1);

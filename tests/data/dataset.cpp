@@ -21,29 +21,30 @@ TEST_CASE("the focal length comes from the caller, else the list, else EXIF") {
 TEST_CASE("depth in another unit is caught, with the range seen and the option") {
   const Scratch scratch;
   const auto check_range = [&](int scale, const DataOptions& options = {}) {
-    return error_of([&] { Survey(Dataset::open(write_frames(scratch, 3, scale), options)).require_range(10); });
+    return error_of([&] { DatasetStats(Dataset::open(write_frames(scratch, 3, scale), options)).require_range(10); });
   };
   CHECK(check_range(1000).empty());
   CHECK(check_range(100, {.units_per_metre = 100}).empty());
-  check_mentions(check_range(100), {"list.txt", "reads as 0.1", "too near", "--depth-scale"});
-  check_mentions(check_range(10000), {"list.txt", "too far", "--depth-scale", "--max-depth"});
+  check_mentions(check_range(100), {"list.txt", "reads as 0.1", "too near", "DataOptions::units_per_metre"});
+  check_mentions(check_range(10000),
+                 {"list.txt", "too far", "DataOptions::units_per_metre", "GraphDepthConfig::max_depth"});
   check_mentions(check_range(0), {"no depth above zero"});
 }
 
 TEST_CASE("the trained focal length is in the network's pixels") {
   const Scratch scratch;
   const auto list = write_frames(scratch, 2);
-  const Survey survey(Dataset::open(list, {.focal = 60}));
+  const DatasetStats survey(Dataset::open(list, {.focal = 60}));
   CHECK(survey.typical_size() == Size{48, 64});
-  CHECK(survey.valid_share() == 1);
+  CHECK(survey.valid_fraction() == 1);
   CHECK(survey.lens_for({24, 32}).focal == 30);
   CHECK_FALSE(survey.lens_for({24, 32}, LensRule::plain).focal);
-  CHECK_FALSE(Survey(Dataset::open(list)).lens_for({24, 32}).focal);
+  CHECK_FALSE(DatasetStats(Dataset::open(list)).lens_for({24, 32}).focal);
 }
 
 TEST_CASE("validation takes a few contiguous runs and leaves the rest") {
   for (const Index count : {1, 19, 20, 101, 795}) {
-    Catalogue all;
+    SampleIndex all;
     for (Index i = 0; i < count; ++i) all.samples.push_back({"", "", double(i)});
     const auto [training, validation] = split_off_validation({"numbers", all}, 0.05);
     CHECK(validation.size() == count / 20);

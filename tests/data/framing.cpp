@@ -24,9 +24,9 @@ struct Framed {
   std::vector<float> image, target;
   Index valid;
 
-  Framed(const Sample& sample, const Variation& variation, const Lens& lens = {.input = {24, 32}})
+  Framed(const Sample& sample, const AugmentParams& variation, const Lens& lens = {.input = {24, 32}})
       : image(std::size_t(lens.input.area() * 3)), target(std::size_t(lens.input.area())) {
-    const FramedSample framed(sample, {lens, 10, {}}, variation);
+    const AugmentedView framed(sample, {lens, 10, {}}, variation);
     framed.write_image(image.data());
     valid = framed.write_target(target.data());
   }
@@ -63,7 +63,7 @@ TEST_CASE("colour and depth stay aligned under any geometry") {
     const Index channel = trial % 2;
     for (Index i = 0; i < std::ssize(sample.depth.values); ++i)
       sample.depth.values[i] = float(sample.image.pixels[i * 3 + channel]) / 50;
-    const Variation variation =
+    const AugmentParams variation =
         Augmentation{.max_degrees = 10, .gamma = 0, .brightness = 0, .colour = 0}.draw(Random(trial));
     const Framed framed(sample, variation);
     CHECK(framed.valid > 650);
@@ -102,8 +102,8 @@ TEST_CASE("a white frame is cropped away, and a white sky is not") {
   };
   paint(4, 237, 5, 316);
   for (Index trial = 0; trial < 10; ++trial) {
-    const Variation variation =
-        Augmentation{.max_zoom = 1.05, .gamma = 0, .brightness = 0, .colour = 0, .bordered_share = 0}.draw(
+    const AugmentParams variation =
+        Augmentation{.max_zoom = 1.05, .gamma = 0, .brightness = 0, .colour = 0, .border_probability = 0}.draw(
             Random(trial));
     const Framed framed(sample, variation, {.input = {120, 160}});
     CHECK(*std::max_element(framed.image.begin(), framed.image.end()) == Approx(100));
@@ -134,12 +134,12 @@ TEST_CASE("the intrinsics follow every crop, resize, flip and turn") {
   Sample sample = ruled_sample();
   sample.focal = 80;
   sample.principal_point = {40.5, 30.5};
-  const Framing framing{{.rule = LensRule::plain, .input = {36, 96}}};
+  const InputSpec framing{{.rule = LensRule::plain, .input = {36, 96}}};
   for (Index trial = 0; trial < 20; ++trial) {
-    const Variation variation =
+    const AugmentParams variation =
         Augmentation{.max_degrees = trial < 10 ? 0.0 : 10.0, .gamma = 0, .brightness = 0, .colour = 0}.draw(
             Random(trial));
-    const auto [fx, fy, cx, cy] = FramedSample(sample, framing, variation).intrinsics().value_or(Intrinsics{});
+    const auto [fx, fy, cx, cy] = AugmentedView(sample, framing, variation).intrinsics().value_or(Intrinsics{});
     const Framed framed(sample, variation, framing.lens);
     // The ruled colours say which place in the picture a pixel shows. Its ray must be the same through both cameras.
     for (const auto& [y, x] : {std::pair{Index(cy), Index(cx)}, {10, 20}, {25, 70}}) {

@@ -35,7 +35,7 @@ TEST_CASE("a list's mistakes are named with their line") {
   const auto error_for = [&](const std::string& list) {
     return error_of([&] { read_list(scratch.write("the.list", list)); });
   };
-  check_mentions(error_for("1.jpg 1.png\r\n\r\n1.jpg 2.png"), {"the.list, line 3", "2.png", "--data-root"});
+  check_mentions(error_for("1.jpg 1.png\r\n\r\n1.jpg 2.png"), {"the.list, line 3", "2.png", "DataOptions::root"});
   check_mentions(error_for("1.jpg\n1.jpg 1.png"), {"line 1", "its depth file"});
   check_mentions(error_for("1.jpg 1.png\nstray words"), {"line 2", "stray words"});
   check_mentions(error_for("1.jpg;1.png;518,86"), {"line 1", "518,86", "decimal point"});
@@ -63,7 +63,7 @@ TEST_CASE("a folder's files are paired by name") {
     const Samples pair = {{scratch.write(image, ""), scratch.write(depth, "")}};
     const auto lone = scratch.write("2.jpg", "");
     scratch.write("._1.jpg", "");
-    const Catalogue found = read_paired_folder(scratch.root());
+    const SampleIndex found = read_paired_folder(scratch.root());
     CHECK(found.samples == pair);
     CHECK(found.unpaired == std::vector{lone});
   }

@@ -7,7 +7,7 @@ using namespace graphdepth::testing;
 
 namespace {
 
-const Framing small{.lens = {.input = {12, 16}}};
+const InputSpec small{.lens = {.input = {12, 16}}};
 
 }  // namespace
 

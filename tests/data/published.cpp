@@ -57,7 +57,7 @@ TEST_CASE("WHU's tiles decode exactly, from either release") {
   const auto list = scratch.write("list", "train/Images/009_53/0/000000.png train/Depths/009_53/0/000000.png");
   CHECK(Dataset::open(list).load(0).depth(0, 0) == 494);
 
-  const Dataset test = Dataset::open(scratch.root(), {.purpose = Purpose::testing});
+  const Dataset test = Dataset::open(scratch.root(), {.purpose = SplitKind::testing});
   check_refused([&] { test.load(0); }, {"test/Cams/012_38/1/000000.txt", "20 words"});
   scratch.write("test/Depths/012_38/1/000000.png", depth_png({123, 125, 127, 131}, 8));
   check_refused([&] { test.load(0); }, {"000000.png", "16-bit"});
@@ -69,7 +69,7 @@ TEST_CASE("WHU's stereo set needs a calibration from the caller") {
   scratch.write("train/u/Disparity/1.png", depth_png({2560, 0, 7680, 256}));
   const auto list = scratch.write("list", "/train/u/Left/1.png,/train/u/Right/1.png,/train/u/Disparity/1.png");
   for (const auto& source : {list, scratch.root()}) {
-    check_refused([&] { Dataset::open(source).load(0); }, {"1.png", "--focal-baseline"});
+    check_refused([&] { Dataset::open(source).load(0); }, {"1.png", "DataOptions::focal_baseline"});
     CHECK(Dataset::open(source, {.focal_baseline = 4400, .disparity_offset = 10}).load(0).depth.values ==
           Values{220, 0, 110, 400});
   }
@@ -105,7 +105,7 @@ TEST_CASE("Mid-Air's half floats decode exactly, and range becomes z") {
                                   "id\tcamera_l\tdisp\tqw\n0\tcolor_left/trajectory_0000/000004.JPEG\tstereo_disparity/"
                                   "trajectory_0000/000004.PNG\t1\n");
   CHECK(Dataset::open(list).load(0).depth(0, 1) == 128);
-  check_refused([&] { Dataset::open(list, {.units_per_metre = 1}).load(0); }, {"--depth-scale"});
+  check_refused([&] { Dataset::open(list, {.units_per_metre = 1}).load(0); }, {"DataOptions::units_per_metre"});
 }
 
 TEST_CASE("ETH3D's multi-view scenes give masked depth and each picture's own camera") {
@@ -141,10 +141,10 @@ TEST_CASE("two-view disparity becomes depth, with its truth in a tree of its own
     const Sample sample = Dataset::open(scratch.root() / folder).load(0);
     CHECK(sample.depth.values == Values{4, 2, 6, 0});
     check_camera(sample, 1500, 199, 187);
-    CHECK(sample.stereo.value_or(Stereo{}).seen_twice == std::vector{true, false, true, false});
+    CHECK(sample.stereo.value_or(Stereo{}).non_occluded == std::vector{true, false, true, false});
   }
   // Indoor scenes fill little of the recipe's 80 m, and their unit is not in doubt.
-  CHECK_NOTHROW(Survey(Dataset::open(scratch.root())).require_range(80));
+  CHECK_NOTHROW(DatasetStats(Dataset::open(scratch.root())).require_range(80));
 }
 
 TEST_CASE("KITTI's depth finds its raw pictures, from a folder or from BTS's list") {
@@ -170,7 +170,7 @@ TEST_CASE("KITTI's depth finds its raw pictures, from a folder or from BTS's lis
     CHECK(data.load(0).depth.values == Values{13.84375, 0, 1, 85.9375});
     check_camera(data.load(0), 721.5, 609.5, 172.5);
   }
-  check_refused([&] { Dataset::open(scratch / "truth"); }, {picture, "--data-root"});
+  check_refused([&] { Dataset::open(scratch / "truth"); }, {picture, "DataOptions::root"});
 }
 
 TEST_CASE("DenseDepth's NYU has 8-bit depth to train on and millimetres to test on") {
@@ -186,7 +186,7 @@ TEST_CASE("DenseDepth's NYU has 8-bit depth to train on and millimetres to test 
     CHECK(Dataset::open(source).load(0).depth(0, 0) == 2);
     CHECK(Dataset::open(source).load(0).focal == 518.8579);
   }
-  CHECK(Dataset::open(scratch / "data", {.purpose = Purpose::testing}).load(0).depth(0, 0) == 3);
+  CHECK(Dataset::open(scratch / "data", {.purpose = SplitKind::testing}).load(0).depth(0, 0) == 3);
 }
 
 TEST_CASE("real ETH3D and Middlebury scenes have their published medians") {

@@ -42,7 +42,7 @@ Doubles sample(const Shape& shape, double low, double high) {
 }
 
 void check_against_differences(const std::string& name, const std::function<AnyTensor()>& compute,
-                               const std::vector<AnyTensor>& inputs, Index most_elements) {
+                               const std::vector<AnyTensor>& inputs, Index max_elements) {
   for (const AnyTensor& input : inputs) input.clear_gradient();
   const AnyTensor result = compute();
   Random random(1);
@@ -57,8 +57,8 @@ void check_against_differences(const std::string& name, const std::function<AnyT
     const double typical =
         std::sqrt(std::inner_product(gradient.begin(), gradient.end(), gradient.begin(), 0.0) / double(input.size()));
     CHECK_MESSAGE(typical > 1e-7, "a gradient this small proves nothing");
-    for (Index i = 0; i < std::min(input.size(), most_elements); ++i) {
-      const Index element = input.size() <= most_elements ? i : random.below(input.size());
+    for (Index i = 0; i < std::min(input.size(), max_elements); ++i) {
+      const Index element = input.size() <= max_elements ? i : random.below(input.size());
       const double difference = central_difference(compute, weighting, input, element);
       const bool agrees = std::abs(gradient[element] - difference) <= 1e-6 * (typical + std::abs(difference)) + 1e-8;
       CHECK_MESSAGE(agrees,

@@ -17,9 +17,9 @@ using Doubles = Tensor<double>;
 Doubles sample(const Shape& shape, double low = -2, double high = 2);
 
 /// Checks the gradient of a random weighting of `compute`'s result against central differences. `inputs` track their
-/// gradients and are read by `compute`. A large input is checked at `most_elements` random places.
+/// gradients and are read by `compute`. A large input is checked at `max_elements` random places.
 void check_against_differences(const std::string& name, const std::function<AnyTensor()>& compute,
-                               const std::vector<AnyTensor>& inputs, Index most_elements = 400);
+                               const std::vector<AnyTensor>& inputs, Index max_elements = 400);
 
 /// For a function of its arguments alone.
 template <class Function, std::same_as<Doubles>... Inputs>
@@ -32,11 +32,11 @@ void check_gradient(const std::string& name, Function function, const Inputs&...
 /// For a function that also uses the weights of `module`.
 template <class Function>
 void check_gradient(const std::string& name, const Module& module, Function function, const Doubles& value,
-                    Index most_elements = 400) {
+                    Index max_elements = 400) {
   const Doubles x = value.with_gradient();
   std::vector<AnyTensor> inputs{x};
   for (const Parameter& weight : module.parameters()) inputs.push_back(weight.value);
-  check_against_differences(name, [&] { return function(x); }, inputs, most_elements);
+  check_against_differences(name, [&] { return function(x); }, inputs, max_elements);
 }
 
 }  // namespace graphdepth::testing

@@ -117,7 +117,7 @@ TEST_CASE("Gradients of pools") {
   const Doubles map = sample({2, 5, 6, 3});
   for (const PoolOptions& options : {PoolOptions{},
                                      {.size = 3, .stride = 2, .padding = 1},
-                                     {.size = {2, 3}, .stride = Pair(3, 1), .padding = {1, 0}}}) {
+                                     {.size = {2, 3}, .stride = Size2(3, 1), .padding = {1, 0}}}) {
     check_gradient("max", [&](const Doubles& x) { return max_pool(x, options); }, map);
     check_gradient("average", [&](const Doubles& x) { return average_pool(x, options); }, map);
   }
@@ -126,7 +126,7 @@ TEST_CASE("Gradients of pools") {
 
 TEST_CASE("Gradients of resizing") {
   const Doubles map = sample({2, 3, 4, 2});
-  for (const Pair size : {Pair(6, 8), Pair(7, 5), Pair(3, 4), Pair(2, 9), Pair(1)}) {
+  for (const Size2 size : {Size2(6, 8), Size2(7, 5), Size2(3, 4), Size2(2, 9), Size2(1)}) {
     INFO(size.rows, " by ", size.columns);
     check_gradient("resize", [&](const Doubles& x) { return resize(x, size.rows, size.columns); }, map);
     check_gradient("resize and join", resize_and_concat<Doubles>, map, sample({2, size.rows, size.columns, 3}));
@@ -152,7 +152,8 @@ TEST_CASE("Gradients of the depth loss, with missing pixels") {
   metres[12] = std::numeric_limits<double>::quiet_NaN();
   metres[31] = std::numeric_limits<double>::infinity();
   const Doubles target = Doubles::from(shape, metres);
-  for (const DepthLossWeights& weights : {DepthLossWeights{}, {.absolute = 0.1, .gradient = 2, .uncertainty = 1}}) {
+  for (const RegressionLossWeights& weights :
+       {RegressionLossWeights{}, {.absolute = 0.1, .gradient = 2, .uncertainty = 1}}) {
     const auto loss = [&](const Doubles& depth, const Doubles& log_scale) {
       return graphdepth_loss(DepthPrediction<Doubles>{depth, log_scale}, target, weights);
     };

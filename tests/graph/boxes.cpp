@@ -49,10 +49,10 @@ TEST_CASE("A KITTI folder gives labels, cameras and drives, for the frames of a 
 TEST_CASE("YOLO's shares become pixels, and its numbers names") {
   const Scratch folder;
   const auto boxes = folder.write("street.txt", "1 0.25 0.25 0.25 0.25 0.9\n");
-  check_refused([&] { read_scenes(boxes, sized); }, {"line 1", "class 1", "--names"});
+  check_refused([&] { read_scenes(boxes, sized); }, {"line 1", "class 1", "SceneOptions::names"});
   folder.write("classes.txt", "person\ncar\n");
   check_car(read_scenes(boxes, sized), {});
-  check_refused([&] { read_scenes(boxes); }, {"line 1", "--picture-size"});
+  check_refused([&] { read_scenes(boxes); }, {"line 1", "SceneOptions::picture"});
   check_refused([&] { read_scenes(folder.write("pixels.txt", "1 200 100 200 100"), sized); }, {"from 0 to 1"});
 }
 
@@ -67,7 +67,7 @@ TEST_CASE("COCO's data sets and lists of results are read, with their empty pict
   CHECK(read_scenes(set).size() == 2);
   const auto results = folder.write("results.json", "[" + annotation + R"(, "score": 0.9}])");
   check_car(read_scenes(results, {.names = set}), {});
-  check_refused([&] { read_scenes(results); }, {"annotation 1", "category 3", "--names"});
+  check_refused([&] { read_scenes(results); }, {"annotation 1", "category 3", "SceneOptions::names"});
   check_refused([&] { read_scenes(folder.write("cut.json", "[" + annotation)); }, {"cut.json", "not JSON"});
 }
 

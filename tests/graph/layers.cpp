@@ -18,8 +18,8 @@ TEST_CASE("Aggregation follows the edges' order, and ties for a maximum share it
   CHECK(aggregate(x, graph, Aggregation::sum).to_vector() == Floats{-9, 0, 0, -2});
   CHECK(aggregate(x, graph, Aggregation::mean).at({0, 0}) == doctest::Approx(-3));
   CHECK(aggregate(x, graph, Tensor<float>::from({4}, {1, 10, 100, 1000})).to_vector() == Floats{-5220, 0, 0, -2});
-  CHECK(at_senders(x, graph).to_vector() == Floats{-2, -2, -2, -5});
-  CHECK(at_hearers(x, graph).to_vector() == Floats{-5, 7, 7, 7});
+  CHECK(gather_source(x, graph).to_vector() == Floats{-2, -2, -2, -5});
+  CHECK(gather_target(x, graph).to_vector() == Floats{-5, 7, 7, 7});
   const auto messages = Tensor<float>::from({4, 1}, {1, 2, 4, 8});
   CHECK(aggregate_messages(messages, graph, Aggregation::sum).to_vector() == Floats{14, 0, 0, 1});
   const Tensor<float> largest = aggregate(x, graph, Aggregation::max);

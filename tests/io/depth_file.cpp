@@ -18,7 +18,7 @@ namespace {
 using Floats = std::vector<float>;
 constexpr float not_a_number = std::numeric_limits<float>::quiet_NaN();
 
-Plane read(const std::string& file, std::optional<double> units_per_metre = {}) {
+FloatImage read(const std::string& file, std::optional<double> units_per_metre = {}) {
   const Scratch scratch;
   return read_depth(scratch.write("given.file", file), units_per_metre);
 }
@@ -62,7 +62,7 @@ TEST_CASE("a damaged NPY or PFM file is refused or whole") {
   for (int trial = 0; trial < 1000; ++trial) {
     const std::string file = damaged(trial % 2 == 0 ? npy_file("<f4", "(2, 3)", data) : "Pf\n3 2\n-1\n" + data, random);
     error_of([&] {
-      const Plane plane = read_depth(scratch.write("damaged", file));
+      const FloatImage plane = read_depth(scratch.write("damaged", file));
       CHECK(std::ssize(plane.values) == plane.height * plane.width);
     });
   }
@@ -86,16 +86,16 @@ TEST_CASE("a 16-bit PNG holds any range, and records its scale") {
   CHECK(write_depth_png(path, {1, 2, {70, 0.25}}) == 256);
   CHECK(stored() == std::vector{17920, 64});
   CHECK(read_depth(path).values == Floats{70, 0.25});
-  check_refused([&] { read_depth(path, 1000); }, {"records 256", "--depth-scale"});
+  check_refused([&] { read_depth(path, 1000); }, {"records 256", "DataOptions::units_per_metre"});
 
   Random random(4);
   for (int trial = 0; trial < 30; ++trial) {
-    Plane plane{1 + random.below(9), 1 + random.below(9)};
+    FloatImage plane{1 + random.below(9), 1 + random.below(9)};
     const double farthest = std::pow(10, random.uniform(0, 7));
     while (std::ssize(plane.values) < plane.height * plane.width)
       plane.values.push_back(float(random.uniform(0.1, 1) * farthest));
     const double units = write_depth_png(path, plane);
-    const Plane back = read_depth(path);
+    const FloatImage back = read_depth(path);
     for (std::size_t i = 0; i < plane.values.size(); ++i)
       CHECK(std::abs(back.values[i] - plane.values[i]) <= 0.51 / units);
   }
@@ -103,7 +103,7 @@ TEST_CASE("a 16-bit PNG holds any range, and records its scale") {
 
 TEST_CASE("NPY, PFM and PLY files are written as their readers expect") {
   const Scratch scratch;
-  const Plane plane{2, 1, {4, 0}};
+  const FloatImage plane{2, 1, {4, 0}};
   write_npy(scratch / "npy", plane);
   std::string header = "{'descr': '<f4', 'fortran_order': False, 'shape': (2, 1), }";
   header.resize(117, ' ');

@@ -31,7 +31,7 @@ TEST_CASE("A picture of any size gets finite depth of that size") {
   for (const auto [height, width] : {Size{1, 1}, Size{511, 513}, Size{375, 1242}, Size{640, 480}, Size{1, 5000}}) {
     const DepthMap map = small_predictor().predict(waves(height, width));
     CHECK(Size{map.height(), map.width()} == Size{height, width});
-    for (const Plane* plane : {&map.depth, &map.uncertainty}) {
+    for (const FloatImage* plane : {&map.depth, &map.uncertainty}) {
       CHECK(std::ranges::count_if(plane->values, [](float x) { return is_finite(x) && x > 0; }) == height * width);
     }
   }

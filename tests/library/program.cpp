@@ -7,7 +7,7 @@ namespace {
 
 /// Runs the traced function on two inputs, against the eager one. Gives its number of calls.
 Index check_traced(const std::function<std::vector<AnyTensor>(const AnyTensor&)>& forward, const Shape& shape) {
-  FilterCache filters;
+  PackedWeightCache filters;
   Program program(forward, shape, cpu_device(), DType::float32, filters);
   for (Random random(3); [[maybe_unused]] const int run : {0, 1}) {
     const auto x = Tensor<float>::normal(shape, random);

@@ -33,9 +33,9 @@ TEST_CASE("Weights in 8 bits come back within half a step of their output's larg
   writer.write(folder / "w.safetensors");
   CHECK(file_size(folder / "w.safetensors") < 32 * 9 * 16 + 600);
   load_weights(loaded, folder / "w.safetensors");
-  const AnyTensor exact = saved.state()[0].exact();
+  const AnyTensor exact = saved.state()[0].full_precision();
   const AnyTensor allowed = max(abs(exact), {1, 2, 3}, true) / 253.9;
-  CHECK(Tensor<float>(max(abs(loaded.state()[0].exact() - exact) - allowed)).item() <= 0);
+  CHECK(Tensor<float>(max(abs(loaded.state()[0].full_precision() - exact) - allowed)).item() <= 0);
 
   auto tensors = Safetensors::open(folder / "w.safetensors");
   auto damaged = tensors.tensors();
@@ -54,7 +54,9 @@ TEST_CASE("Weights load whole or not at all") {
     }
     return module;
   };
-  const auto first_of = [](const Module& module) { return cast<float>(module.state()[0].exact()).to_vector(); };
+  const auto first_of = [](const Module& module) {
+    return cast<float>(module.state()[0].full_precision()).to_vector();
+  };
   const Module model = layers(0, "", {4, 5});
   const auto load = [&](const Module& source, const Metadata& metadata = {}) {
     save_weights(source, folder / "w.safetensors", metadata);

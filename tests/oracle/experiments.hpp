@@ -38,7 +38,7 @@ inline std::vector<double> joined(std::vector<Parameter> tensors, std::string_vi
   std::vector<double> all;
   for (const Parameter& tensor : tensors) {
     if (!tensor.name.ends_with(suffix)) continue;
-    const std::vector<double> values = numbers(tensor.exact());
+    const std::vector<double> values = numbers(tensor.full_precision());
     all.insert(all.end(), values.begin(), values.end());
   }
   return all;

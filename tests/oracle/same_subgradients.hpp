@@ -19,7 +19,7 @@ class SameSubgradients final : public DispatchingBackend<SameSubgradients> {
 
   Device device() { return {"cpu, with float64's subgradients", cpu_device().memory(), *this, this}; }
 
-  std::shared_ptr<const op::PreparedFilter> prepare(const View& weight) override {
+  std::shared_ptr<const op::PackedWeights> prepare(const View& weight) override {
     return cpu_device().backend().prepare(weight);
   }
   std::function<void()> replayable(std::function<void()> work) override { return work; }
@@ -27,9 +27,9 @@ class SameSubgradients final : public DispatchingBackend<SameSubgradients> {
 
   void dispatch(const auto& call) { run_on(cpu_device(), call); }
 
-  void dispatch(const op::Map& call) {
+  void dispatch(const op::Elementwise& call) {
     run_on(cpu_device(), call);
-    if (call.function != Function::relu_gradient) return;
+    if (call.function != ElementwiseOp::relu_gradient) return;
     if (call.y.dtype() == DType::float64) return record(call.b);
     const std::vector<double> exact = next_recorded();
     for (Index i = 0; i < call.y.size(); ++i) {
@@ -40,7 +40,7 @@ class SameSubgradients final : public DispatchingBackend<SameSubgradients> {
     }
   }
 
-  void dispatch(const op::DepthLossGradient& call) {
+  void dispatch(const op::RegressionLossGradient& call) {
     run_on(cpu_device(), call);
     if (call.depth.dtype() == DType::float64) {
       for (const View* view : {&call.depth, &call.ddepth}) record(*view);

@@ -23,7 +23,7 @@ TEST_CASE("ranks with live norms and a teacher keep the same weights, statistics
   for (Index i = 0; i < 2; ++i) step.run(batch_of({2 * i + ranks.rank()}, {1}));
   double checksum = step.take_losses().back();
   for (const auto& state : {model.state(), distillation.state()}) {
-    for (const Parameter& tensor : state) checksum += Tensor<float>(sum(tensor.exact())).item();
+    for (const Parameter& tensor : state) checksum += Tensor<float>(sum(tensor.full_precision())).item();
   }
-  CHECK(ranks.total(ranks.leads() ? checksum : -checksum) == 0);
+  CHECK(ranks.total(ranks.is_root() ? checksum : -checksum) == 0);
 }

@@ -43,8 +43,8 @@ void graphdepth::stream_wait_device(CUstream_st* stream, const Device& /*device*
 void graphdepth::device_wait_stream(const Device& /*device*/, CUstream_st* stream) {
   for (const auto& [buffer, values] : std::exchange(stream->in_flight, {})) {
     CHECK_MESSAGE(cast<double>(sum(is_finite(AnyTensor(buffer)))).item() == 0, "a buffer was written in flight");
-    both_ranks().start_sum(values.view());
-    both_ranks().finish_sums();
+    both_ranks().all_reduce_async(values.view());
+    both_ranks().wait();
     std::memcpy(buffer.data(), values.view().data(), buffer.bytes());
   }
 }
@@ -76,7 +76,7 @@ const char* cudaGetErrorString(cudaError_t /*error*/) { return "no such device";
 const char* ncclGetErrorString(ncclResult_t /*result*/) { return "a remote process exited"; }
 
 ncclResult_t ncclGetUniqueId(ncclUniqueId* uniqueId) {
-  CHECK(both_ranks().leads());
+  CHECK(both_ranks().is_root());
   *uniqueId = leaders_id();
   return ncclSuccess;
 }
@@ -125,12 +125,12 @@ TEST_CASE("NCCL's ranks give the gradient of one process, and release what they 
     CHECK(doubled.sums > 3);
 
     const auto values = Tensor<float>::full({3}, float(1 + gpus.rank()));
-    gpus.start_sum(values.view());
-    gpus.finish_sums();
+    gpus.all_reduce_async(values.view());
+    gpus.wait();
     CHECK(values.to_vector() == std::vector<float>{3, 3, 3});
-    check_refused([&] { gpus.start_sum(cast<Half>(values).view()); }, {"float16"});
+    check_refused([&] { gpus.all_reduce_async(cast<Half>(values).view()); }, {"float16"});
     doubled.late_error = ncclRemoteError;
-    check_refused([&] { gpus.finish_sums(); }, {"NCCL failed", "remote process"});
+    check_refused([&] { gpus.wait(); }, {"NCCL failed", "remote process"});
   }
   CHECK((doubled.streams == 0 && doubled.communicators == 0));
   check_refused([] { NcclCommunicator(both_ranks(), cpu_device(), 2); }, {"CUDA failed", "no such device"});

@@ -8,16 +8,16 @@ using namespace graphdepth;
 using doctest::Approx;
 
 TEST_CASE("the metrics equal NumPy's computation of the published formulas in expected.py") {
-  Plane truth{75, 124};
-  Plane predicted = truth;
-  Plane uncertainty = truth;
+  FloatImage truth{75, 124};
+  FloatImage predicted = truth;
+  FloatImage uncertainty = truth;
   Stereo stereo{389, 5};
   for (Index i = 0; i < truth.height * truth.width; ++i) {
     const auto wave = [&](double pace) { return std::sin(pace * double(i)); };
     truth.values.push_back(float(42 + 44 * wave(0.37)));
     predicted.values.push_back(float((42 + 44 * wave(0.37)) * (1 + 0.6 * wave(1.1))));
     uncertainty.values.push_back(float(8 + 7 * wave(2.2)));
-    stereo.seen_twice.push_back(wave(0.05) > 0);
+    stereo.non_occluded.push_back(wave(0.05) > 0);
   }
   const auto check = [&](const std::string& protocol, const std::array<double, 15>& expected) {
     const auto scores = score_depth(predicted, truth, Protocol::named(protocol, 1), uncertainty, stereo).scores();
@@ -39,9 +39,9 @@ TEST_CASE("the metrics equal NumPy's computation of the published formulas in ex
 }
 
 TEST_CASE("the NYU protocol scores rows 45 to 470 and columns 41 to 600") {
-  const Plane truth{480, 640, std::vector<float>(std::size_t{480} * 640, 2)};
+  const FloatImage truth{480, 640, std::vector<float>(std::size_t{480} * 640, 2)};
   const auto counts = [&](Index y, Index x) {
-    Plane predicted = truth;
+    FloatImage predicted = truth;
     predicted(y, x) = 4;
     return std::lround(score_depth(predicted, truth, Protocol::nyu()).abs_rel * 426 * 560);
   };

@@ -23,7 +23,7 @@ TEST_CASE("a chart has round ticks, and takes one point or a flat line") {
 TEST_CASE("names stay text in the report, which needs no other file") {
   const Scratch scratch;
   const std::string name = "<script>'a' & \"b\"</script>";
-  const Plane depth{1, 2, {2, 0}};
+  const FloatImage depth{1, 2, {2, 0}};
   const Sample sample{{1, 2, std::vector<std::uint8_t>(6)}, depth};
   History history(scratch / "metrics.jsonl", 0);
   history.add({{"step", 1}, {"loss", 2.5}, {"validation", {{"rmse", 0.75}}}});

@@ -25,12 +25,12 @@ struct TwinRanks : Communicator {
   void sum(std::span<double> values) override {
     for (double& value : values) value *= 2;
   }
-  void start_sum(const View& values) override {
+  void all_reduce_async(const View& values) override {
     started.push_back(values);
     polls_at_start.push_back(polls);
   }
   void poll() override { ++polls; }
-  void finish_sums() override {
+  void wait() override {
     for (const View& values : std::exchange(started, {})) AnyTensor(values).copy_from(AnyTensor(values) * 2);
   }
 };
@@ -48,7 +48,8 @@ TEST_CASE("accumulation gives the gradient of the one large batch, however unequ
     whole.push_back(weight.value.gradient());
     weight.value.clear_gradient();
   }
-  for (const Index pass_size : {1, 2}) CHECK(worst_distance(gradients_of(model, batch, {pass_size}), whole) < 1e-9);
+  for (const Index micro_batch_size : {1, 2})
+    CHECK(worst_distance(gradients_of(model, batch, {micro_batch_size}), whole) < 1e-9);
 }
 
 TEST_CASE("buckets leave while the backward pass runs, and hold every pass's gradient") {

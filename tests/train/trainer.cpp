@@ -37,7 +37,7 @@ auto until_step(Index last) {
 
 std::vector<float> values_of(const Module& module, std::string_view name) {
   for (const Parameter& tensor : module.state()) {
-    if (tensor.name == name) return cast<float>(tensor.exact()).to_vector();
+    if (tensor.name == name) return cast<float>(tensor.full_precision()).to_vector();
   }
   fail("there is no ", name);
 }
@@ -76,7 +76,7 @@ TEST_SUITE("slow") {
     SmallRun run;
     run.recipe.steps = 20;
     run.recipe.freeze_encoder = false;
-    run.recipe.average_decay = 0.5;
+    run.recipe.ema_decay = 0.5;
     std::optional<double> first_loss;
     const Progress whole = run.trainer("whole").run([&](const Progress& progress) {
       if (!first_loss) first_loss = progress.loss;
@@ -191,13 +191,16 @@ TEST_SUITE("slow") {
         file[start + name] = {view.dtype(), view.shape(), {view.data<std::byte>(), std::size_t(view.bytes())}};
       };
       for (const Parameter& tensor : source.state()) {
-        add(tensor.name, cast(tensor.is_filter ? permute(tensor.exact(), {0, 3, 1, 2}) : tensor.exact(), type));
+        add(tensor.name,
+            cast(tensor.is_conv_weight ? permute(tensor.full_precision(), {0, 3, 1, 2}) : tensor.full_precision(),
+                 type));
       }
       if (extras) add("fc.weight", AnyTensor::full({1000, 512}, 0, cpu_device(), type));
       if (extras) add("bn1.num_batches_tracked", Tensor<std::int64_t>::zeros({}));
       write_safetensors(scratch / "encoder", file);
       load_encoder_weights(model, scratch / "encoder");
-      CHECK(values_of(model, "encoder.conv1.weight") == cast<float>(cast(source.state()[0].exact(), type)).to_vector());
+      CHECK(values_of(model, "encoder.conv1.weight") ==
+            cast<float>(cast(source.state()[0].full_precision(), type)).to_vector());
     }
   }
 }
@@ -209,7 +212,7 @@ TEST_CASE("a folder that holds a run is resumed with the same settings, or refus
     check_refused([&] { run.trainer("run", true); }, {"another run is training"});
     first.run(until_step(1));
   }
-  check_refused([&] { run.trainer(); }, {"already holds a run", "--resume"});
+  check_refused([&] { run.trainer(); }, {"already holds a run", "RunOptions::resume"});
   run.recipe.passes = 2;
   check_refused([&] { run.trainer("run", true); }, {"cannot resume", "samples_per_step 2, not 4"});
   CHECK(run.saved_step() == "1");
@@ -232,6 +235,6 @@ TEST_CASE("an empty batch is counted, and an unreadable file stops the run once 
           return true;
         });
       },
-      {"0_rgb.png", "--resume"});
+      {"0_rgb.png", "RunOptions::resume"});
   CHECK(run.saved_step() == text(trainer.progress().step));
 }

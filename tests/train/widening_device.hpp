@@ -12,7 +12,7 @@ namespace graphdepth::testing {
 struct Widening final : DispatchingBackend<Widening> {
   Widening() = default;
 
-  std::shared_ptr<const op::PreparedFilter> prepare(const View& /*weight*/) override { fail("it only trains"); }
+  std::shared_ptr<const op::PackedWeights> prepare(const View& /*weight*/) override { fail("it only trains"); }
   std::function<void()> replayable(std::function<void()> work) override { return work; }
   void synchronize() override {}
 
@@ -24,7 +24,7 @@ struct Widening final : DispatchingBackend<Widening> {
     const op::Operands operands = call.operands();
     std::vector<op::Copy> roundings;
     const auto widen = [&](const View* view, bool is_output) {
-      if (view == nullptr || !*view || !is_floating(view->dtype()) || view->dtype() == wide(view->dtype())) return;
+      if (view == nullptr || !*view || !is_floating(view->dtype()) || view->dtype() == acc_type(view->dtype())) return;
       const View floats = View::allocate(view->device(), DType::float32, view->shape());
       run_on(cpu_device(), op::Copy{*view, floats});
       if (is_output) roundings.push_back({floats, *view});

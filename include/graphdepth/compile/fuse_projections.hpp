@@ -25,12 +25,12 @@ inline View stacked(const std::array<View, 3>& parts) {
     std::array<std::size_t, 3> positions{};
     std::array<View, 3> weights;
     std::array<View, 3> biases;
-    op::Convolve* first = nullptr;
+    op::Conv2d* first = nullptr;
     std::size_t found = 0;
     for (; found < 3; ++found) {
       const View& operand = *operands[found];
       const Trace::Life& life = lives.at(operand.storage().get());
-      auto* const layer = std::get_if<op::Convolve>(&trace.calls[life.first]);
+      auto* const layer = std::get_if<op::Conv2d>(&trace.calls[life.first]);
       if (found == 0) first = layer;
       if (layer == nullptr || layer->y.storage() != operand.storage() || life.reads != 1 || !is_whole(operand) ||
           layer->y.dim(3) != operand.dim(2) || layer->window != Window{} || layer->relu || layer->residual ||
@@ -48,7 +48,7 @@ inline View stacked(const std::array<View, 3>& parts) {
     first->weight = stacked(weights);
     first->bias = stacked(biases);
     first->y = output_like(first->y, first->y.shape().with(3, 3 * shape[2]));
-    first->y.storage()->varies = true;
+    first->y.storage()->is_symbolic = true;
     const View together = first->y.reshaped(shape.with(2, 3 * shape[2]));
     for (Index i = 0; i < 3; ++i) *operands[i] = together.sliced(2, i * shape[2], (i + 1) * shape[2]);
     dropped[positions[1]] = dropped[positions[2]] = true;

@@ -17,9 +17,9 @@ inline const View* overwritable_input(const TracedCall& call, const Device& devi
     return input && is_whole(input) && is_whole(y) && input.bytes() == y.bytes() && apart(second) && apart(third);
   };
   if (!device.memory().is_host()) return nullptr;
-  if (const auto* const map = std::get_if<op::Map>(&call))
+  if (const auto* const map = std::get_if<op::Elementwise>(&call))
     return alone(map->a, map->y, map->b, map->c) ? &map->a : nullptr;
-  const auto* const conv = std::get_if<op::Convolve>(&call);
+  const auto* const conv = std::get_if<op::Conv2d>(&call);
   return conv != nullptr && alone(conv->residual, conv->y, conv->x, conv->weight) ? &conv->residual : nullptr;
 }
 
@@ -59,11 +59,11 @@ inline const View* overwritable_input(const TracedCall& call, const Device& devi
       places.push_back(place);
     }
     for (const Place& place : places) {
-      if (place.last == i) gaps.give_back(place.offset, place.bytes);
+      if (place.last == i) gaps.release(place.offset, place.bytes);
     }
   }
 
-  const std::shared_ptr<void> arena = device.memory().allocate_apart(size);
+  const std::shared_ptr<void> arena = device.memory().allocate_long_lived(size);
   for (const Place& place : places)
     place.storage->memory = {arena, static_cast<std::byte*>(arena.get()) + place.offset};
   return size;

@@ -18,13 +18,13 @@ class Program {
   using Forward = FunctionRef<std::vector<AnyTensor>(const AnyTensor&)>;
 
   /// Calls `forward` once, on a stand-in for the input whose values it cannot read.
-  Program(Forward forward, const Shape& shape, const Device& device, DType type, FilterCache& filters)
+  Program(Forward forward, const Shape& shape, const Device& device, DType type, PackedWeightCache& filters)
       : input_(View::allocate(device, type, shape)) {
     const auto trace = std::make_shared<detail::Trace>();
     {
       const NoGradient inference;
-      const detail::Override tracing(detail::thread_state.trace, &trace->calls);
-      input_.view().storage()->varies = true;
+      const detail::ScopedValue tracing(detail::thread_state.trace, &trace->calls);
+      input_.view().storage()->is_symbolic = true;
       outputs_ = forward(input_);
     }
     for (const AnyTensor& output : outputs_) trace->results.push_back(output.view());
@@ -32,8 +32,8 @@ class Program {
     detail::fuse_convolutions(*trace, device.backend(), filters);
     arena_bytes_ = detail::plan_memory(*trace, device);
     calls_ = std::ssize(trace->calls);
-    input_.view().storage()->varies = false;
-    for (const View& result : trace->results) result.storage()->varies = false;
+    input_.view().storage()->is_symbolic = false;
+    for (const View& result : trace->results) result.storage()->is_symbolic = false;
     run_ = device.backend().replayable([trace, &backend = device.backend()] {
       for (const detail::TracedCall& call : trace->calls)
         std::visit([&](const auto& typed) { backend.run(typed); }, call);
@@ -46,7 +46,7 @@ class Program {
   /// The results, which the next run overwrites.
   const std::vector<AnyTensor>& run() {
     run_();
-    for (const AnyTensor& output : outputs_) output.view().storage()->changed_at = next_moment();
+    for (const AnyTensor& output : outputs_) output.view().storage()->version = next_version();
     return outputs_;
   }
 

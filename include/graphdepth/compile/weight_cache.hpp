@@ -12,21 +12,21 @@ namespace graphdepth {
 
 /// Convolution weights with their batch norms folded in, in the back end's own form. Programs for one device and
 /// different input sizes share one of these. It takes the weights as fixed, and is not for several threads at once.
-class FilterCache {
+class PackedWeightCache {
  public:
   struct Filter {
-    std::shared_ptr<const op::PreparedFilter> prepared;
+    std::shared_ptr<const op::PackedWeights> prepared;
     View bias;
   };
 
   /// With `owns_weights` it frees each weight that it has prepared, which halves a predictor's memory. The model can
   /// then only be traced with this cache, and nothing but its convolution may read such a weight.
-  explicit FilterCache(bool owns_weights = false) : owns_weights_(owns_weights) {}
+  explicit PackedWeightCache(bool owns_weights = false) : owns_weights_(owns_weights) {}
 
   /// `norm` may be null.
-  [[gnu::noinline]] Filter get(Backend& backend, const op::Convolve& conv, const op::Normalize* norm) {
-    const Key key{conv.weight.storage()->made_at, conv.bias ? conv.bias.storage()->made_at : 0,
-                  norm != nullptr ? norm->variance.storage()->made_at : 0};
+  [[gnu::noinline]] Filter get(Backend& backend, const op::Conv2d& conv, const op::BatchNorm* norm) {
+    const Key key{conv.weight.storage()->created_version, conv.bias ? conv.bias.storage()->created_version : 0,
+                  norm != nullptr ? norm->variance.storage()->created_version : 0};
     const bool shareable = detail::is_whole(conv.weight) && (!conv.bias || detail::is_whole(conv.bias));
     for (const Entry& entry : entries_) {
       if (shareable && entry.key == key && entry.shape == conv.weight.shape()) return entry.filter;
@@ -50,15 +50,18 @@ class FilterCache {
     Filter filter;
   };
 
-  static Filter fold(Backend& backend, const op::Convolve& conv, const op::Normalize& norm) {
+  static Filter fold(Backend& backend, const op::Conv2d& conv, const op::BatchNorm& norm) {
     using namespace detail;
     const auto as = [](const View& view, DType type) { return view.dtype() == type ? view : copied(view, type); };
     const DType narrow = conv.weight.dtype();
-    const View gain = map(Function::divide, norm.scale, map(Function::sqrt, scaled(norm.variance, 1, norm.epsilon)));
-    const View centre = conv.bias ? map(Function::subtract, norm.mean, as(conv.bias, wide(narrow))) : norm.mean;
-    const View weight = map(Function::multiply, as(conv.weight, wide(narrow)), gain.reshaped({gain.size(), 1, 1, 1}));
+    const View gain =
+        map(ElementwiseOp::divide, norm.scale, map(ElementwiseOp::sqrt, scaled(norm.variance, 1, norm.epsilon)));
+    const View centre =
+        conv.bias ? map(ElementwiseOp::subtract, norm.mean, as(conv.bias, acc_type(narrow))) : norm.mean;
+    const View weight =
+        map(ElementwiseOp::multiply, as(conv.weight, acc_type(narrow)), gain.reshaped({gain.size(), 1, 1, 1}));
     return {backend.prepare(as(weight, narrow)),
-            as(map(Function::subtract, norm.shift, map(Function::multiply, centre, gain)), narrow)};
+            as(map(ElementwiseOp::subtract, norm.shift, map(ElementwiseOp::multiply, centre, gain)), narrow)};
   }
 
   bool owns_weights_;

@@ -24,7 +24,7 @@ class Memory {
   /// Aligned and uninitialised. Throws OutOfMemory.
   virtual std::shared_ptr<void> allocate(Index bytes) = 0;
   /// For a large, long-lived block, which would leave a hole in a cache.
-  virtual std::shared_ptr<void> allocate_apart(Index bytes) { return allocate(bytes); }
+  virtual std::shared_ptr<void> allocate_long_lived(Index bytes) { return allocate(bytes); }
   /// The caller may reuse `host` as soon as this returns.
   virtual void upload(void* device, const void* host, Index bytes) = 0;
   using ChunkReader = FunctionRef<void(const std::byte*, Index)>;

@@ -96,8 +96,8 @@ inline constexpr DType dtype_of = std::same_as<T, float>          ? DType::float
 
 /// The type of sums, statistics and master weights: float, or double beside double.
 template <Floating T>
-using Wide = std::conditional_t<std::same_as<T, double>, double, float>;
-constexpr DType wide(DType type) { return type == DType::float64 ? type : DType::float32; }
+using AccType = std::conditional_t<std::same_as<T, double>, double, float>;
+constexpr DType acc_type(DType type) { return type == DType::float64 ? type : DType::float32; }
 
 constexpr bool is_floating(DType type) { return type <= DType::bfloat16; }
 

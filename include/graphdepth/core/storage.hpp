@@ -11,7 +11,7 @@
 namespace graphdepth {
 
 /// A process-wide clock that orders the making of storage, changes to it and the recording of gradients.
-inline std::uint64_t next_moment() {
+inline std::uint64_t next_version() {
   static std::atomic<std::uint64_t> clock{0};
   return clock.fetch_add(1, std::memory_order_relaxed) + 1;
 }
@@ -21,9 +21,9 @@ struct Storage {
   Device device;
   Index bytes;
   std::shared_ptr<void> memory;  ///< Null until it is needed; a traced program gives it a place in its arena.
-  std::uint64_t made_at = next_moment();
-  std::uint64_t changed_at = 0;  ///< The last write in place, so that a gradient never reads values that changed.
-  bool varies = false;           ///< Whether it stands for values that a traced program has yet to compute.
+  std::uint64_t created_version = next_version();
+  std::uint64_t version = 0;     ///< The last write in place, so that a gradient never reads values that changed.
+  bool is_symbolic = false;      ///< Whether it stands for values that a traced program has yet to compute.
   std::function<void()> load{};  ///< Writes the values of a deferred weight, once it has memory.
 
   [[gnu::noinline]] void allocate() {

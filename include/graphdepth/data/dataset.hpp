@@ -21,9 +21,9 @@ namespace graphdepth {
 /// and subsets share the file names.
 class Dataset {
  public:
-  Dataset(std::string name, Catalogue catalogue, DataOptions options = {})
+  Dataset(std::string name, SampleIndex catalogue, DataOptions options = {})
       : name_(std::move(name)),
-        catalogue_(std::make_shared<const Catalogue>(std::move(catalogue))),
+        catalogue_(std::make_shared<const SampleIndex>(std::move(catalogue))),
         chosen_(catalogue_->samples.size()),
         options_(std::move(options)) {
     const double focal = options_.focal.value_or(1);
@@ -58,7 +58,7 @@ class Dataset {
     }
     sample.focal = options_.focal ? options_.focal : paths.focal ? paths.focal : sample.focal;
     require(!options_.focal_baseline || layout(index) == &layouts::whu_stereo, paths.depth,
-            " is not WHU's stereo disparity; leave --focal-baseline out");
+            " is not WHU's stereo disparity; leave DataOptions::focal_baseline out");
     require(has_same_aspect(sample.image, sample.depth), paths.depth, " is ", sample.depth.width, "x",
             sample.depth.height, " but the upright picture ", paths.image, " is ", sample.image.width, "x",
             sample.image.height, "; depth may have another resolution, but must cover the same view");
@@ -90,13 +90,13 @@ class Dataset {
 
  private:
   /// To within the rounding of each side to whole pixels.
-  static bool has_same_aspect(const Image& image, const Plane& depth) {
+  static bool has_same_aspect(const Image& image, const FloatImage& depth) {
     const Index mismatch = std::abs(image.height * depth.width - image.width * depth.height);
     return mismatch <= std::max(image.height + image.width, depth.height + depth.width);
   }
 
   std::string name_;
-  std::shared_ptr<const Catalogue> catalogue_;
+  std::shared_ptr<const SampleIndex> catalogue_;
   std::vector<Index> chosen_;
   DataOptions options_;
 };

@@ -26,7 +26,7 @@ struct LoaderOptions {
 /// number, so a loader that starts at any number continues a run exactly.
 class Loader {
  public:
-  Loader(Dataset data, const Framing& framing, const LoaderOptions& options, Index first_batch = 0)
+  Loader(Dataset data, const InputSpec& framing, const LoaderOptions& options, Index first_batch = 0)
       : data_(std::move(data)), framing_(framing), options_(options), next_to_start_(first_batch) {
     require(data_.size() > 0, data_.name(), " has no samples to train on");
     require(options.batch_size > 0 && options.threads > 0 && first_batch >= 0, "a loader cannot start at batch ",
@@ -83,7 +83,7 @@ class Loader {
     Batch batch{std::move(samples), std::vector<float>(count * pixels * 3), std::vector<float>(count * pixels)};
     for (Index i = 0; i < count; ++i) {
       const Sample sample = data_.load(batch.samples[i]);
-      const FramedSample framed(sample, framing_, options_.augmentation.draw(epoch.fork(batch.samples[i])));
+      const AugmentedView framed(sample, framing_, options_.augmentation.draw(epoch.fork(batch.samples[i])));
       framed.write_image(&batch.image[i * pixels * 3]);
       batch.valid_pixels += framed.write_target(&batch.target[i * pixels]);
       batch.cameras.push_back(framed.intrinsics());
@@ -92,7 +92,7 @@ class Loader {
   }
 
   Dataset data_;
-  Framing framing_;
+  InputSpec framing_;
   LoaderOptions options_;
   Index next_to_start_;
   std::deque<std::future<Batch>> pending_;  // last, so that its threads end before what they read does

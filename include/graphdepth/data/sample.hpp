@@ -20,13 +20,13 @@ struct SampleFiles {
 };
 
 /// What a list or a folder holds.
-struct Catalogue {
+struct SampleIndex {
   std::vector<SampleFiles> samples;
   std::vector<std::filesystem::path> unpaired;  ///< Pictures with no depth, and depth with no picture.
 };
 
 /// Which half of a folder that holds both `train` and `test` (or `val`) is meant.
-enum class Purpose : std::uint8_t { training, testing };
+enum class SplitKind : std::uint8_t { training, testing };
 
 struct DataOptions {
   std::filesystem::path root{};             ///< Where a list's paths start, or KITTI's raw pictures are.
@@ -35,7 +35,7 @@ struct DataOptions {
   std::optional<double> focal{};            ///< In pixels. It overrides a list's column, then a calibration, then EXIF.
   std::optional<double> focal_baseline{};   ///< Pixels times metres, for disparity that comes with no calibration.
   double disparity_offset = 0;              ///< In pixels, with `focal_baseline`.
-  Purpose purpose = Purpose::training;
+  SplitKind purpose = SplitKind::training;
 };
 
 /// A pinhole camera, in the pixels of one view.
@@ -47,12 +47,12 @@ struct Intrinsics {
 struct Stereo {
   double focal_baseline;
   double offset = 0;
-  std::vector<bool> seen_twice{};  ///< For each pixel of the depth, whether both cameras see it; empty if unknown.
+  std::vector<bool> non_occluded{};  ///< For each pixel of the depth, whether both cameras see it; empty if unknown.
 };
 
 struct Sample {
   Image image;
-  Plane depth;                             ///< Metres, zero where missing. It covers the picture, at any resolution.
+  FloatImage depth;                        ///< Metres, zero where missing. It covers the picture, at any resolution.
   std::optional<double> focal{};           ///< In the picture's pixels.
   std::optional<Point> principal_point{};  ///< Else the picture's centre.
   std::optional<Stereo> stereo{};

@@ -11,11 +11,11 @@
 namespace graphdepth {
 
 /// A look at a few evenly spaced samples, which takes the same time however large the data set is.
-class Survey {
+class DatasetStats {
  public:
   static constexpr Index max_samples = 32;
 
-  explicit Survey(const Dataset& data) : name_(data.name()) {
+  explicit DatasetStats(const Dataset& data) : name_(data.name()) {
     require(data.size() > 0, name_, " has no samples");
     unit_is_known_ = data.layout(0) != nullptr && !data.options().units_per_metre && !data.options().focal_baseline;
     const Index count = std::min(data.size(), max_samples);
@@ -26,7 +26,7 @@ class Survey {
 
   /// The depth in metres that this share of the valid pixels is nearer than.
   double depth_at(double share) const { return depths_[std::llround(share * double(depths_.size() - 1))]; }
-  double valid_share() const { return double(depths_.size()) / double(pixels_); }
+  double valid_fraction() const { return double(depths_.size()) / double(pixels_); }
 
   /// The pictures' different sizes, in the order they were met.
   std::vector<Size> sizes() const {
@@ -64,10 +64,12 @@ class Survey {
   void require_range(double max_depth) const {
     const bool too_far = depth_at(unit_is_known_ ? 0.05 : 2.0 / 3) > max_depth;
     const bool too_near = !unit_is_known_ && depth_at(0.99) < max_depth / 10;
-    require(!too_far && !too_near, "the depth in ", name_, " reads as ", depth_at(0), " to ", depth_at(1),
-            " m with a median of ", depth_at(0.5), " m, which is too ", too_far ? "far" : "near", " for a range of ",
-            max_depth, " m. If those are not the true metres, set the files' units per metre (--depth-scale: 1000 for ",
-            "millimetres, 256 for KITTI, 1 for metres); if they are, set the range (--max-depth)");
+    require(
+        !too_far && !too_near, "the depth in ", name_, " reads as ", depth_at(0), " to ", depth_at(1),
+        " m with a median of ", depth_at(0.5), " m, which is too ", too_far ? "far" : "near", " for a range of ",
+        max_depth,
+        " m. If those are not the true metres, set the files' units per metre (DataOptions::units_per_metre: 1000 for ",
+        "millimetres, 256 for KITTI, 1 for metres); if they are, set the range (GraphDepthConfig::max_depth)");
   }
 
  private:
@@ -92,19 +94,19 @@ class Survey {
 };
 
 /// What a trainer found, in words.
-inline std::string describe_data(const Split& data, const Survey& survey) {
-  constexpr std::size_t most_sizes = 3;
+inline std::string describe_data(const Split& data, const DatasetStats& survey) {
+  constexpr std::size_t max_sizes = 3;
   const std::vector<Size> sizes = survey.sizes();
   std::string pixels;
-  for (std::size_t i = 0; i < std::min(sizes.size(), most_sizes); ++i)
+  for (std::size_t i = 0; i < std::min(sizes.size(), max_sizes); ++i)
     pixels += text(i > 0 ? ", " : "", sizes[i].width, "x", sizes[i].height);
   const layouts::Layout* layout = data.training.layout(0);
   return text(data.training.name(), layout != nullptr ? text(" (", layout->name, " layout)") : "", ": ",
               counted(data.training.size(), "sample"), " to train on and ", data.validation.size(),
-              " to validate on. In ", std::min(data.training.size(), Survey::max_samples), " of them: size ", pixels,
-              sizes.size() > most_sizes ? " and others" : "", "; depth from ", decimal(survey.depth_at(0), 2), " to ",
-              decimal(survey.depth_at(1), 2), " m, median ", decimal(survey.depth_at(0.5), 2), " m, on ",
-              decimal(100 * survey.valid_share(), 0), "% of pixels");
+              " to validate on. In ", std::min(data.training.size(), DatasetStats::max_samples), " of them: size ",
+              pixels, sizes.size() > max_sizes ? " and others" : "", "; depth from ", decimal(survey.depth_at(0), 2),
+              " to ", decimal(survey.depth_at(1), 2), " m, median ", decimal(survey.depth_at(0.5), 2), " m, on ",
+              decimal(100 * survey.valid_fraction(), 0), "% of pixels");
 }
 
 }  // namespace graphdepth

@@ -17,16 +17,16 @@ class Communicator {
   /// Replaces a few numbers on the host by their sums over all ranks, and waits for that.
   virtual void sum(std::span<double> values) = 0;
 
-  /// Starts the same for a contiguous float32 or float64 tensor, which nothing may touch until `finish_sums`.
-  virtual void start_sum(const View& values) = 0;
+  /// Starts the same for a contiguous float32 or float64 tensor, which nothing may touch until `wait`.
+  virtual void all_reduce_async(const View& values) = 0;
   /// Lets started sums advance, where they have no thread of their own, and reports their errors.
   virtual void poll() {}
   /// Whatever the device is given after this sees the sums.
-  virtual void finish_sums() = 0;
+  virtual void wait() = 0;
   /// Whether those three only order work on the device, so that a CUDA graph can hold them.
   virtual bool is_capturable() const { return false; }
 
-  bool leads() const { return rank() == 0; }
+  bool is_root() const { return rank() == 0; }
   double total(double value) {
     sum({&value, 1});
     return value;
@@ -41,13 +41,13 @@ class Communicator {
   }
 };
 
-inline Communicator& one_process() {
+inline Communicator& single_process() {
   static struct : Communicator {
     int rank() const override { return 0; }
     int size() const override { return 1; }
     void sum(std::span<double> /*values*/) override {}
-    void start_sum(const View& /*values*/) override {}
-    void finish_sums() override {}
+    void all_reduce_async(const View& /*values*/) override {}
+    void wait() override {}
   } alone;
   return alone;
 }

@@ -19,7 +19,7 @@ class GradientExchange {
   /// It borrows `ranks`. Set the module's mode and freeze its parts first.
   GradientExchange(const Module& module, Communicator& ranks, Index bucket_bytes = default_bucket_bytes)
       : ranks_(&ranks), parameters_(module.parameters()), slots_(parameters_.size()) {
-    const DType type = wide(module.dtype());
+    const DType type = acc_type(module.dtype());
     // The backward pass meets the parameters in roughly the reverse of the order they were made in.
     for (std::size_t end = parameters_.size(); end > 0;) {
       std::size_t begin = end;
@@ -53,8 +53,8 @@ class GradientExchange {
     std::vector<AnyTensor> parts{reshape(loss, {1})};
     for (const AnyTensor& statistic : statistics_) parts.push_back(reshape(statistic, {-1}));
     const AnyTensor sums = concat(parts, 0);
-    ranks_->start_sum(sums.view());
-    ranks_->finish_sums();
+    ranks_->all_reduce_async(sums.view());
+    ranks_->wait();
 
     const AnyTensor means = sums / double(ranks_->size());
     Index at = 1;
@@ -94,7 +94,7 @@ class GradientExchange {
     ++buckets_[slot.bucket].filled;
     // In one order on every rank, whichever bucket fills first.
     for (; started_ < buckets_.size() && buckets_[started_].filled == buckets_[started_].slots; ++started_) {
-      ranks_->start_sum(buckets_[started_].values);
+      ranks_->all_reduce_async(buckets_[started_].values);
     }
     ranks_->poll();
   }

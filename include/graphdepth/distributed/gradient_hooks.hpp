@@ -20,9 +20,9 @@ inline std::unordered_map<const Node*, Node*> first_uses(Node& root) {
     stack.pop_back();
     if (!user->links) continue;
     for (const auto& input : user->links->inputs) {
-      if (input && input->is_input) {
+      if (input && input->is_leaf) {
         Node*& earliest = first[input.get()];
-        if (earliest == nullptr || user->recorded_at < earliest->recorded_at) earliest = user;
+        if (earliest == nullptr || user->recorded_version < earliest->recorded_version) earliest = user;
       } else if (input && seen.insert(input.get()).second) {
         stack.push_back(input.get());
       }

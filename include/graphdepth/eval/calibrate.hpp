@@ -26,7 +26,7 @@ inline double calibrate_uncertainty(const AnyGraphDepth& model, const Lens& lens
   require(is_finite(sum) && sum > 0, "no picture in ", unseen.name(), " has depth to calibrate on");
   const double factor = sum / double(pictures);
   for (const Parameter& tensor : model.state()) {
-    if (tensor.name == "uncertainty_head.out.bias") tensor.assign(tensor.exact() + std::log(factor));
+    if (tensor.name == "uncertainty_head.out.bias") tensor.assign(tensor.full_precision() + std::log(factor));
   }
   return factor;
 }

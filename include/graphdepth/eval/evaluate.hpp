@@ -35,7 +35,7 @@ inline DepthMetrics evaluate(const Predictor& predictor, const Dataset& data, co
 }
 
 /// The samples that this rank scores.
-inline Dataset share_of(const Dataset& data, const Communicator& ranks) {
+inline Dataset shard(const Dataset& data, const Communicator& ranks) {
   std::vector<Index> indices;
   for (Index index = ranks.rank(); index < data.size(); index += ranks.size()) indices.push_back(index);
   return data.subset(std::move(indices));

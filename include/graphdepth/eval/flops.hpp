@@ -12,13 +12,13 @@ namespace graphdepth {
 inline double count_flops(const AnyGraphDepth& model, Size input) {
   std::vector<detail::TracedCall> calls;
   const NoGradient inference;
-  const detail::Override tracing(detail::thread_state.trace, &calls);
+  const detail::ScopedValue tracing(detail::thread_state.trace, &calls);
   const AnyTensor image(detail::output(model.device(), model.dtype(), {1, input.height, input.width, 3}));
-  image.view().storage()->varies = true;
+  image.view().storage()->is_symbolic = true;
   model(image);
   double flops = 0;
   for (const detail::TracedCall& call : calls) {
-    if (const auto* conv = std::get_if<op::Convolve>(&call)) {
+    if (const auto* conv = std::get_if<op::Conv2d>(&call)) {
       flops += 2 * double(conv->y.rows()) * double(conv->weight.size());
     } else if (const auto* product = std::get_if<op::Matmul>(&call)) {
       flops += 2 * double(product->y.size()) * double(product->a.dim(-1));

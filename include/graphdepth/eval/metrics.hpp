@@ -73,7 +73,7 @@ namespace detail {
 struct ScoredPixel {
   double predicted, truth;
   float uncertainty;
-  bool seen_twice;
+  bool non_occluded;
 
   double error() const { return std::abs(predicted - truth); }
 };
@@ -118,10 +118,10 @@ inline void add_disparity_errors(DepthMetrics& metrics, const std::vector<Scored
   };
   metrics.bad2 = mean_over(pixels, is_bad);
   metrics.stereo_images = 1;
-  const double seen_twice = mean_over(pixels, [](const ScoredPixel& pixel) { return pixel.seen_twice; });
-  if (seen_twice == 0) return;
+  const double non_occluded = mean_over(pixels, [](const ScoredPixel& pixel) { return pixel.non_occluded; });
+  if (non_occluded == 0) return;
   metrics.bad2_nocc =
-      mean_over(pixels, [&](const ScoredPixel& pixel) { return pixel.seen_twice && is_bad(pixel); }) / seen_twice;
+      mean_over(pixels, [&](const ScoredPixel& pixel) { return pixel.non_occluded && is_bad(pixel); }) / non_occluded;
   metrics.masked_images = 1;
 }
 
@@ -170,23 +170,24 @@ inline void add_uncertainty_errors(DepthMetrics& metrics, const std::vector<Scor
 }
 
 /// Pixel (y, x) of `plane` resized bilinearly to the size of `like`.
-inline double resized_value(const Plane& plane, const Plane& like, Index y, Index x) {
+inline double resized_value(const FloatImage& plane, const FloatImage& like, Index y, Index x) {
   if (plane.height == like.height && plane.width == like.width) return plane(y, x);
-  const auto rows = kernels::Blend<double>::of(y, plane.height, like.height);
-  const auto columns = kernels::Blend<double>::of(x, plane.width, like.width);
+  const auto rows = kernels::LerpTaps<double>::of(y, plane.height, like.height);
+  const auto columns = kernels::LerpTaps<double>::of(x, plane.width, like.width);
   const auto along = [&](Index row) {
     return std::lerp(double(plane(row, columns.low)), double(plane(row, columns.high)), columns.fraction);
   };
   return std::lerp(along(rows.low), along(rows.high), rows.fraction);
 }
 
-inline std::vector<ScoredPixel> scored_pixels(const Plane& predicted, const Plane& truth, const Protocol& protocol,
-                                              const Plane& uncertainty, const std::optional<Stereo>& stereo) {
+inline std::vector<ScoredPixel> scored_pixels(const FloatImage& predicted, const FloatImage& truth,
+                                              const Protocol& protocol, const FloatImage& uncertainty,
+                                              const std::optional<Stereo>& stereo) {
   require(!predicted.values.empty(), "score_depth: the prediction is empty");
   const kernels::Span rows = protocol.rows.within(truth.height);
   const kernels::Span columns = protocol.columns.within(truth.width);
   const bool has_uncertainty = !uncertainty.values.empty();
-  const bool has_mask = stereo && stereo->seen_twice.size() == truth.values.size();
+  const bool has_mask = stereo && stereo->non_occluded.size() == truth.values.size();
   std::vector<ScoredPixel> pixels;
   for (Index y = rows.begin; y < rows.end; ++y) {
     for (Index x = columns.begin; x < columns.end; ++x) {
@@ -195,7 +196,7 @@ inline std::vector<ScoredPixel> scored_pixels(const Plane& predicted, const Plan
       const double guess = resized_value(predicted, truth, y, x);
       pixels.push_back({is_nan(guess) ? protocol.min_depth : std::clamp(guess, protocol.min_depth, protocol.max_depth),
                         metres, has_uncertainty ? float(resized_value(uncertainty, truth, y, x)) : 0,
-                        has_mask && stereo->seen_twice[y * truth.width + x]});
+                        has_mask && stereo->non_occluded[y * truth.width + x]});
     }
   }
   return pixels;
@@ -204,8 +205,8 @@ inline std::vector<ScoredPixel> scored_pixels(const Plane& predicted, const Plan
 }  // namespace detail
 
 /// Scores one image at the truth's resolution. `images` is 0 if the protocol leaves it no pixel.
-inline DepthMetrics score_depth(const Plane& predicted, const Plane& truth, const Protocol& protocol,
-                                const Plane& uncertainty = {}, const std::optional<Stereo>& stereo = {}) {
+inline DepthMetrics score_depth(const FloatImage& predicted, const FloatImage& truth, const Protocol& protocol,
+                                const FloatImage& uncertainty = {}, const std::optional<Stereo>& stereo = {}) {
   const auto pixels = detail::scored_pixels(predicted, truth, protocol, uncertainty, stereo);
   if (pixels.empty()) return {};
   DepthMetrics metrics = detail::depth_errors(pixels);

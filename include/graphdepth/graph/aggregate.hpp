@@ -8,14 +8,15 @@ namespace graphdepth {
 /// The sum, mean or maximum of each node's neighbours; a node with none gets zeros.
 template <TensorLike X>
 X aggregate(const X& x, const Graph& graph, Aggregation how) {
-  return X(reshape(detail::Wiring::plain(graph).messages(detail::node_rows("aggregate", x, graph), how), x.shape()));
+  return X(
+      reshape(detail::GraphCache::plain(graph).messages(detail::node_rows("aggregate", x, graph), how), x.shape()));
 }
 
 /// The sum of each node's neighbours, each times its edge's weight. `weights` is [edges].
 template <TensorLike X>
 X aggregate(const X& x, const Graph& graph, const AnyTensor& weights) {
   using namespace detail;
-  const Relation& messages = Wiring::plain(graph).messages;
+  const SparseMap& messages = GraphCache::plain(graph).messages;
   const AnyTensor factors = edge_rows("aggregate", weights, messages.entries(), x);
   return X(reshape(messages(node_rows("aggregate", x, graph), Aggregation::sum, factors), x.shape()));
 }
@@ -23,13 +24,13 @@ X aggregate(const X& x, const Graph& graph, const AnyTensor& weights) {
 /// [graphs, channels]: the sum, mean or maximum over the nodes of each graph of a batch; an empty one gets zeros.
 template <TensorLike X>
 X pool_graphs(const X& x, const Graph& batch, Aggregation how) {
-  const AnyTensor pooled = detail::Wiring::members(batch)(detail::node_rows("pool_graphs", x, batch), how);
+  const AnyTensor pooled = detail::GraphCache::members(batch)(detail::node_rows("pool_graphs", x, batch), how);
   return X(reshape(pooled, {pooled.dim(0), x.dim(-1)}));
 }
 
 namespace detail {
 
-inline AnyTensor on_edges(const char* name, const Relation& ends, const AnyTensor& x, const Graph& graph) {
+inline AnyTensor on_edges(const char* name, const SparseMap& ends, const AnyTensor& x, const Graph& graph) {
   return reshape(ends(node_rows(name, x, graph)), {ends.entries(), x.dim(-1)});
 }
 
@@ -37,18 +38,18 @@ inline AnyTensor on_edges(const char* name, const Relation& ends, const AnyTenso
 
 /// For layers of your own: [edges, channels], the features of the node that each edge comes from, or goes to.
 template <TensorLike X>
-X at_senders(const X& x, const Graph& graph) {
-  return X(detail::on_edges("at_senders", detail::Wiring::plain(graph).senders, x, graph));
+X gather_source(const X& x, const Graph& graph) {
+  return X(detail::on_edges("at_senders", detail::GraphCache::plain(graph).senders, x, graph));
 }
 template <TensorLike X>
-X at_hearers(const X& x, const Graph& graph) {
-  return X(detail::on_edges("at_hearers", detail::Wiring::plain(graph).hearers, x, graph));
+X gather_target(const X& x, const Graph& graph) {
+  return X(detail::on_edges("at_hearers", detail::GraphCache::plain(graph).hearers, x, graph));
 }
 
 /// [nodes, channels]: the sum, mean or maximum of the `messages` [edges, channels] that reach each node.
 template <TensorLike X>
 X aggregate_messages(const X& messages, const Graph& graph, Aggregation how) {
-  const detail::Relation arriving = detail::Wiring::plain(graph).hearers.transposed();
+  const detail::SparseMap arriving = detail::GraphCache::plain(graph).hearers.transposed();
   detail::check_types("aggregate_messages", messages);
   require(messages.rank() == 2 && messages.dim(0) == arriving.entries(), "aggregate_messages: a graph of ",
           arriving.entries(), " edges wants messages [edges, channels] but got ", messages.shape());

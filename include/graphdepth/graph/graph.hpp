@@ -34,7 +34,7 @@ struct Knn {
 };
 
 namespace detail {
-class Wiring;
+class GraphCache;
 }
 
 /// A directed graph that never changes. Copies share it.
@@ -59,7 +59,7 @@ class Graph {
     const Index k = std::min(kind.k, map.dim(1) * map.dim(2) - 1);
     if (k == 0 || nodes == 0) return grid(1, 1);
     const op::Adjacency lists = empty_lists(map.device(), nodes, nodes * k);
-    detail::launch(op::NearestNeighbours{detail::packed(map.view()), lists.offsets, lists.neighbours, k,
+    detail::launch(op::NearestNeighbours{detail::contiguous(map.view()), lists.offsets, lists.neighbours, k,
                                          kind.feature_weight, kind.position_weight});
     return Graph(lists);
   }
@@ -137,14 +137,14 @@ class Graph {
   }
 
  private:
-  friend detail::Wiring;
+  friend detail::GraphCache;
 
   struct State {
     op::Adjacency incoming;
     std::vector<Edge> edges;
     std::optional<std::vector<Index>> sizes;
-    detail::MadeOnce<op::Adjacency> outgoing;
-    detail::MadeOnce<detail::Wiring> wiring;
+    detail::Lazy<op::Adjacency> outgoing;
+    detail::Lazy<detail::GraphCache> wiring;
   };
 
   [[gnu::noinline]] explicit Graph(const op::Adjacency& incoming) : state_(std::make_shared<State>()) {

@@ -9,35 +9,35 @@
 namespace graphdepth::detail {
 
 /// The relations between some edges and their nodes.
-struct EdgeRelations {
-  Relation messages;          ///< Each node takes from those it hears.
-  Relation senders, hearers;  ///< Each edge takes from one of its ends.
+struct EdgeMaps {
+  SparseMap messages;          ///< Each node takes from those it hears.
+  SparseMap senders, hearers;  ///< Each edge takes from one of its ends.
 
-  static EdgeRelations of(Index nodes, const std::vector<Edge>& edges) {
-    Relation::Ends from{nodes, {}};
-    Relation::Ends to{nodes, {}};
+  static EdgeMaps of(Index nodes, const std::vector<Edge>& edges) {
+    SparseMap::Ends from{nodes, {}};
+    SparseMap::Ends to{nodes, {}};
     for (const Edge& edge : edges) {
       from.of_entry.push_back(std::int32_t(edge.from));
       to.of_entry.push_back(std::int32_t(edge.to));
     }
-    const auto each = Relation::Ends::in_order(std::ssize(edges));
+    const auto each = SparseMap::Ends::in_order(std::ssize(edges));
     return {{to, from}, {each, from}, {each, to}};
   }
 };
 
 /// A graph with exactly one self-loop on every node, as GCN and GAT see it.
-struct Looped : EdgeRelations {
-  Relation origins;  ///< Each edge takes from the given edge that it stands for, if any: of repeated loops, the last.
+struct WithSelfLoops : EdgeMaps {
+  SparseMap origins;  ///< Each edge takes from the given edge that it stands for, if any: of repeated loops, the last.
 
-  static Looped of(Index nodes, const std::vector<Edge>& given) {
+  static WithSelfLoops of(Index nodes, const std::vector<Edge>& given) {
     // Each node's edges lie together, with its loop last, so sums over what it hears read memory in order.
     std::vector<Index> next(nodes + 1);
     for (const Edge& edge : given) next[edge.to + 1] += Index{edge.from != edge.to};
     for (Index node = 0; node < nodes; ++node) next[node + 1] += next[node] + 1;
     require(next[nodes] <= Graph::max_size, "a graph with its self-loops has more than ", Graph::max_size, " edges");
     std::vector<Edge> edges(next[nodes]);
-    Relation::Ends kept{next[nodes], {}};
-    Relation::Ends origins{std::ssize(given), {}};
+    SparseMap::Ends kept{next[nodes], {}};
+    SparseMap::Ends origins{std::ssize(given), {}};
     const auto add = [&](const Edge& edge, Index origin) {
       if (origin >= 0) {
         kept.of_entry.push_back(std::int32_t(next[edge.to]));
@@ -50,40 +50,40 @@ struct Looped : EdgeRelations {
       given[i].from == given[i].to ? void(loops[given[i].to] = i) : add(given[i], i);
     }
     for (Index node = 0; node < nodes; ++node) add({node, node}, loops[node]);
-    return {EdgeRelations::of(nodes, edges), {std::move(kept), std::move(origins)}};
+    return {EdgeMaps::of(nodes, edges), {std::move(kept), std::move(origins)}};
   }
 };
 
 /// What the layers derive from a graph. Each part is built on the host when first needed, and kept with the graph on
 /// the device that needed it.
-class Wiring {
+class GraphCache {
  public:
-  static const EdgeRelations& plain(const Graph& graph) {
-    return of(graph).plain_.get([&] { return EdgeRelations::of(graph.nodes(), graph.edges()); });
+  static const EdgeMaps& plain(const Graph& graph) {
+    return of(graph).plain_.get([&] { return EdgeMaps::of(graph.nodes(), graph.edges()); });
   }
 
-  static const Looped& looped(const Graph& graph) {
-    return of(graph).looped_.get([&] { return Looped::of(graph.nodes(), graph.edges()); });
+  static const WithSelfLoops& looped(const Graph& graph) {
+    return of(graph).looped_.get([&] { return WithSelfLoops::of(graph.nodes(), graph.edges()); });
   }
 
   /// Each graph of a batch takes from its nodes.
-  static const Relation& members(const Graph& graph) {
+  static const SparseMap& members(const Graph& graph) {
     return of(graph).members_.get([&] {
-      Relation::Ends graphs{0, {}};
+      SparseMap::Ends graphs{0, {}};
       for (const Index size : graph.sizes())
         graphs.of_entry.insert(graphs.of_entry.end(), size, std::int32_t(graphs.count++));
-      return Relation(std::move(graphs), Relation::Ends::in_order(graph.nodes()));
+      return SparseMap(std::move(graphs), SparseMap::Ends::in_order(graph.nodes()));
     });
   }
 
  private:
-  static const Wiring& of(const Graph& graph) {
-    return graph.state_->wiring.get([] { return Wiring(); });
+  static const GraphCache& of(const Graph& graph) {
+    return graph.state_->wiring.get([] { return GraphCache(); });
   }
 
-  MadeOnce<EdgeRelations> plain_;
-  MadeOnce<Looped> looped_;
-  MadeOnce<Relation> members_;
+  Lazy<EdgeMaps> plain_;
+  Lazy<WithSelfLoops> looped_;
+  Lazy<SparseMap> members_;
 };
 
 /// Features [..., channels] as [nodes, 1, channels], which is what a relation takes.
@@ -99,7 +99,7 @@ inline AnyTensor edge_rows(const char* name, const AnyTensor& weights, Index edg
   check_types(name, weights);
   require(weights.shape() == Shape{edges}, name, ": a graph of ", edges, " edges got weights of shape ",
           weights.shape());
-  return reshape(cast(weights, wide(x.dtype())), {edges, 1});
+  return reshape(cast(weights, acc_type(x.dtype())), {edges, 1});
 }
 
 }  // namespace graphdepth::detail

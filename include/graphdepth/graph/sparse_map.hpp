@@ -19,7 +19,7 @@ namespace detail {
 
 /// Which rows of one tensor feed which rows of another: a sparse matrix. Messages along edges, a node's values on its
 /// edges and pooling are all this. Copies share it.
-class Relation {
+class SparseMap {
  public:
   /// One end of every entry, among `count` rows.
   struct Ends {
@@ -34,10 +34,10 @@ class Relation {
     }
   };
 
-  Relation(Ends targets, Ends sources)
+  SparseMap(Ends targets, Ends sources)
       : targets_(std::make_shared<Side>(std::move(targets))), sources_(std::make_shared<Side>(std::move(sources))) {}
 
-  Relation transposed() const { return {sources_, targets_}; }
+  SparseMap transposed() const { return {sources_, targets_}; }
   Index entries() const { return std::ssize(targets_->ends.of_entry); }
   Index sources() const { return sources_->ends.count; }
 
@@ -53,11 +53,11 @@ class Relation {
     explicit Side(Ends given) : ends(std::move(given)) {}
 
     Ends ends;
-    MadeOnce<op::SparseRows> rows;
-    MadeOnce<AnyTensor> lengths;  ///< Of each entry's row.
+    Lazy<op::Csr> rows;
+    Lazy<AnyTensor> lengths;  ///< Of each entry's row.
   };
 
-  Relation(std::shared_ptr<const Side> targets, std::shared_ptr<const Side> sources)
+  SparseMap(std::shared_ptr<const Side> targets, std::shared_ptr<const Side> sources)
       : targets_(std::move(targets)), sources_(std::move(sources)) {}
 
   std::vector<std::int32_t> counts() const {
@@ -67,7 +67,7 @@ class Relation {
   }
 
   /// A counting sort, which keeps each row's entries in order.
-  op::SparseRows sorted(const Device& device) const {
+  op::Csr sorted(const Device& device) const {
     std::vector<std::int32_t> offsets = counts();
     std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
     std::vector<std::int32_t> columns(entries());
@@ -83,7 +83,7 @@ class Relation {
     return {placed(offsets), placed(columns), placed(numbers)};
   }
 
-  const op::SparseRows& rows(const Device& device) const {
+  const op::Csr& rows(const Device& device) const {
     return targets_->rows.get([&] { return sorted(device); });
   }
 
@@ -94,7 +94,7 @@ class Relation {
       const auto length = [&](Index entry) { return of_row[targets_->ends.of_entry[entry]]; };
       return Tensor<std::int32_t>::generate({entries(), 1}, length, x.device());
     });
-    return broadcast_to(1 / cast(lengths, wide(x.dtype())), {entries(), x.dim(1)});
+    return broadcast_to(1 / cast(lengths, acc_type(x.dtype())), {entries(), x.dim(1)});
   }
 
   View gathered(Reduction reduction, const View& x, const View& weights) const {
@@ -104,16 +104,16 @@ class Relation {
   }
 
   AnyTensor sum(const AnyTensor& x, const AnyTensor& weights) const {
-    const View input = packed(x.view());
-    const View factors = packed(weights.view());
+    const View input = contiguous(x.view());
+    const View factors = contiguous(weights.view());
     return record(AnyTensor(gathered(Reduction::sum, input, factors)), {x, weights},
                   [self = *this, factors, kept = needs_gradient(weights) ? input : View()](const AnyTensor& gradient,
                                                                                            Gradients& inputs) {
-                    const View dy = packed(gradient.view());
+                    const View dy = contiguous(gradient.view());
                     if (inputs.wants(0)) inputs.add(0, self.transposed().gathered(Reduction::sum, dy, factors));
                     if (!inputs.wants(1)) return;
                     const View dweights = output_like(factors);
-                    launch(op::EntryProducts{self.rows(dy.device()), dy, kept, dweights});
+                    launch(op::Sddmm{self.rows(dy.device()), dy, kept, dweights});
                     inputs.add(1, dweights);
                   });
   }
@@ -123,16 +123,17 @@ class Relation {
       return view ? view.reshaped({view.dim(0), view.shape().elements(1)}) : view;
     };
     View y = output_like(own);
-    launch(op::SumMatches{rows(own.device()), flat(own), flat(other), flat(x), flat(y)});
+    launch(op::AggregateTies{rows(own.device()), flat(own), flat(other), flat(x), flat(y)});
     return y;
   }
 
   /// Ties share the gradient equally.
   AnyTensor maximum(const AnyTensor& x) const {
-    const View input = packed(x.view());
+    const View input = contiguous(x.view());
     const View y = gathered(Reduction::max, input, {});
     return record(AnyTensor(y), {x}, [self = *this, input, y](const AnyTensor& dy) {
-      return self.transposed().sum_matches(input, y, map(Function::divide, dy.view(), self.sum_matches(y, input, {})));
+      return self.transposed().sum_matches(input, y,
+                                           map(ElementwiseOp::divide, dy.view(), self.sum_matches(y, input, {})));
     });
   }
 

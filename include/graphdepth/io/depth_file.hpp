@@ -15,13 +15,13 @@ namespace graphdepth {
 namespace detail {
 
 template <class Sample>
-Plane decode_grey_png(std::string_view file, const ImageHeader& header) {
+FloatImage decode_grey_png(std::string_view file, const ImageHeader& header) {
   const int channels = header.grey ? 1 : 3;
   const auto decoded = decode_samples(file, channels, sizeof(Sample));
   const auto* samples = static_cast<const Sample*>(decoded.get());
   const Index pixels = header.height * header.width;
   if (header.grey) return {header.height, header.width, {samples, samples + pixels}};
-  Plane plane{header.height, header.width, std::vector<float>(pixels)};
+  FloatImage plane{header.height, header.width, std::vector<float>(pixels)};
   for (float& value : plane.values) {
     require(samples[0] == samples[1] && samples[0] == samples[2],
             "it is a colour picture; depth must be a grey PNG, NPY or PFM file of the values themselves");
@@ -45,10 +45,10 @@ inline double choose_units_per_metre(const StoredDepth& stored, std::optional<do
   const double units = declared.value_or(stored.units_per_metre.value_or(is_floating ? 1 : 1000));
   require(is_finite(units) && units > 0, "its depth scale must be a positive number of units per metre, not ", units);
   require(units == stored.units_per_metre.value_or(units), "it records ", stored.units_per_metre.value_or(0),
-          " units per metre, not ", units, "; leave the depth scale (--depth-scale) out");
+          " units per metre, not ", units, "; leave the depth scale (DataOptions::units_per_metre) out");
   if (stored.format.bytes == 1 && units == 1000) {
     fail("it is 8-bit, with values from 0 to ", largest(), ", which cannot be millimetres; set the depth scale ",
-         "(--depth-scale) to its units per metre, such as 25.5 if 255 means 10 m");
+         "(DataOptions::units_per_metre) to its units per metre, such as 25.5 if 255 means 10 m");
   }
   return units;
 }
@@ -71,7 +71,8 @@ inline StoredDepth read_stored_depth(const std::filesystem::path& path) {
 
 /// Metres, with zero where depth is missing. Unless the caller or the file gives a scale, integers are millimetres and
 /// floats are metres.
-inline Plane to_metres(StoredDepth stored, std::optional<double> units_per_metre, const std::filesystem::path& path) {
+inline FloatImage to_metres(StoredDepth stored, std::optional<double> units_per_metre,
+                            const std::filesystem::path& path) {
   try {
     const auto units = float(detail::choose_units_per_metre(stored, units_per_metre));
     for (float& value : stored.values.values) value = is_valid_depth(value) ? value / units : 0;
@@ -81,7 +82,7 @@ inline Plane to_metres(StoredDepth stored, std::optional<double> units_per_metre
   return std::move(stored.values);
 }
 
-inline Plane read_depth(const std::filesystem::path& path, std::optional<double> units_per_metre = {}) {
+inline FloatImage read_depth(const std::filesystem::path& path, std::optional<double> units_per_metre = {}) {
   return to_metres(read_stored_depth(path), units_per_metre, path);
 }
 

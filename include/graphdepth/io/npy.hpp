@@ -59,7 +59,7 @@ inline StoredDepth decode_npy(std::string_view file) {
 }  // namespace detail
 
 /// A float32 array of (height, width) for numpy.load.
-inline void write_npy(const std::filesystem::path& path, const Plane& plane) {
+inline void write_npy(const std::filesystem::path& path, const FloatImage& plane) {
   constexpr Index preamble = 10;
   std::string header =
       text("{'descr': '<f4', 'fortran_order': False, 'shape': (", plane.height, ", ", plane.width, "), }");

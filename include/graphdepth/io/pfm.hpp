@@ -26,7 +26,7 @@ inline StoredDepth decode_pfm(std::string_view file) {
 }  // namespace detail
 
 /// A little-endian portable float map, whose rows run from the bottom up.
-inline void write_pfm(const std::filesystem::path& path, const Plane& plane) {
+inline void write_pfm(const std::filesystem::path& path, const FloatImage& plane) {
   AtomicFile file(path);
   file.write(text("Pf\n", plane.width, " ", plane.height, "\n-1.0\n"));
   for (Index y = plane.height - 1; y >= 0; --y) {

@@ -13,7 +13,8 @@ namespace graphdepth {
 
 /// A binary point cloud in metres, with one coloured point for each pixel that has depth. The camera is at the origin
 /// and looks along -z with y up, as viewers expect. `focal` is in pixels, about the picture's centre.
-inline void write_ply(const std::filesystem::path& path, const ImageView& image, const Plane& depth, double focal) {
+inline void write_ply(const std::filesystem::path& path, const ImageView& image, const FloatImage& depth,
+                      double focal) {
   require(image.height == depth.height && image.width == depth.width, "cannot write ", path, ": the picture is ",
           image.width, "x", image.height, " but its depth is ", depth.width, "x", depth.height);
   require(is_finite(focal) && focal > 0, "cannot write ", path, " with a focal length of ", focal, " pixels");

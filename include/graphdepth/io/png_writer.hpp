@@ -13,11 +13,11 @@ GRAPHDEPTH_COMPILED void write_png(const std::filesystem::path& path, const Imag
 GRAPHDEPTH_COMPILED std::string encode_jpeg(const Image& image, int quality);
 
 /// Writes values from 0 to 65535, rounded, as a 16-bit grey PNG that records no unit.
-GRAPHDEPTH_COMPILED void write_png16(const std::filesystem::path& path, const Plane& values);
+GRAPHDEPTH_COMPILED void write_png16(const std::filesystem::path& path, const FloatImage& values);
 
 /// Writes metres as a 16-bit grey PNG with zero for missing depth, and returns its units per metre, which the file also
 /// records. They are 1000 where that holds the range, and else the largest power of two up to 256 that does.
-GRAPHDEPTH_COMPILED double write_depth_png(const std::filesystem::path& path, const Plane& metres);
+GRAPHDEPTH_COMPILED double write_depth_png(const std::filesystem::path& path, const FloatImage& metres);
 
 }  // namespace graphdepth
 

@@ -54,7 +54,7 @@ inline std::string png_chunk(std::string_view type, std::string_view data) {
 
 /// `stored` turns a value into its sample, and `chunks` follow the header.
 template <class Stored>
-std::string encode_png16(const Plane& plane, Stored stored, const std::string& chunks) {
+std::string encode_png16(const FloatImage& plane, Stored stored, const std::string& chunks) {
   std::vector<std::uint8_t> samples;
   samples.reserve(2 * plane.values.size());
   for (const float value : plane.values) {
@@ -71,7 +71,7 @@ std::string encode_png16(const Plane& plane, Stored stored, const std::string& c
   return png.replace(header_at, header_size + chunk_overhead, png_chunk("IHDR", header) + chunks);
 }
 
-inline double units_per_metre_that_hold(const Plane& metres) {
+inline double units_per_metre_that_hold(const FloatImage& metres) {
   float farthest = 0;
   for (const float value : metres.values) farthest = std::max(farthest, is_valid_depth(value) ? value : 0);
   double units = 1000;
@@ -94,7 +94,7 @@ GRAPHDEPTH_COMPILED std::string encode_jpeg(const Image& image, int quality) {
   return jpeg;
 }
 
-GRAPHDEPTH_COMPILED void write_png16(const std::filesystem::path& path, const Plane& values) {
+GRAPHDEPTH_COMPILED void write_png16(const std::filesystem::path& path, const FloatImage& values) {
   const auto stored = [&](float value) {
     require(is_finite(value) && value >= 0 && value <= 0xffff, "cannot write ", path, ": 16 bits do not hold ", value);
     return std::lround(value);
@@ -102,7 +102,7 @@ GRAPHDEPTH_COMPILED void write_png16(const std::filesystem::path& path, const Pl
   write_file(path, detail::encode_png16(values, stored, ""));
 }
 
-GRAPHDEPTH_COMPILED double write_depth_png(const std::filesystem::path& path, const Plane& metres) {
+GRAPHDEPTH_COMPILED double write_depth_png(const std::filesystem::path& path, const FloatImage& metres) {
   const double units = detail::units_per_metre_that_hold(metres);
   const auto stored = [&](float value) { return is_valid_depth(value) ? std::max(1L, std::lround(value * units)) : 0; };
   std::array<char, 32> digits{};

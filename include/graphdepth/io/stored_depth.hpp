@@ -34,7 +34,7 @@ struct NumberFormat {
 
 /// A depth file's numbers, before they are given a unit.
 struct StoredDepth {
-  Plane values;
+  FloatImage values;
   NumberFormat format;
   std::optional<double> units_per_metre{};  ///< If the file recorded it.
 };
@@ -46,7 +46,7 @@ template <class Position>
 StoredDepth decode_array(std::string_view data, Index height, Index width, NumberFormat format, Position position) {
   require_pixel_limit(height, width);
   require_whole(height * width * format.bytes <= std::ssize(data));
-  Plane plane{height, width, std::vector<float>(height * width)};
+  FloatImage plane{height, width, std::vector<float>(height * width)};
   for (Index y = 0; y < height; ++y) {
     for (Index x = 0; x < width; ++x)
       plane(y, x) = format.decode(data.substr(position(y, x) * format.bytes, format.bytes));

@@ -22,8 +22,8 @@ constexpr const char* to_string(FocalSource source) {
 
 /// A prediction at the size of its image.
 struct DepthMap {
-  Plane depth;                    ///< Metres along the camera's axis.
-  Plane uncertainty;              ///< The expected absolute error of `depth`, in metres.
+  FloatImage depth;               ///< Metres along the camera's axis.
+  FloatImage uncertainty;         ///< The expected absolute error of `depth`, in metres.
   std::optional<double> focal{};  ///< In the image's pixels.
   FocalSource focal_source = FocalSource::none;
 

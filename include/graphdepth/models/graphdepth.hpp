@@ -26,7 +26,7 @@ class DecoderStage {
       : attention_(config.attention && scale > 0 ? std::optional(ChannelAttention(scope / "attention", inputs))
                                                  : std::nullopt),
         fuse_(scope / "fuse.conv", inputs, outputs,
-              {.size = 3, .padding = 1, .bias = false, .he_scale = !spec_of(config.encoder).decoder_batch_norm}),
+              {.size = 3, .padding = 1, .bias = false, .kaiming_init = !spec_of(config.encoder).decoder_batch_norm}),
         graph_(config.graph) {
     if (spec_of(config.encoder).decoder_batch_norm) norm_.emplace(scope / "fuse.bn", outputs);
     if (scale >= config.sage_scales) return;
@@ -113,7 +113,7 @@ class AnyGraphDepth : public Module {
   }
 
   /// The decoder's maps, at 1/32 to 1/4 of the image's size.
-  std::array<AnyTensor, 4> decode(const AnyTensor& image) const {
+  std::array<AnyTensor, 4> features(const AnyTensor& image) const {
     require(image.rank() == 4 && image.dim(3) == 3 && is_floating(image.dtype()),
             "GraphDepth: wants a floating image [batch, height, width, 3] but got ", image.dtype(), " ", image.shape());
     auto skips = encode(cast(image, dtype()));
@@ -124,7 +124,7 @@ class AnyGraphDepth : public Module {
   }
 
   /// What the heads make of the decoder's last map.
-  DepthPrediction<AnyTensor> answer(const AnyTensor& map, Size size) const {
+  DepthPrediction<AnyTensor> apply_heads(const AnyTensor& map, Size size) const {
     const AnyTensor x = heads_(map);
     const AnyTensor depth = sigmoid(slice(x, 3, 0, 1), config_.min_depth, config_.max_depth);
     const AnyTensor log_scale = config_.uncertainty
@@ -135,8 +135,8 @@ class AnyGraphDepth : public Module {
 
   /// `image` is [batch, height, width, 3], of any size and floating type, scaled by `imagenet_colours`.
   DepthPrediction<AnyTensor> operator()(const AnyTensor& image) const {
-    const AnyTensor map = decode(image).back();
-    return answer(map, {image.dim(1), image.dim(2)});
+    const AnyTensor map = features(image).back();
+    return apply_heads(map, {image.dim(1), image.dim(2)});
   }
 
  private:
@@ -174,9 +174,9 @@ class GraphDepth : public AnyGraphDepth {
   explicit GraphDepth(const GraphDepthConfig& config = {}, const Device& device = cpu_device(), std::uint64_t seed = 0)
       : AnyGraphDepth(config, {device, dtype_of<T>, seed}) {}
 
-  DepthPrediction<Tensor<Wide<T>>> operator()(const AnyTensor& image) const {
+  DepthPrediction<Tensor<AccType<T>>> operator()(const AnyTensor& image) const {
     const auto [depth, log_scale] = AnyGraphDepth::operator()(image);
-    return {Tensor<Wide<T>>(depth), Tensor<Wide<T>>(log_scale)};
+    return {Tensor<AccType<T>>(depth), Tensor<AccType<T>>(log_scale)};
   }
 };
 

@@ -39,14 +39,14 @@ struct Lens {
   }
 
   /// The focal length in pixels of a picture that shows the training camera's field of view. It is the one for which
-  /// `metres_per_answer` is 1. Needs `takes_focal()`.
+  /// `depth_scale` is 1. Needs `takes_focal()`.
   double assumed_focal(Size picture) const {
     require(takes_focal(), "this model was trained with no focal length");
     return focal.value_or(0) * std::sqrt(picture.area() / input_size_for(picture).area());
   }
 
   /// What the network's answer is multiplied by, for a picture with `picture_focal` in its own pixels.
-  double metres_per_answer(Size picture, double picture_focal) const {
+  double depth_scale(Size picture, double picture_focal) const {
     require(is_finite(picture_focal) && picture_focal > 0, "a focal length must be a positive number of pixels, not ",
             picture_focal);
     return picture_focal / assumed_focal(picture);

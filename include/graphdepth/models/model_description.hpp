@@ -120,7 +120,7 @@ inline bool describes_itself(const Safetensors& file) { return file.metadata().c
 inline ModelDescription describe(const Safetensors& file, std::span<const BlockKind> blocks = {}) {
   const detail::MetadataReader reader(file);
   require(describes_itself(file), file.name(), " does not describe a GraphDepth model. An ImageNet encoder is ",
-          "for training (--encoder-weights); a PyTorch state_dict needs the metadata in docs/file-formats.md");
+          "for training (Recipe::encoder_weights); a PyTorch state_dict needs the metadata in docs/file-formats.md");
   check_format_version(file);
   try {
     return detail::read_description(reader, blocks);

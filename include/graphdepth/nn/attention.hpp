@@ -15,16 +15,16 @@ namespace detail {
           key.shape(), " and ", value.shape());
   require(heads > 0 && query.dim(2) % heads == 0, "attention: ", query.dim(2), " channels do not split into ", heads,
           " heads");
-  const View q = packed(query.view());
-  const View k = packed(key.view());
-  const View v = packed(value.view());
+  const View q = contiguous(query.view());
+  const View k = contiguous(key.view());
+  const View v = contiguous(value.view());
   const View y = output_like(q);
   const bool trains = needs_gradient(query) || needs_gradient(key) || needs_gradient(value);
-  const View logsumexp = trains ? output(q.device(), wide(q.dtype()), {q.dim(0), heads, q.dim(1)}) : View();
+  const View logsumexp = trains ? output(q.device(), acc_type(q.dtype()), {q.dim(0), heads, q.dim(1)}) : View();
   launch(op::Attention{q, k, v, y, heads, logsumexp});
   return record(AnyTensor(y), {query, key, value}, [=](const AnyTensor& dy, Gradients& inputs) {
-    const op::AttentionGradient call{packed(dy.view()), q,     k, v,        output_like(q), output_like(k),
-                                     output_like(v),    heads, y, logsumexp};
+    const op::AttentionGradient call{contiguous(dy.view()), q,     k, v,        output_like(q), output_like(k),
+                                     output_like(v),        heads, y, logsumexp};
     launch(call);
     inputs.add(0, call.dquery);
     inputs.add(1, call.dkey);

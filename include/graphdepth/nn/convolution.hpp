@@ -10,7 +10,7 @@ namespace graphdepth {
 enum class Activation : std::uint8_t { none, relu };
 
 struct ConvolutionOptions {
-  Pair stride = 1, padding = 0, dilation = 1;
+  Size2 stride = 1, padding = 0, dilation = 1;
   Activation activation = Activation::none;
 };
 
@@ -18,7 +18,7 @@ namespace detail {
 
 /// `call` sees the inputs as maps and a filter. The result and the gradients come back in the shapes that users know.
 /// They are on the weight's device, so that a model decides its own arithmetic.
-[[gnu::noinline]] inline AnyTensor convolve(const op::Convolve& call, const Shape& result, const AnyTensor& x,
+[[gnu::noinline]] inline AnyTensor convolve(const op::Conv2d& call, const Shape& result, const AnyTensor& x,
                                             const AnyTensor& weight, const AnyTensor& bias) {
   if (bias.defined()) {
     require(bias.shape() == Shape{weight.dim(0)}, "a layer with ", weight.dim(0), " outputs got a bias of shape ",
@@ -33,18 +33,18 @@ namespace detail {
       AnyTensor(call.y.reshaped(result)), {x, weight, bias},
       [shapes, window = call.window, input = needs_gradient(weight) ? call.x : View(), filter = call.weight,
        y = call.relu ? call.y : View()](const AnyTensor& gradient, Gradients& inputs) {
-        View dy = packed(gradient.view()).reshaped(shapes.y);
-        if (y) dy = map(Function::relu_gradient, dy, y);
+        View dy = contiguous(gradient.view()).reshaped(shapes.y);
+        if (y) dy = map(ElementwiseOp::relu_gradient, dy, y);
         if (inputs.wants(2)) inputs.add(2, sum_to(dy, {dy.dim(3)}));
         if (inputs.wants(1)) {
           const View dweight = dy.size() > 0 ? output_like(filter) : zeros_like(filter, shapes.filter);
-          if (dy.size() > 0) launch(op::ConvolveWeightGradient{input, dy, dweight, window});
+          if (dy.size() > 0) launch(op::Conv2dWeightGradient{input, dy, dweight, window});
           inputs.add(1, dweight.reshaped(shapes.weight));
         }
         if (!inputs.wants(0)) return;
         const View earlier = inputs.take(0);  // at a residual connection, this saves a pass to add the two gradients
         const View dx = earlier ? earlier : output_like(filter, shapes.x);
-        launch(op::ConvolveInputGradient{dy, filter, dx.reshaped(shapes.map), window, static_cast<bool>(earlier)});
+        launch(op::Conv2dInputGradient{dy, filter, dx.reshaped(shapes.map), window, static_cast<bool>(earlier)});
         inputs.add(0, dx);
       });
 }
@@ -59,9 +59,9 @@ namespace detail {
   const Window window{{weight.dim(1), options.stride.rows, options.padding.rows, options.dilation.rows},
                       {weight.dim(2), options.stride.columns, options.padding.columns, options.dilation.columns}};
   const Shape shape = slide_over("conv2d", x, window, weight.dim(0));
-  return convolve({packed(x.view()),
-                   packed(weight.view()),
-                   packed(bias.view()),
+  return convolve({contiguous(x.view()),
+                   contiguous(weight.view()),
+                   contiguous(bias.view()),
                    {},
                    output_like(weight.view(), shape),
                    window,
@@ -78,9 +78,9 @@ X conv2d(const X& x, const AnyTensor& weight, const AnyTensor& bias = {}, const 
 }
 
 struct Conv2dOptions {
-  Pair size = 1, stride = 1, padding = 0, dilation = 1;
+  Size2 size = 1, stride = 1, padding = 0, dilation = 1;
   bool bias = true;
-  bool he_scale = false;  ///< Starts sqrt(6) times as large, which keeps the size of a signal through a ReLU.
+  bool kaiming_init = false;  ///< Starts sqrt(6) times as large, which keeps the size of a signal through a ReLU.
 };
 
 struct Conv2d {
@@ -90,7 +90,7 @@ struct Conv2d {
   [[gnu::noinline]] Conv2d(const Scope& scope, Index inputs, Index outputs, const Conv2dOptions& layout = {})
       : options(layout) {
     const Shape shape{outputs, options.size.rows, options.size.columns, inputs};
-    weight = scope.random("weight", shape, ceil_div(shape.elements(1), options.he_scale ? 6 : 1), true);
+    weight = scope.random("weight", shape, ceil_div(shape.elements(1), options.kaiming_init ? 6 : 1), true);
     if (options.bias) bias = scope.random("bias", {outputs}, shape.elements(1));
   }
 

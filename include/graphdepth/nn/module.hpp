@@ -13,16 +13,16 @@ namespace graphdepth {
 /// A named tensor of a module: a weight to train, or a statistic such as a running mean.
 struct Parameter {
   std::string name;
-  AnyTensor value;         ///< What the layer computes with. A weight tracks its gradient.
-  AnyTensor master{};      ///< Beside a 16-bit value: the float32 weights that it is rounded from.
-  bool is_filter = false;  ///< [outputs, rows, columns, inputs] here, and in PyTorch's order in files.
+  AnyTensor value;              ///< What the layer computes with. A weight tracks its gradient.
+  AnyTensor master{};           ///< Beside a 16-bit value: the float32 weights that it is rounded from.
+  bool is_conv_weight = false;  ///< [outputs, rows, columns, inputs] here, and in PyTorch's order in files.
 
   /// The values at full precision.
-  AnyTensor exact() const { return master.defined() ? master : value.detach(); }
+  AnyTensor full_precision() const { return master.defined() ? master : value.detach(); }
 
   [[gnu::noinline]] void assign(const AnyTensor& values) const {
     require(values.shape() == value.shape(), name, " has shape ", value.shape(), " but got ", values.shape());
-    exact().copy_from(values.detach());
+    full_precision().copy_from(values.detach());
     if (master.defined()) value.copy_from(master);
   }
 };
@@ -61,7 +61,7 @@ class Scope {
   [[gnu::noinline]] Scope operator/(std::string_view name) const { return {module_, text(prefix_, name, "."), type_}; }
   Scope operator/(Index number) const { return *this / text(number); }
   /// The same place, for tensors that must not be 16-bit.
-  Scope widened() const { return {module_, prefix_, wide(type_)}; }
+  Scope widened() const { return {module_, prefix_, acc_type(type_)}; }
 
   bool frozen() const { return module_->is_frozen(prefix_); }
   /// Whether a norm here uses and tracks each batch's statistics.
@@ -78,32 +78,33 @@ class Scope {
 
   /// A weight that starts at `value`.
   AnyTensor constant(std::string_view name, const Shape& shape, double value) const {
-    return add(name, detail::filled(device(), wide(type_), shape, value), false);
+    return add(name, detail::filled(device(), acc_type(type_), shape, value), false);
   }
 
   /// A weight that starts uniform within 1 / sqrt(fan_in) of zero, as PyTorch's layers do.
   [[gnu::noinline]] AnyTensor random(std::string_view name, const Shape& shape, Index fan_in,
-                                     bool is_filter = false) const {
+                                     bool is_conv_weight = false) const {
     if (module_->options.deferred && shape.rank() > 1)
       return add(
-          {text(prefix_, name), AnyTensor(detail::output(device(), type_, shape)).with_gradient(), {}, is_filter});
-    if (!module_->options.random_weights) return add(name, View::allocate(device(), wide(type_), shape), is_filter);
+          {text(prefix_, name), AnyTensor(detail::output(device(), type_, shape)).with_gradient(), {}, is_conv_weight});
+    if (!module_->options.random_weights)
+      return add(name, View::allocate(device(), acc_type(type_), shape), is_conv_weight);
     Random generator = Random(module_->options.seed).fork(module_->tensors.size());
     const double bound = 1 / std::sqrt(double(fan_in));
     const View values = Tensor<float>::uniform(shape, generator, -bound, bound, device()).view();
-    return add(name, type_ == DType::float64 ? detail::copied(values, type_) : values, is_filter);
+    return add(name, type_ == DType::float64 ? detail::copied(values, type_) : values, is_conv_weight);
   }
 
   /// A wide tensor that is saved with the weights but not trained.
   [[gnu::noinline]] AnyTensor statistic(std::string_view name, const Shape& shape, double value) const {
-    return add({text(prefix_, name), AnyTensor::full(shape, value, device(), wide(type_))});
+    return add({text(prefix_, name), AnyTensor::full(shape, value, device(), acc_type(type_))});
   }
 
  private:
-  [[gnu::noinline]] AnyTensor add(std::string_view name, const View& exact, bool is_filter) const {
+  [[gnu::noinline]] AnyTensor add(std::string_view name, const View& exact, bool is_conv_weight) const {
     const bool narrow = type_ != exact.dtype();
     return add({text(prefix_, name), AnyTensor(narrow ? detail::copied(exact, type_) : exact).with_gradient(),
-                narrow && module_->options.masters ? AnyTensor(exact) : AnyTensor(), is_filter});
+                narrow && module_->options.masters ? AnyTensor(exact) : AnyTensor(), is_conv_weight});
   }
 
   [[gnu::noinline]] AnyTensor add(Parameter parameter) const {

@@ -8,7 +8,7 @@ namespace detail {
 
 [[gnu::noinline]] inline void check_channels(const char* name, const AnyTensor& x, const AnyTensor& scale) {
   check_types(name, x);
-  require(x.rank() > 0 && scale.shape() == Shape{x.dim(-1)} && scale.dtype() == wide(x.dtype()), name, ": a ",
+  require(x.rank() > 0 && scale.shape() == Shape{x.dim(-1)} && scale.dtype() == acc_type(x.dtype()), name, ": a ",
           scale.dtype(), " layer of ", scale.size(), " channels got a ", x.dtype(), " tensor of shape ", x.shape());
 }
 
@@ -18,15 +18,15 @@ inline View channel_gradient(const View& x, const View& scale) {
 }
 
 /// `sources` are the tensors behind the call's x, scale, shift and residual.
-[[gnu::noinline]] inline AnyTensor normalized(const op::Normalize& call, bool batch_statistics,
+[[gnu::noinline]] inline AnyTensor normalized(const op::BatchNorm& call, bool batch_statistics,
                                               std::initializer_list<AnyTensor> sources) {
   launch(call);
-  const op::NormalizeGradient saved{
+  const op::BatchNormGradient saved{
       {},           call.x,          call.relu ? call.y : View(), call.mean, call.variance, call.scale, {}, {}, {}, {},
       call.epsilon, batch_statistics};
   return record(AnyTensor(call.y), sources, [saved](const AnyTensor& dy, Gradients& inputs) {
-    op::NormalizeGradient back = saved;
-    back.dy = packed(dy.view());
+    op::BatchNormGradient back = saved;
+    back.dy = contiguous(dy.view());
     back.dx = output_like(back.x);
     back.dscale = channel_gradient(back.x, back.scale);
     back.dshift = channel_gradient(back.x, back.scale);
@@ -69,7 +69,7 @@ class BatchNorm {
     if (residual.defined()) {
       require(residual.shape() == x.shape(), "batch norm: cannot add ", residual.shape(), " to ", x.shape());
     }
-    const View input = packed(x.view());
+    const View input = contiguous(x.view());
     const View scale = weight.view();
     const bool training = scope_.training();
     const View mean = training ? output_like(scale) : running_mean.view();
@@ -78,10 +78,10 @@ class BatchNorm {
       require(input.rows() > 1, "batch norm: training needs more than one value per channel but got shape ", x.shape(),
               "; use a larger batch or image");
       launch(op::BatchStatistics{input, mean, variance, running_mean.view(), running_variance.view(), momentum});
-      running_mean.view().storage()->changed_at = running_variance.view().storage()->changed_at = next_moment();
+      running_mean.view().storage()->version = running_variance.view().storage()->version = next_version();
     }
     return normalized(
-        {input, mean, variance, scale, bias.view(), packed(residual.view()), output_like(input), epsilon, relu},
+        {input, mean, variance, scale, bias.view(), contiguous(residual.view()), output_like(input), epsilon, relu},
         training, {x, weight, bias, residual});
   }
 
@@ -103,8 +103,8 @@ class LayerScale {
     check_channels("layer scale", x, gain_);
     check_types("layer scale", x, residual);
     require(residual.shape() == x.shape(), "layer scale: cannot add ", residual.shape(), " to ", x.shape());
-    const View input = packed(x.view());
-    return normalized({input, zeros_, ones_, gain_.view(), zeros_, packed(residual.view()), output_like(input), 0},
+    const View input = contiguous(x.view());
+    return normalized({input, zeros_, ones_, gain_.view(), zeros_, contiguous(residual.view()), output_like(input), 0},
                       false, {x, gain_, {}, residual});
   }
 
@@ -118,32 +118,28 @@ struct LayerNorm {
   AnyTensor weight, bias;
   double epsilon;
 
-  [[gnu::noinline]] LayerNorm(const Scope& scope, Index channels, double least_variance = 1e-5)
+  [[gnu::noinline]] LayerNorm(const Scope& scope, Index channels, double epsilon = 1e-5)
       : weight(scope.widened().constant("weight", {channels}, 1)),
         bias(scope.widened().constant("bias", {channels}, 0)),
-        epsilon(least_variance) {}
+        epsilon(epsilon) {}
 
   template <TensorLike X>
   X operator()(const X& x) const {
     using namespace detail;
     check_channels("layer norm", x, weight);
-    const View input = packed(x.view());
+    const View input = contiguous(x.view());
     const View y = output_like(input);
     launch(op::LayerNorm{input, weight.view(), bias.view(), y, epsilon});
-    return record(X(y), {x, weight, bias},
-                  [input, scale = weight.view(), floor = epsilon](const X& dy, Gradients& inputs) {
-                    const op::LayerNormGradient call{packed(dy.view()),
-                                                     input,
-                                                     scale,
-                                                     output_like(input),
-                                                     channel_gradient(input, scale),
-                                                     channel_gradient(input, scale),
-                                                     floor};
-                    launch(call);
-                    inputs.add(0, call.dx);
-                    inputs.add(1, call.dscale);
-                    inputs.add(2, call.dshift);
-                  });
+    return record(
+        X(y), {x, weight, bias}, [input, scale = weight.view(), floor = epsilon](const X& dy, Gradients& inputs) {
+          const op::LayerNormGradient call{
+              contiguous(dy.view()),          input, scale, output_like(input), channel_gradient(input, scale),
+              channel_gradient(input, scale), floor};
+          launch(call);
+          inputs.add(0, call.dx);
+          inputs.add(1, call.dscale);
+          inputs.add(2, call.dshift);
+        });
   }
 };
 

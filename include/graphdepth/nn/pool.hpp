@@ -8,15 +8,15 @@
 namespace graphdepth {
 
 struct PoolOptions {
-  Pair size = 2;
-  std::optional<Pair> stride{};  ///< The size, unless given.
-  Pair padding = 0;              ///< At most half the size.
+  Size2 size = 2;
+  std::optional<Size2> stride{};  ///< The size, unless given.
+  Size2 padding = 0;              ///< At most half the size.
 };
 
 namespace detail {
 
 inline AnyTensor pool(const char* name, Pooling pooling, const AnyTensor& x, const PoolOptions& options) {
-  const Pair stride = options.stride.value_or(options.size);
+  const Size2 stride = options.stride.value_or(options.size);
   const Window window{{options.size.rows, stride.rows, options.padding.rows},
                       {options.size.columns, stride.columns, options.padding.columns}};
   const View y = output_like(x.view(), slide_over(name, x, window, x.dim(-1)));
@@ -25,11 +25,11 @@ inline AnyTensor pool(const char* name, Pooling pooling, const AnyTensor& x, con
   const bool remembers = pooling == Pooling::max && needs_gradient(x);
   require(!remembers || window.taps() <= 256, name, ": training takes windows of up to 256 pixels, not ", window.taps(),
           "; use max() over the axes");
-  const View winner = remembers ? output(x.device(), DType::uint8, y.shape()) : View();
-  launch(op::Pool{pooling, packed(x.view()), y, winner, window});
+  const View argmax = remembers ? output(x.device(), DType::uint8, y.shape()) : View();
+  launch(op::Pool{pooling, contiguous(x.view()), y, argmax, window});
   return record(AnyTensor(y), {x}, [=, shape = x.shape()](const AnyTensor& dy) {
     View dx = output_like(dy.view(), shape);
-    launch(op::PoolGradient{pooling, packed(dy.view()), winner, dx, window});
+    launch(op::PoolGradient{pooling, contiguous(dy.view()), argmax, dx, window});
     return dx;
   });
 }

@@ -10,9 +10,9 @@ namespace detail {
   check_map("resize", x);
   require(height > 0 && width > 0, "resize: wants a positive size but got ", height, " by ", width);
   const View y = output_like(x.view(), {x.dim(0), height, width, x.dim(3) + (skip.defined() ? skip.dim(3) : 0)});
-  launch(op::Resize{packed(x.view()), packed(skip.view()), y});
+  launch(op::Resize{contiguous(x.view()), contiguous(skip.view()), y});
   return record(AnyTensor(y), {x, skip}, [shape = x.shape()](const AnyTensor& gradient, Gradients& inputs) {
-    const View dy = packed(gradient.view());
+    const View dy = contiguous(gradient.view());
     if (inputs.wants(1)) inputs.add(1, copied(dy.sliced(3, shape[3], dy.dim(3)), dy.dtype()));
     if (!inputs.wants(0)) return;
     const View dx = output_like(dy, shape);

@@ -5,11 +5,11 @@
 namespace graphdepth {
 
 /// A size or a step, down and across. One number stands for both.
-struct Pair {
+struct Size2 {
   Index rows, columns;
 
-  constexpr Pair(Index both) : rows(both), columns(both) {}
-  constexpr Pair(Index down, Index across) : rows(down), columns(across) {}
+  constexpr Size2(Index both) : rows(both), columns(both) {}
+  constexpr Size2(Index down, Index across) : rows(down), columns(across) {}
 };
 
 namespace detail {

@@ -13,7 +13,7 @@ inline ObjectDistance distance_in_box(const DepthMap& map, const Box& box) {
   const Size picture{map.height(), map.width()};
   check_scene({{picture}, {{"", box}}});
   const Box seen = box.clipped_to(picture);
-  const auto median = [&](const Plane& plane) {
+  const auto median = [&](const FloatImage& plane) {
     std::vector<float> values;
     for (auto y = Index(seen.top + seen.height() / 4); double(y) < seen.bottom - seen.height() / 4; ++y) {
       for (auto x = Index(seen.left + seen.width() / 4); double(x) < seen.right - seen.width() / 4; ++x) {

@@ -40,7 +40,7 @@ struct ObjectMetrics {
   Index objects = 0;
   double mae = 0, abs_rel = 0, delta1 = 0, rmse = 0;
   double expected_mae = 0;  ///< What the uncertainties say that `mae` should be.
-  Spread errors;            ///< Absolute, in metres.
+  BoxPlotStats errors;      ///< Absolute, in metres.
 
   explicit ObjectMetrics(const ObjectOutcomes& outcomes) : objects(std::ssize(outcomes)) {
     require(objects > 0, "no object has a true distance to score against");
@@ -55,7 +55,7 @@ struct ObjectMetrics {
     }
     for (double* sum : {&mae, &abs_rel, &delta1, &rmse, &expected_mae}) *sum /= double(objects);
     rmse = std::sqrt(rmse);
-    errors = Spread::of(std::move(sizes));
+    errors = BoxPlotStats::of(std::move(sizes));
   }
 };
 

@@ -39,7 +39,7 @@ struct ObjectDistance {
 inline void check_scene(const Scene& scene) {
   const auto& [picture, focal, principal_point] = scene.camera;
   require(picture.height > 0 && picture.width > 0, scene.name,
-          ": the picture's size is unknown; give the photo (--photos) or its size (--picture-size)");
+          ": the picture's size is unknown; give the photo (SceneOptions::photos) or its size (SceneOptions::picture)");
   require(is_finite(focal.value_or(1)) && focal.value_or(1) > 0, scene.name,
           ": a focal length must be a positive number of pixels, not ", focal.value_or(1));
   require(is_finite(scene.camera.centre().x + scene.camera.centre().y), scene.name,

@@ -18,7 +18,7 @@ class Backend {
   GRAPHDEPTH_INFERENCE_OPERATIONS(GRAPHDEPTH_DECLARE_RUN)
 
   /// Puts weights that will not change into the form that convolves fastest, for maps of any size.
-  virtual std::shared_ptr<const op::PreparedFilter> prepare(const View& weight) = 0;
+  virtual std::shared_ptr<const op::PackedWeights> prepare(const View& weight) = 0;
 
   /// A function with the effect of `work`, which a device may record once and then replay without running host code.
   /// So `work` must make the same calls each time, on tensors that it makes or that outlive the function, and neither
@@ -30,7 +30,7 @@ class Backend {
     return replayable(std::move(work));
   }
 
-  /// Whether `op::Convolve` may have `gelu`, and the rows of `op::Attention`'s inputs may have gaps.
+  /// Whether `op::Conv2d` may have `gelu`, and the rows of `op::Attention`'s inputs may have gaps.
   virtual bool takes_transformer_fusions() const { return false; }
 
   /// Waits for every call so far.

@@ -7,7 +7,7 @@
 namespace graphdepth {
 
 /// What a Map computes from up to three elements a, b, c and two constants p, q. Tests give 1 or 0.
-enum class Function : std::uint8_t {
+enum class ElementwiseOp : std::uint8_t {
   constant,  ///< p
 
   affine,  ///< p a + q
@@ -57,8 +57,8 @@ struct Copy {
 };
 
 /// y = function(a, b, c; p, q). Operands have y's shape and any strides, and an input may be y itself.
-struct Map {
-  Function function;
+struct Elementwise {
+  ElementwiseOp function;
   View a{}, b{}, c{}, y;
   double p = 0, q = 0;
   Operands operands() const { return {{&a, &b, &c}, {&y}}; }

@@ -6,12 +6,12 @@ namespace graphdepth::kernels {
 
 /// The two inputs that an output of a bilinear resize blends along one axis. At an edge they are the same input.
 template <class Real>
-struct Blend {
+struct LerpTaps {
   Index low, high;
   Real fraction;  ///< The weight of `high`.
 
   /// Integer arithmetic keeps the position exact, however long the axis is.
-  GRAPHDEPTH_HOST_DEVICE static Blend of(Index output, Index inputs, Index outputs) {
+  GRAPHDEPTH_HOST_DEVICE static LerpTaps of(Index output, Index inputs, Index outputs) {
     const Index scaled = (2 * output + 1) * inputs - outputs;  // the position, times 2 * outputs
     if (scaled <= 0) return {0, 0, 0};
     const Index low = scaled / (2 * outputs);
@@ -36,12 +36,13 @@ GRAPHDEPTH_HOST_DEVICE inline Span blended_into(Index input, Index inputs, Index
 }
 
 /// An anti-aliasing triangle filter along one axis. Divide its weights by their sum.
-struct Tent {
+struct TriangleFilter {
   Span inputs;
   double centre, radius;
 
   /// For `output` of `outputs` that together show `extent` pixels from `origin` on, of an axis with `size` pixels.
-  GRAPHDEPTH_HOST_DEVICE static Tent of(Index output, Index outputs, double origin, double extent, Index size) {
+  GRAPHDEPTH_HOST_DEVICE static TriangleFilter of(Index output, Index outputs, double origin, double extent,
+                                                  Index size) {
     const double step = extent / double(outputs);
     const double centre = origin + (double(output) + 0.5) * step;
     const double radius = step > 1 ? step : 1;

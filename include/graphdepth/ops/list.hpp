@@ -17,10 +17,10 @@
 // The one list of the operations. The back-end interface, the back ends' dispatch and the trace are made from it.
 // clang-format off
 #define GRAPHDEPTH_INFERENCE_OPERATIONS(X)                                                                            \
-  X(Copy) X(Map) X(Reduce) X(Matmul) X(Convolve) X(Normalize) X(LayerNorm) X(Softmax) X(Attention) X(Pool) X(Resize)  \
+  X(Copy) X(Elementwise) X(Reduce) X(Matmul) X(Conv2d) X(BatchNorm) X(LayerNorm) X(Softmax) X(Attention) X(Pool) X(Resize)  \
   X(NeighbourMean) X(NearestNeighbours) X(PrepareImage)
 #define GRAPHDEPTH_TRAINING_OPERATIONS(X)                                                                             \
-  X(ConvolveInputGradient) X(ConvolveWeightGradient) X(BatchStatistics) X(NormalizeGradient) X(LayerNormGradient)     \
-  X(AttentionGradient) X(PoolGradient) X(ResizeGradient) X(ReverseEdges) X(NeighbourMeanGradient) X(DepthLoss)        \
-  X(DepthLossGradient) X(AdamStep) X(Aggregate) X(EntryProducts) X(SumMatches) X(DropoutMask)
+  X(Conv2dInputGradient) X(Conv2dWeightGradient) X(BatchStatistics) X(BatchNormGradient) X(LayerNormGradient)     \
+  X(AttentionGradient) X(PoolGradient) X(ResizeGradient) X(ReverseEdges) X(NeighbourMeanGradient) X(RegressionLoss)        \
+  X(RegressionLossGradient) X(AdamStep) X(Aggregate) X(Sddmm) X(AggregateTies) X(DropoutMask)
 // clang-format on

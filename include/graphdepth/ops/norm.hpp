@@ -5,7 +5,7 @@
 namespace graphdepth::op {
 
 /// Batch norm with known statistics: y = relu?((x - mean) / sqrt(variance + epsilon) * scale + shift + residual?).
-struct Normalize {
+struct BatchNorm {
   View x;                             ///< [..., channels]
   View mean, variance, scale, shift;  ///< [channels], wide
   View residual{}, y;
@@ -23,7 +23,7 @@ struct BatchStatistics {
   Operands operands() const { return {{&x}, {&mean, &variance, &running_mean, &running_variance}}; }
 };
 
-struct NormalizeGradient {
+struct BatchNormGradient {
   View dy, x;
   View y{};                    ///< The forward result if it went through a ReLU, else absent.
   View mean, variance, scale;  ///< [channels], wide

@@ -8,7 +8,8 @@
 ///
 /// The tensor layer has checked shapes and types, and calls nothing whose first output is empty. Unless a call says
 /// otherwise its operands are contiguous (though aligned only to their element), hold one floating type and do not
-/// overlap; "wide" ones hold `wide(type)`, in which all arithmetic is done. Maps are [batch, height, width, channels].
+/// overlap; "wide" ones hold `acc_type(type)`, in which all arithmetic is done. Maps are [batch, height, width,
+/// channels].
 namespace graphdepth::op {
 
 /// What a call reads and writes. Absent views and null entries stand for nothing.

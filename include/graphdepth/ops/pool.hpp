@@ -15,16 +15,16 @@ namespace op {
 struct Pool {
   Pooling pooling;
   View x, y;
-  View winner{};  ///< Optional uint8 output of y's shape: the tap, row by row, of the first maximum or the last NaN.
+  View argmax{};  ///< Optional uint8 output of y's shape: the tap, row by row, of the first maximum or the last NaN.
   Window window;
-  Operands operands() const { return {{&x}, {&y, &winner}}; }
+  Operands operands() const { return {{&x}, {&y, &argmax}}; }
 };
 
 struct PoolGradient {
   Pooling pooling;
-  View dy, winner{}, dx;
+  View dy, argmax{}, dx;
   Window window;
-  Operands operands() const { return {{&dy, &winner}, {&dx}}; }
+  Operands operands() const { return {{&dy, &argmax}, {&dx}}; }
 };
 
 }  // namespace op

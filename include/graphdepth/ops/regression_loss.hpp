@@ -7,22 +7,22 @@ namespace graphdepth::op {
 /// With e = depth - target on the pixels whose target is finite and positive, the loss sums
 /// absolute * |e| + gradient * (|e right - e| + |e below - e|) + uncertainty * (|e| exp(-log_scale) + log_scale).
 /// A difference needs both its pixels.
-struct DepthLossWeights {
+struct RegressionLossWeights {
   double absolute = 0.85, gradient = 0.15, uncertainty = 0.5;
 };
 
 /// All operands are wide. The maps have one channel.
-struct DepthLoss {
+struct RegressionLoss {
   View depth, log_scale, target;
   View total, valid;  ///< Scalars: the sum above, and the number of pixels in it.
-  DepthLossWeights weights;
+  RegressionLossWeights weights;
   Operands operands() const { return {{&depth, &log_scale, &target}, {&total, &valid}}; }
 };
 
-struct DepthLossGradient {
+struct RegressionLossGradient {
   View dtotal, depth, log_scale, target;
   View ddepth, dlog_scale;
-  DepthLossWeights weights;
+  RegressionLossWeights weights;
   Operands operands() const { return {{&dtotal, &depth, &log_scale, &target}, {&ddepth, &dlog_scale}}; }
 };
 

@@ -45,7 +45,7 @@ struct ReverseEdges {
 };
 
 /// The entries of a sparse matrix, row by row. All three are int32.
-struct SparseRows {
+struct Csr {
   View offsets;  ///< [rows + 1]: row i has the entries at positions offsets[i] .. offsets[i + 1].
   View columns;  ///< [entries]
   View numbers;  ///< [entries]: each entry's own number, which is its row in a tensor of weights.
@@ -55,7 +55,7 @@ struct SparseRows {
 /// it has none. NaN wins.
 struct Aggregate {
   Reduction reduction;
-  SparseRows matrix;
+  Csr matrix;
   View x;
   View weights{};  ///< Optional, wide [entries, heads]: what each term is multiplied by.
   View y;
@@ -63,16 +63,16 @@ struct Aggregate {
 };
 
 /// For each entry and head, the dot product of its row of a [rows, heads, width] and its column's row of b.
-struct EntryProducts {
-  SparseRows matrix;
+struct Sddmm {
+  Csr matrix;
   View a, b;
   View y;  ///< Wide [entries, heads], by the entries' numbers.
   Operands operands() const { return {{&a, &b, &matrix.offsets, &matrix.columns, &matrix.numbers}, {&y}}; }
 };
 
 /// y [i, c] sums x [j, c] over row i's columns j for which own [i, c] equals other [j, c]. Without x it counts them.
-struct SumMatches {
-  SparseRows matrix;
+struct AggregateTies {
+  Csr matrix;
   View own, other, x{}, y;
   Operands operands() const { return {{&own, &other, &x, &matrix.offsets, &matrix.columns}, {&y}}; }
 };

@@ -5,7 +5,7 @@
 namespace graphdepth {
 
 /// How a convolution or a pool moves along one axis. Padding is the same at both ends.
-struct Slide {
+struct WindowAxis {
   Index size = 1, stride = 1, padding = 0, dilation = 1;
 
   GRAPHDEPTH_HOST_DEVICE constexpr Index span() const { return (size - 1) * dilation + 1; }
@@ -21,11 +21,11 @@ struct Slide {
     const Index start = input + padding - tap * dilation;
     return start >= 0 && start % stride == 0 && start / stride < count ? start / stride : -1;
   }
-  bool operator==(const Slide&) const = default;
+  bool operator==(const WindowAxis&) const = default;
 };
 
 struct Window {
-  Slide rows, columns;
+  WindowAxis rows, columns;
 
   GRAPHDEPTH_HOST_DEVICE constexpr Index taps() const { return rows.size * columns.size; }
   bool operator==(const Window&) const = default;

@@ -49,10 +49,10 @@ class Adam {
     for (std::size_t i = 0; i < ema.state().size(); ++i) {
       const Parameter& tensor = module.state()[i];
       const Parameter& average = ema.state()[i];
-      require(
-          average.exact().dtype() == wide(average.value.dtype()) && tensor.exact().dtype() == average.exact().dtype(),
-          "an average and its module need their float32 masters");
-      average.assign(tensor.exact());
+      require(average.full_precision().dtype() == acc_type(average.value.dtype()) &&
+                  tensor.full_precision().dtype() == average.full_precision().dtype(),
+              "an average and its module need their float32 masters");
+      average.assign(tensor.full_precision());
       const auto entry = std::ranges::find(entries_, tensor.value.view().data(),
                                            [](const Entry& each) { return each.parameter.value.view().data(); });
       (entry != entries_.end() ? *entry : untrained_.emplace_back(tensor)).ema = average;
@@ -99,8 +99,8 @@ class Adam {
     std::vector<Parameter> tensors{{"counts", counts_}};
     if (loss_scale_.defined()) tensors.push_back({"loss_scale", loss_scale_});
     for (const Entry& entry : entries_) {
-      tensors.push_back({"first_moment." + entry.parameter.name, entry.first, {}, entry.parameter.is_filter});
-      tensors.push_back({"second_moment." + entry.parameter.name, entry.second, {}, entry.parameter.is_filter});
+      tensors.push_back({"first_moment." + entry.parameter.name, entry.first, {}, entry.parameter.is_conv_weight});
+      tensors.push_back({"second_moment." + entry.parameter.name, entry.second, {}, entry.parameter.is_conv_weight});
     }
     return tensors;
   }
@@ -127,7 +127,7 @@ class Adam {
       require(value.tracks_gradient() && value.view().is_contiguous() && value.device() == device,
               "optimizer: ", parameter.name, " must be contiguous, on ", device,
               " and made by a module or by with_gradient()");
-      const DType type = wide(value.dtype());
+      const DType type = acc_type(value.dtype());
       if (type != value.dtype() && !parameter.master.defined()) parameter.master = cast(value.detach(), type);
       if (value.dtype() == DType::float16) loss_scale_ = AnyTensor::full({}, 65536, device, DType::float32);
       entries_.push_back({std::move(parameter), AnyTensor::full(value.shape(), 0, device, type),
@@ -148,8 +148,8 @@ class Adam {
     if (!gradient && !ema.value.defined()) return;
     call.slots.push_back({parameter.value.view(), gradient, parameter.master.view(), first.view(), second.view(),
                           rate_scale, ema.value.view(), ema.master.view()});
-    if (gradient) parameter.value.view().storage()->changed_at = next_moment();
-    if (ema.value.defined()) ema.value.view().storage()->changed_at = next_moment();
+    if (gradient) parameter.value.view().storage()->version = next_version();
+    if (ema.value.defined()) ema.value.view().storage()->version = next_version();
   }
 
   AdamSettings settings_;

@@ -42,7 +42,7 @@ class Safetensors {
   const std::map<std::string, StoredTensor>& tensors() const { return contents_->tensors; }
 
   /// Lets a mapped file's tensor leave memory, until it is read again.
-  void done_with(const StoredTensor& tensor) const {
+  void release_pages(const StoredTensor& tensor) const {
     if (contents_->owner) system::drop_mapped_pages(tensor.bytes.data(), tensor.bytes.size());
   }
 

@@ -13,8 +13,8 @@ namespace detail {
 
 /// A view of a parameter's values in PyTorch's order, where filters are [outputs, inputs, rows, columns].
 inline View in_file_order(const Parameter& parameter) {
-  const View values = parameter.exact().view();
-  return parameter.is_filter ? values.permuted({0, 3, 1, 2}) : values;
+  const View values = parameter.full_precision().view();
+  return parameter.is_conv_weight ? values.permuted({0, 3, 1, 2}) : values;
 }
 
 inline View on_host(const StoredTensor& stored) {
@@ -35,10 +35,10 @@ inline constexpr double byte_zero = 128;
   View values = on_host(stored);
   if (step != nullptr) {
     values = copied(values, DType::float32);
-    launch(op::Map{.function = Function::affine, .a = values, .y = values, .p = 1, .q = -byte_zero});
-    launch(op::Map{Function::multiply, values, on_host(*step).broadcast(values.shape()), {}, values});
+    launch(op::Elementwise{.function = ElementwiseOp::affine, .a = values, .y = values, .p = 1, .q = -byte_zero});
+    launch(op::Elementwise{ElementwiseOp::multiply, values, on_host(*step).broadcast(values.shape()), {}, values});
   }
-  parameter.assign(AnyTensor(parameter.is_filter ? values.permuted({0, 2, 3, 1}) : values));
+  parameter.assign(AnyTensor(parameter.is_conv_weight ? values.permuted({0, 2, 3, 1}) : values));
 }
 
 inline const StoredTensor* step_of(const Safetensors& file, const std::string& name) {
@@ -96,7 +96,7 @@ inline std::string wrapper_prefix(const Safetensors& file) {
     // The copy of `file` keeps a deferred weight's bytes. Its module outlives the program that loads it.
     auto load = [file, tensor, values, step] {
       detail::assign_stored(*tensor, *values, step);
-      file.done_with(*values);
+      file.release_pages(*values);
     };
     Storage& storage = *tensor->value.view().storage();
     if (storage.memory) {

@@ -42,7 +42,7 @@ class TensorWriter {
 
  private:
   void add(const std::string& name, const View& values) {
-    const View& host = held_.emplace_back(AnyTensor::moved(detail::packed(values), cpu_inference_device()));
+    const View& host = held_.emplace_back(AnyTensor::moved(detail::contiguous(values), cpu_inference_device()));
     const std::span<const std::byte> bytes(host.data<std::byte>(), host.bytes());
     require(stored_.try_emplace(name, StoredTensor{host.dtype(), host.shape(), bytes}).second, "two tensors are named ",
             name);

@@ -11,7 +11,7 @@ namespace graphdepth {
 
 /// While one lives, operations on this thread record nothing and keep nothing for a backward pass.
 class NoGradient {
-  detail::Override<bool> recording_{detail::thread_state.records_gradients, false};
+  detail::ScopedValue<bool> recording_{detail::thread_state.records_gradients, false};
 };
 
 /// Whether an operation on `x` would record its gradient now.
@@ -43,13 +43,13 @@ namespace detail {
 [[gnu::noinline]] inline AnyTensor link(const View& y, std::span<const AnyTensor> inputs, Node::Backward backward) {
   if (std::none_of(inputs.begin(), inputs.end(), needs_gradient)) return AnyTensor(y);
   auto node = make_node(y);
-  node->is_input = false;
+  node->is_leaf = false;
   node->links = std::make_unique<Node::Links>();
   node->links->backward = std::move(backward);
   for (const AnyTensor& input : inputs) {
     const auto& from = node->links->inputs.emplace_back(input.node());
-    if (!from || from->is_input) continue;
-    require(input.view().storage()->changed_at < from->recorded_at, "a result of shape ", input.shape(),
+    if (!from || from->is_leaf) continue;
+    require(input.view().storage()->version < from->recorded_version, "a result of shape ", input.shape(),
             " was overwritten in place, so its gradient would be wrong; detach() it or use where or concat");
   }
   return AnyTensor(y, std::move(node));

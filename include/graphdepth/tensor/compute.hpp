@@ -21,18 +21,18 @@ struct Constants {
   double p = 0, q = 0;
 };
 
-[[gnu::noinline]] inline View map(Function function, const View& a, const View& b = {}, Constants constants = {},
+[[gnu::noinline]] inline View map(ElementwiseOp function, const View& a, const View& b = {}, Constants constants = {},
                                   const View& c = {}) {
   Shape shape = a.shape();
   for (const View* other : {&b, &c}) shape = *other ? broadcast_shapes(shape, other->shape()) : shape;
   const auto spread = [&](const View& view) { return view ? view.broadcast(shape) : view; };
   View y = output_like(a, shape);
-  launch(op::Map{function, spread(a), spread(b), spread(c), y, constants.p, constants.q});
+  launch(op::Elementwise{function, spread(a), spread(b), spread(c), y, constants.p, constants.q});
   return y;
 }
 
 inline View scaled(const View& x, double factor, double offset = 0) {
-  return map(Function::affine, x, {}, {factor, offset});
+  return map(ElementwiseOp::affine, x, {}, {factor, offset});
 }
 
 /// Reduces the axes whose size is one in `kept`, which has x's rank. Each run of adjacent axes is one call.
@@ -48,7 +48,8 @@ inline View scaled(const View& x, double factor, double offset = 0) {
     for (; last < kept.rank() && kept[last] == 1; ++last) shape[last] = 1;
     const Shape split{shape.elements(0, first), x.shape().elements(first, last), shape.elements(last)};
     const View y = output_like(x, shape);
-    launch(op::Reduce{reduction, packed(x).reshaped(split), y.reshaped({split[0], split[2]}), std::exchange(scale, 1)});
+    launch(op::Reduce{reduction, contiguous(x).reshaped(split), y.reshaped({split[0], split[2]}),
+                      std::exchange(scale, 1)});
     x = y;
   }
   return x;
@@ -59,7 +60,7 @@ inline View scaled(const View& x, double factor, double offset = 0) {
   if (gradient.shape() == shape) return gradient;
   Shape kept = gradient.shape();
   for (int axis = -kept.rank(); axis < 0; ++axis) kept[axis] = axis < -shape.rank() ? 1 : shape[axis];
-  return packed(reduce(Reduction::sum, gradient, kept)).reshaped(shape);
+  return contiguous(reduce(Reduction::sum, gradient, kept)).reshaped(shape);
 }
 
 }  // namespace graphdepth::detail

@@ -12,12 +12,12 @@ namespace graphdepth::detail {
 
 /// Gives a variable another value until the end of a scope.
 template <class T>
-class Override {
+class ScopedValue {
  public:
-  Override(T& variable, T value) : variable_(variable), saved_(std::exchange(variable, value)) {}
-  ~Override() { variable_ = saved_; }
-  Override(const Override&) = delete;
-  Override& operator=(const Override&) = delete;
+  ScopedValue(T& variable, T value) : variable_(variable), saved_(std::exchange(variable, value)) {}
+  ~ScopedValue() { variable_ = saved_; }
+  ScopedValue(const ScopedValue&) = delete;
+  ScopedValue& operator=(const ScopedValue&) = delete;
 
  private:
   T& variable_;
@@ -40,8 +40,9 @@ inline thread_local ThreadState thread_state;
 /// Checking each read, rather than a list of saved tensors, also covers whatever a user's gradient function captured.
 inline void check_unchanged(const View& view) {
   const std::uint64_t recorded = thread_state.differentiating;
-  require(view.storage()->made_at > recorded || view.storage()->changed_at <= recorded, "backward: a tensor of shape ",
-          view.shape(), " that a gradient needs was changed after the forward pass used it");
+  require(view.storage()->created_version > recorded || view.storage()->version <= recorded,
+          "backward: a tensor of shape ", view.shape(),
+          " that a gradient needs was changed after the forward pass used it");
 }
 
 /// An uninitialised output, which gets its memory when a call writes it.
@@ -56,25 +57,25 @@ enum class Route : std::uint8_t { skip, run, trace };
 /// A traced call's `filter` is not loaded here, so that a program can load, prepare and free one at a time.
 [[gnu::noinline]] inline Route route(const op::Operands& operands, const View* filter) {
   const View& result = *operands.outputs[0];
-  bool varies = result.storage()->varies;
+  bool is_symbolic = result.storage()->is_symbolic;
   for (const View* input : operands.inputs) {
     if (input == nullptr || !*input) continue;
     require(input->device() == result.device(), "one operation got tensors on both ", input->device(), " and ",
             result.device(), "; move them together with to_device");
     check_unchanged(*input);
-    varies = varies || input->storage()->varies;
+    is_symbolic = is_symbolic || input->storage()->is_symbolic;
   }
-  require(!varies || thread_state.trace != nullptr, "a tensor from inside a traced function has no values");
+  require(!is_symbolic || thread_state.trace != nullptr, "a tensor from inside a traced function has no values");
   for (const View* input : operands.inputs) {
-    if (input != nullptr && *input && input->storage()->load && (!varies || input != filter))
+    if (input != nullptr && *input && input->storage()->load && (!is_symbolic || input != filter))
       input->storage()->allocate();
   }
   for (const View* view : operands.outputs) {
     if (view == nullptr || !*view) continue;
-    view->storage()->varies = varies;
-    if (!varies) view->storage()->allocate();
+    view->storage()->is_symbolic = is_symbolic;
+    if (!is_symbolic) view->storage()->allocate();
   }
-  return result.size() == 0 ? Route::skip : varies ? Route::trace : Route::run;
+  return result.size() == 0 ? Route::skip : is_symbolic ? Route::trace : Route::run;
 }
 
 [[gnu::noinline]] inline void add_to_trace(TracedCall&& call) { thread_state.trace->push_back(std::move(call)); }
@@ -83,7 +84,7 @@ template <class Call>
 [[gnu::noinline]] void launch(const Call& call) {
   const op::Operands operands = call.operands();
   const View* filter = nullptr;
-  if constexpr (std::is_same_v<Call, op::Convolve>) filter = &call.weight;
+  if constexpr (std::is_same_v<Call, op::Conv2d>) filter = &call.weight;
   const Route way = route(operands, filter);
   if (way == Route::run) run_on(operands.outputs[0]->device(), call);
   if (way != Route::trace) return;
@@ -101,11 +102,11 @@ template <class Call>
   return y;
 }
 
-[[gnu::noinline]] inline View packed(const View& x) { return !x || x.is_contiguous() ? x : copied(x, x.dtype()); }
+[[gnu::noinline]] inline View contiguous(const View& x) { return !x || x.is_contiguous() ? x : copied(x, x.dtype()); }
 
 [[gnu::noinline]] inline View filled(const Device& device, DType type, const Shape& shape, double value) {
   View y = output(device, is_floating(type) ? type : DType::float32, shape);
-  launch(op::Map{.function = Function::constant, .y = y, .p = value});
+  launch(op::Elementwise{.function = ElementwiseOp::constant, .y = y, .p = value});
   return y.dtype() == type ? y : copied(y, type);
 }
 inline View zeros_like(const View& like, const Shape& shape) { return filled(like.device(), like.dtype(), shape, 0); }
@@ -125,9 +126,9 @@ inline View zeros_like(const View& like, const Shape& shape) { return filled(lik
 }
 
 [[gnu::noinline]] inline void download(void* values, const View& from) {
-  require(!from.storage()->varies, "a traced function cannot read the values of its tensors");
+  require(!from.storage()->is_symbolic, "a traced function cannot read the values of its tensors");
   check_unchanged(from);
-  const View source = packed(from);
+  const View source = contiguous(from);
   from.device().memory().download(values, source.data(), source.bytes());
 }
 

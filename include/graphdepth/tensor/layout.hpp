@@ -17,8 +17,8 @@ X reshape(const X& x, Shape shape) {
     require(known > 0 && x.size() % known == 0, "reshape: cannot see ", x.shape(), " as ", shape);
     shape[axis] = x.size() / known;
   }
-  return record(X(detail::packed(x.view()).reshaped(shape)), {x},
-                [from = x.shape()](const X& dy) { return detail::packed(dy.view()).reshaped(from); });
+  return record(X(detail::contiguous(x.view()).reshaped(shape)), {x},
+                [from = x.shape()](const X& dy) { return detail::contiguous(dy.view()).reshaped(from); });
 }
 
 /// A view whose axis i is axis `axes[i]` of `x`.

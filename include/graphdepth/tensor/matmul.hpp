@@ -18,7 +18,7 @@ inline View matrices(const View& x, const Shape& result) {
   const bool single = x.size() == rows * columns;
   View all = single ? x : x.broadcast(result.with(-2, rows).with(-1, columns));
   const bool by_columns = !all.is_contiguous() && transposed(all).is_contiguous();
-  if (!by_columns) all = packed(all);
+  if (!by_columns) all = contiguous(all);
   return all.restrided({result.elements(0, result.rank() - 2), rows, columns},
                        {single ? 0 : rows * columns, by_columns ? 1 : columns, by_columns ? rows : 1});
 }
@@ -28,7 +28,7 @@ inline View multiply_matrices(const View& a, const View& b) {
   const Shape shape = broadcast_shapes(batch_of(a), batch_of(b)).with(-2, a.dim(-2)).with(-1, b.dim(-1));
   if (a.size() == 0 || b.size() == 0) return zeros_like(a, shape);
   if (b.rank() == 2 && a.rank() > 2) {  // one tall product is faster than a batch of short ones
-    return multiply_matrices(packed(a).reshaped({a.rows(), a.dim(-1)}), b).reshaped(shape);
+    return multiply_matrices(contiguous(a).reshaped({a.rows(), a.dim(-1)}), b).reshaped(shape);
   }
   View y = output_like(a, shape);
   const View left = matrices(a, shape);
@@ -51,7 +51,7 @@ X matmul(const X& a, const AnyTensor& b) {
                     inputs.add(0, sum_to(multiply_matrices(dy.view(), transposed(right)), left.shape()));
                   if (!inputs.wants(1)) return;
                   const auto tall = [&](const View& x) {
-                    return right.rank() == 2 ? packed(x).reshaped({x.rows(), x.dim(-1)}) : x;
+                    return right.rank() == 2 ? contiguous(x).reshaped({x.rows(), x.dim(-1)}) : x;
                   };
                   const View across = left.rank() == 2 ? left : tall(left);
                   inputs.add(1, sum_to(multiply_matrices(transposed(across), tall(dy.view())), right.shape()));

@@ -26,7 +26,7 @@ struct ReducedShape {
   check_types(average ? "mean" : "sum", x);
   const ReducedShape to(x.shape(), axes, keep);
   const double scale = average ? 1 / double(to.count) : 1;
-  const AnyTensor y(packed(reduce(Reduction::sum, x.view(), to.kept, scale)).reshaped(to.result));
+  const AnyTensor y(contiguous(reduce(Reduction::sum, x.view(), to.kept, scale)).reshaped(to.result));
   return record(y, {x}, [to, scale, shape = x.shape()](const AnyTensor& dy) {
     return scaled(dy.view(), scale).reshaped(to.kept).broadcast(shape);
   });
@@ -35,11 +35,12 @@ struct ReducedShape {
 inline AnyTensor extreme(Reduction reduction, const AnyTensor& x, const Shape& axes, bool keep) {
   check_types(reduction == Reduction::max ? "max" : "min", x);
   const ReducedShape to(x.shape(), axes, keep);
-  const View y = packed(reduce(reduction, x.view(), to.kept));
+  const View y = contiguous(reduce(reduction, x.view(), to.kept));
   return record(AnyTensor(y.reshaped(to.result)), {x}, [y, values = x.view()](const AnyTensor& dy) {
-    const View winners = map(Function::equal, values, y);  // ties share the gradient equally
-    const View share = map(Function::divide, packed(dy.view()).reshaped(y.shape()), sum_to(winners, y.shape()));
-    return map(Function::multiply, winners, share);
+    const View winners = map(ElementwiseOp::equal, values, y);  // ties share the gradient equally
+    const View share =
+        map(ElementwiseOp::divide, contiguous(dy.view()).reshaped(y.shape()), sum_to(winners, y.shape()));
+    return map(ElementwiseOp::multiply, winners, share);
   });
 }
 

@@ -10,10 +10,10 @@ X softmax(const X& x, Index axis = -1) {
   check_types("softmax", x);
   if (x.shape().axis(axis) != x.rank() - 1) return transpose(softmax(transpose(x, axis, -1)), axis, -1);
   const View y = output_like(x.view());
-  launch(op::Softmax{packed(x.view()), y});
+  launch(op::Softmax{contiguous(x.view()), y});
   return record(X(y), {x}, [y](const X& dy) {
-    const View expected = sum_to(map(Function::multiply, dy.view(), y), y.shape().with(-1, 1));
-    return map(Function::softmax_gradient, dy.view(), y, {}, expected);
+    const View expected = sum_to(map(ElementwiseOp::multiply, dy.view(), y), y.shape().with(-1, 1));
+    return map(ElementwiseOp::softmax_gradient, dy.view(), y, {}, expected);
   });
 }
 

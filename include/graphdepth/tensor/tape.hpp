@@ -23,8 +23,8 @@ struct Node {
 
   Shape shape;
   DType type;
-  bool is_input = true;
-  std::uint64_t recorded_at = next_moment();
+  bool is_leaf = true;
+  std::uint64_t recorded_version = next_version();
   std::unique_ptr<Links> links;  ///< Gone once `backward` has used them.
   View gradient;
 
@@ -40,7 +40,7 @@ struct Node {
       return;
     }
     std::vector<std::unique_ptr<Links>> queue;
-    const Override draining(doomed, &queue);
+    const ScopedValue draining(doomed, &queue);
     for (links.reset(); !queue.empty();) {
       const std::unique_ptr<Links> next = std::move(queue.back());
       queue.pop_back();
@@ -59,7 +59,7 @@ inline bool may_overwrite(const View& view) { return view.is_sole_owner() && vie
 [[gnu::noinline]] inline void accumulate(View& total, View term) {
   if (total) {
     const View sum = may_overwrite(total) ? total : may_overwrite(term) ? term : output_like(term);
-    launch(op::Map{.function = Function::add, .a = total, .b = term, .y = sum});
+    launch(op::Elementwise{.function = ElementwiseOp::add, .a = total, .b = term, .y = sum});
     term = sum;
   }
   total = std::move(term);
@@ -71,14 +71,14 @@ class BackwardPass {
     require(gradient.shape() == node->shape && gradient.dtype() == node->type, "backward: a ", node->type,
             " tensor of shape ", node->shape, " got a ", gradient.dtype(), " gradient of shape ", gradient.shape());
     check_unchanged(gradient);
-    Pending& pending = pending_[node->recorded_at];
+    Pending& pending = pending_[node->recorded_version];
     pending.node = node;
     accumulate(pending.gradient, std::move(gradient));
   }
 
   /// Hands over the node's gradient so far if it may be added to in place; else an absent view.
   [[gnu::noinline]] View take(const Node& node) {
-    const auto found = pending_.find(node.recorded_at);
+    const auto found = pending_.find(node.recorded_version);
     if (found == pending_.end() || !may_overwrite(found->second.gradient)) return {};
     View gradient = std::move(found->second.gradient);
     pending_.erase(found);
@@ -90,13 +90,13 @@ class BackwardPass {
     std::vector<Pending> inputs;
     while (!pending_.empty()) {
       Pending next = std::move(pending_.extract(pending_.begin()).mapped());
-      if (next.node->is_input) {
+      if (next.node->is_leaf) {
         inputs.push_back(std::move(next));
         continue;
       }
       require(next.node->links != nullptr, "backward: an earlier backward() released this part of the tape; ",
               "add the losses up first, or run the forward pass again");
-      const Override moment(thread_state.differentiating, next.node->recorded_at);
+      const ScopedValue moment(thread_state.differentiating, next.node->recorded_version);
       next.node->links->backward(next.gradient, *next.node, *this);
       next.node->links.reset();
     }
@@ -118,7 +118,7 @@ class BackwardPass {
 inline void backward(const std::shared_ptr<Node>& root, View seed) {
   require(root != nullptr, "backward: this tensor depends on no parameter or with_gradient() input, ",
           "or was computed under NoGradient");
-  const Override recording(thread_state.records_gradients, false);
+  const ScopedValue recording(thread_state.records_gradients, false);
   BackwardPass pass;
   pass.add(root, std::move(seed));
   pass.run();

@@ -65,7 +65,7 @@ class AnyTensor {
 
   /// Undefined until `backward` has reached this input.
   AnyTensor gradient() const {
-    require(node_ && node_->is_input, "gradient: only a tensor made by with_gradient() collects one");
+    require(node_ && node_->is_leaf, "gradient: only a tensor made by with_gradient() collects one");
     return AnyTensor(node_->gradient);
   }
   void clear_gradient() const {
@@ -78,7 +78,7 @@ class AnyTensor {
   [[gnu::noinline]] static View moved(const View& view, const Device& device) {
     if (view.device() == device) return view;
     if (view.device().memory().is_host()) {
-      return detail::uploaded(device, view.dtype(), view.shape(), detail::packed(view).data());
+      return detail::uploaded(device, view.dtype(), view.shape(), detail::contiguous(view).data());
     }
     std::vector<std::byte> bytes(view.bytes());
     detail::download(bytes.data(), view);
@@ -92,7 +92,7 @@ class AnyTensor {
       require(view_.strides()[axis] != 0 || dim(axis) <= 1 || size() == 0,
               "cannot write into a broadcast tensor, whose elements overlap; clone() it first");
     }
-    view_.storage()->changed_at = next_moment();
+    view_.storage()->version = next_version();
     return view_;
   }
 
@@ -116,7 +116,7 @@ class Tensor : public AnyTensor {
     return Tensor(View::allocate(device, dtype_of<T>, shape));
   }
   static Tensor full(const Shape& shape, T value, const Device& device = cpu_device()) {
-    if constexpr (Floating<T>) return Tensor(AnyTensor::full(shape, Wide<T>(value), device, dtype_of<T>));
+    if constexpr (Floating<T>) return Tensor(AnyTensor::full(shape, AccType<T>(value), device, dtype_of<T>));
     return Tensor(detail::copied(from({}, {value}, device).view().broadcast(shape), dtype_of<T>));
   }
   static Tensor zeros(const Shape& shape, const Device& device = cpu_device()) { return full(shape, T(0), device); }

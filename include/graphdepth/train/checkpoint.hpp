@@ -39,7 +39,7 @@ struct Checkpoint {
       progress.saved_step = progress.step = saved.number<Index>("step", 0, Shape::max_elements);
       progress.empty_batches = saved.number<Index>("empty_batches", 0, progress.step);
       require(progress.step <= progress.steps, "it is at step ", progress.step, ", past the ", progress.steps,
-              " asked for; give the same --epochs or --steps as before");
+              " asked for; give the same Recipe::epochs or Recipe::steps as before");
     } catch (const Error& error) {
       fail_in_file(error, "cannot resume from ", file.name());
     }

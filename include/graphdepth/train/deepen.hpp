@@ -21,9 +21,9 @@ inline void deepen(const AnyGraphDepth& shallow, const AnyGraphDepth& deep) {
   auto known = shallow.state().begin();
   for (const Parameter& tensor : deep.state()) {
     if (known != shallow.state().end() && known->name == tensor.name) {
-      tensor.assign(known++->exact());
+      tensor.assign(known++->full_precision());
     } else if (tensor.name.ends_with(last_norm + "weight") || tensor.name.ends_with(last_norm + "bias")) {
-      tensor.assign(full_like(tensor.exact(), 0));
+      tensor.assign(full_like(tensor.full_precision(), 0));
     }
   }
 }

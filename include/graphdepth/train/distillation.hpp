@@ -16,7 +16,7 @@ class Distillation : public Module {
   /// `teacher` is a GraphDepth file with the encoder dinov2-small.
   Distillation(const std::filesystem::path& teacher, const AnyGraphDepth& student)
       : Module({student.device(), student.dtype()}),
-        guess_(scope("distillation"), spec_of(student.config().encoder).decoder[scale], 2 * Dinov2::width),
+        projection_(scope("distillation"), spec_of(student.config().encoder).decoder[scale], 2 * Dinov2::width),
         teacher_({.device = device(), .type = dtype(), .random_weights = false, .masters = false}),
         transformer_(teacher_.scope()) {
     const auto file = Safetensors::open(teacher);
@@ -29,23 +29,23 @@ class Distillation : public Module {
     for (const std::byte byte : file.tensors().at(prefix + "layernorm.weight").bytes) hash = hash.fork(Index(byte));
     fingerprint_ = text("DINOv2 (checksum ", hash.bits() >> 32, ")");
     // A random guess would send noise into a student that is trained already.
-    for (const Parameter& weight : state()) weight.assign(full_like(weight.exact(), 0));
+    for (const Parameter& weight : state()) weight.assign(full_like(weight.full_precision(), 0));
   }
 
   /// The patches after blocks 9 and 12, one for each pixel at 1/16 of the size. Each channel is standardised over the
   /// batch, or a few large ones would be all that is learnt.
-  AnyTensor lesson(const AnyTensor& image) const {
-    const NoGradient only_looks;
+  AnyTensor teacher_features(const AnyTensor& image) const {
+    const NoGradient no_grad;
     const auto side = [&](Index axis) { return ceil_div(image.dim(axis), 32 >> scale) * Dinov2::patch; };
     const auto taps = transformer_(resize(cast(image, dtype()), side(1), side(2)));
-    const AnyTensor patches = cast(concat({taps[2], taps[3]}, 3), wide(dtype()));
+    const AnyTensor patches = cast(concat({taps[2], taps[3]}, 3), acc_type(dtype()));
     const AnyTensor centred = patches - mean(patches, {0, 1, 2}, true);
     return centred / sqrt(mean(centred * centred, {0, 1, 2}, true) + 1e-4);
   }
 
-  /// The weighted mean squared error of the guess. `maps` are the student's `decode(image)`.
+  /// The weighted mean squared error of the guess. `maps` are the student's `features(image)`.
   AnyTensor loss(const AnyTensor& image, const std::array<AnyTensor, 4>& maps) const {
-    const AnyTensor error = cast(guess_(maps[scale]), wide(dtype())) - lesson(image);
+    const AnyTensor error = cast(projection_(maps[scale]), acc_type(dtype())) - teacher_features(image);
     return loss_weight * mean(error * error);
   }
 
@@ -56,7 +56,7 @@ class Distillation : public Module {
   static constexpr std::size_t scale = 1;
   static constexpr double loss_weight = 5;
 
-  Conv2d guess_;
+  Conv2d projection_;
   Module teacher_;
   Dinov2 transformer_;
   std::string fingerprint_;

@@ -10,7 +10,7 @@
 namespace graphdepth {
 
 /// Follows a run's losses, which may arrive some steps late, and knows which samples the failing steps had.
-class LossWatch {
+class LossMonitor {
  public:
   static constexpr std::size_t steps_averaged = 20;
 

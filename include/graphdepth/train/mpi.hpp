@@ -26,7 +26,7 @@ class MpiCommunicator : public Communicator {
     check(MPI_Allreduce(MPI_IN_PLACE, values.data(), count_of(std::ssize(values)), MPI_DOUBLE, MPI_SUM, ranks_));
   }
 
-  void start_sum(const View& values) override {
+  void all_reduce_async(const View& values) override {
     require(values.device().memory().is_host(), ErrorCode::device, "MPI sums host memory, not ", values.device(),
             "'s; use NCCL");
     require_summable(values);
@@ -40,7 +40,7 @@ class MpiCommunicator : public Communicator {
     check(MPI_Testall(int(requests_.size()), requests_.data(), &done, MPI_STATUSES_IGNORE));
   }
 
-  void finish_sums() override {
+  void wait() override {
     check(MPI_Waitall(int(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE));
     requests_.clear();
   }

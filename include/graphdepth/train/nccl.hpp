@@ -34,7 +34,7 @@ class NcclCommunicator : public Communicator {
   int size() const override { return hosts_->size(); }
   void sum(std::span<double> values) override { hosts_->sum(values); }
 
-  void start_sum(const View& values) override {
+  void all_reduce_async(const View& values) override {
     require(values.device() == device_, "NCCL sums tensors on ", device_, ", not on ", values.device());
     require_summable(values);
     stream_wait_device(stream_.get(), device_);  // One way only, so the backward pass runs on beside the sum.
@@ -43,7 +43,7 @@ class NcclCommunicator : public Communicator {
                         stream_.get()));
   }
 
-  void finish_sums() override {
+  void wait() override {
     device_wait_stream(device_, stream_.get());
     poll();
   }
@@ -75,7 +75,7 @@ class NcclCommunicator : public Communicator {
   /// The leader's, which the others add zeros to.
   ncclUniqueId shared_id() const {
     ncclUniqueId id{};
-    if (hosts_->leads()) check(ncclGetUniqueId(&id));
+    if (hosts_->is_root()) check(ncclGetUniqueId(&id));
     std::array<double, NCCL_UNIQUE_ID_BYTES> bytes{};
     std::copy_n(id.internal, bytes.size(), bytes.begin());
     hosts_->sum(bytes);

@@ -27,15 +27,15 @@ struct Recipe {
   DType precision = DType::float32;
 
   Index epochs = 10;
-  std::optional<Index> steps{};                                 ///< In place of `epochs`.
-  Index batch_size = 8;                                         ///< Of one pass on one rank.
-  Index passes = 1;                                             ///< Whose gradients add up to one step's.
-  std::optional<double> learning_rate{}, encoder_rate_scale{};  ///< Unless given, those that suit the encoder.
-  double warm_up_share = 0.05;
+  std::optional<Index> steps{};                                ///< In place of `epochs`.
+  Index batch_size = 8;                                        ///< Of one pass on one rank.
+  Index passes = 1;                                            ///< Whose gradients add up to one step's.
+  std::optional<double> learning_rate{}, encoder_lr_factor{};  ///< Unless given, those that suit the encoder.
+  double warm_up_fraction = 0.05;
   double weight_decay = 0.01;
   double max_gradient_norm = 1;
   bool freeze_encoder = false, freeze_norms = false;
-  double average_decay = 0;  ///< Above zero, the result is a moving average of the weights.
+  double ema_decay = 0;  ///< Above zero, the result is a moving average of the weights.
   Augmentation augmentation{};
   std::uint64_t seed = 0;
   LossKind loss = LossKind::paper;
@@ -43,7 +43,7 @@ struct Recipe {
   std::filesystem::path teacher{};  ///< A trained DINOv2 model, for `Distillation`.
 
   double peak_rate() const { return learning_rate.value_or(spec_of(model.encoder).learning_rate); }
-  double encoder_share() const { return encoder_rate_scale.value_or(spec_of(model.encoder).encoder_lr_scale); }
+  double encoder_lr_scale() const { return encoder_lr_factor.value_or(spec_of(model.encoder).encoder_lr_scale); }
 
   /// The defaults for going on from a model, whose lower rate keeps what it has learnt.
   static Recipe fine_tuning(const std::filesystem::path& weights, std::span<const BlockKind> blocks = {}) {
@@ -63,19 +63,19 @@ struct Recipe {
     require(std::min({batch_size, passes, length}) > 0 && length < most && double(batch_size) * double(passes) < most,
             "cannot train with ", passes, " batches of ", batch_size, " a step for ", length,
             steps ? " steps" : " epochs");
-    require(average_decay >= 0 && average_decay < 1, "the average's decay must be at least 0 and below 1, not ",
-            average_decay);
-    require(encoder_weights.empty() || starting_weights.empty(),
-            "start from a whole model (--weights) or from an encoder (--encoder-weights), not both");
+    require(ema_decay >= 0 && ema_decay < 1, "the average's decay must be at least 0 and below 1, not ", ema_decay);
+    require(
+        encoder_weights.empty() || starting_weights.empty(),
+        "start from a whole model (Recipe::starting_weights) or from an encoder (Recipe::encoder_weights), not both");
     require(!deepen || !encoder_weights.empty() || !starting_weights.empty(),
-            "--deepen needs the shallower ResNet's --weights or --encoder-weights");
+            "Recipe::deepen needs the shallower ResNet's Recipe::starting_weights or Recipe::encoder_weights");
     const Index per_step = batch_size * passes * ranks;
     const Index per_epoch = ceil_div(samples, per_step);
     return {.steps = steps.value_or(epochs * per_epoch), .steps_per_epoch = per_epoch, .samples_per_step = per_step};
   }
 
   /// The model and the camera to train for. Fine-tuning keeps the trained focal length, and so the model's metres.
-  ModelDescription description_for(const Survey& survey) const {
+  ModelDescription description_for(const DatasetStats& survey) const {
     const Size size = input.value_or(Lens{.input = default_input}.input_size_for(survey.typical_size()));
     require(std::min(size.height, size.width) > 0 && std::max(size.height, size.width) <= Lens::max_side,
             "each side of the input must be from 1 to ", Lens::max_side, " pixels, not ", size.width, "x", size.height);
@@ -92,14 +92,15 @@ struct Recipe {
   }
 
   Schedule schedule(Index total_steps) const {
-    require(warm_up_share >= 0 && warm_up_share <= 1, "the warm-up's share must be from 0 to 1, not ", warm_up_share);
-    return cosine(peak_rate(), total_steps, std::llround(warm_up_share * double(total_steps)));
+    require(warm_up_fraction >= 0 && warm_up_fraction <= 1, "the warm-up's share must be from 0 to 1, not ",
+            warm_up_fraction);
+    return cosine(peak_rate(), total_steps, std::llround(warm_up_fraction * double(total_steps)));
   }
 
   AdamW optimizer_for(const Module& network, Index total_steps, const Distillation* distillation = nullptr) const {
-    require(is_finite(peak_rate() + encoder_share()) && peak_rate() > 0 && encoder_share() >= 0,
+    require(is_finite(peak_rate() + encoder_lr_scale()) && peak_rate() > 0 && encoder_lr_scale() >= 0,
             "the learning rate and the encoder's share of it must be positive, not ", peak_rate(), " and ",
-            encoder_share());
+            encoder_lr_scale());
     std::vector<Parameter> weights = network.parameters();
     if (distillation != nullptr)
       weights.insert(weights.end(), distillation->state().begin(), distillation->state().end());
@@ -112,18 +113,18 @@ struct Recipe {
 
   /// What a resumed run must share with the one that stopped, beyond the model's own description.
   Metadata settings() const {
-    const auto& [zoom, degrees, mirror, gamma, brightness, colour, bordered_share] = augmentation;
+    const auto& [zoom, degrees, mirror, gamma, brightness, colour, border_probability] = augmentation;
     return {{"precision", to_string(precision)},
             {"batch_size", text(batch_size)},
             {"learning_rate", detail::exact_text(peak_rate())},
-            {"encoder_rate_scale", detail::exact_text(encoder_share())},
+            {"encoder_rate_scale", detail::exact_text(encoder_lr_scale())},
             {"loss", loss == LossKind::log ? "log" : "paper"},
-            {"warm_up_share", detail::exact_text(warm_up_share)},
+            {"warm_up_share", detail::exact_text(warm_up_fraction)},
             {"weight_decay", detail::exact_text(weight_decay)},
             {"max_gradient_norm", detail::exact_text(max_gradient_norm)},
             {"freeze_encoder", freeze_encoder ? "true" : "false"},
             {"freeze_norms", freeze_norms ? "true" : "false"},
-            {"average_decay", detail::exact_text(average_decay)},
+            {"average_decay", detail::exact_text(ema_decay)},
             {"augmentation", text("zoom ", zoom, ", turn ", degrees, mirror ? ", mirror" : "", ", gamma ", gamma,
                                   ", brightness ", brightness, ", colour ", colour)},
             {"seed", text(seed)}};
@@ -132,7 +133,7 @@ struct Recipe {
  private:
   void scale_encoder_rates(Adam& optimizer) const {
     const std::string prefix = text(spec_of(model.encoder).pretrained, ".");
-    optimizer.scale_rate(prefix, encoder_share());
+    optimizer.scale_rate(prefix, encoder_lr_scale());
     const LayerDecay& decay = spec_of(model.encoder).layer_decay;
     double scale = 1;
     for (Index block = decay.blocks - 1; block >= 0; --block, scale *= decay.factor)

@@ -16,16 +16,17 @@ class RunFolder {
  public:
   /// Refuses a folder that holds a run, unless that is to be resumed. Of several ranks, one `writes`.
   RunFolder(std::filesystem::path folder, bool resume, bool writes = true) : folder_(std::move(folder)) {
-    require(!folder_.empty(), "training needs a folder for its results (--out)");
+    require(!folder_.empty(), "training needs a folder for its results (RunOptions::folder)");
     if (!writes) return;
     make_folder(folder_);
     lock_.reset(std::fopen((folder_ / ".lock").c_str(), "a"));
     detail::require_io(lock_ != nullptr, "write in", folder_);
-    require(system::try_lock(lock_.get()), "another run is training in ", folder_, "; choose another folder (--out)");
+    require(system::try_lock(lock_.get()), "another run is training in ", folder_,
+            "; choose another folder (RunOptions::folder)");
     require(resume || !newest_checkpoint(), folder_,
-            " already holds a run; continue it (--resume) or choose another folder (--out)");
+            " already holds a run; continue it (RunOptions::resume) or choose another folder (RunOptions::folder)");
     require(newest_checkpoint() || !exists(model()), folder_,
-            " already holds a model, with no checkpoint to resume from; choose another folder (--out)");
+            " already holds a model, with no checkpoint to resume from; choose another folder (RunOptions::folder)");
     remove_unfinished_files();
   }
 

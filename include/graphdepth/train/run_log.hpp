@@ -15,7 +15,7 @@ namespace graphdepth {
 /// What a run tells people and programs: `metrics.jsonl` and `report.html`.
 class RunLog {
  public:
-  RunLog(const std::filesystem::path& folder, const Split& data, const Survey& survey, Metadata settings,
+  RunLog(const std::filesystem::path& folder, const Split& data, const DatasetStats& survey, Metadata settings,
          Protocol protocol, Index first_step)
       : report_(report_in(folder)),
         history_(folder / "metrics.jsonl", first_step),
@@ -28,8 +28,8 @@ class RunLog {
 
   /// A long run records only some of its steps.
   void record(const Progress& progress, double learning_rate) {
-    constexpr Index most_records = 2000;
-    if (!progress.ends_epoch() && progress.step % ceil_div(progress.steps, most_records) != 0) return;
+    constexpr Index max_records = 2000;
+    if (!progress.ends_epoch() && progress.step % ceil_div(progress.steps, max_records) != 0) return;
     History::Record record{{"step", progress.step}, {"epoch", progress.epoch()}, {"learning_rate", learning_rate}};
     if (progress.loss) record["loss"] = *progress.loss;
     if (progress.samples_per_second) record["samples_per_second"] = *progress.samples_per_second;

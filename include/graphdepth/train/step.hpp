@@ -20,8 +20,9 @@ namespace graphdepth {
 enum class LossKind : std::uint8_t { paper, log };
 
 struct StepOptions {
-  std::optional<Index> pass_size{};  ///< A larger batch goes through the model in passes, whose gradients add up.
-  Communicator* ranks = &one_process();
+  std::optional<Index>
+      micro_batch_size{};  ///< A larger batch goes through the model in passes, whose gradients add up.
+  Communicator* ranks = &single_process();
   LossKind loss = LossKind::paper;
   const Distillation* distillation = nullptr;  ///< Borrowed. The optimizer must have its parameters too.
 };
@@ -41,7 +42,7 @@ class TrainingStep {
         pixels_(Tensor<float>::zeros({}, model.device())),
         loss_(Tensor<float>::zeros({1}, model.device())),
         losses_(Tensor<float>::zeros({max_unread}, model.device())) {
-    require(options.pass_size.value_or(1) > 0, "a pass needs at least one sample");
+    require(options.micro_batch_size.value_or(1) > 0, "a pass needs at least one sample");
     make_constants();
     if (options.ranks->size() == 1) return;
     exchange_.emplace(model, *options.ranks);
@@ -82,12 +83,12 @@ class TrainingStep {
 
   /// DINOv2 uploads its position embeddings for a new size, which a captured step cannot do.
   void make_constants() const {
-    const NoGradient only_looks;
+    const NoGradient no_grad;
     const auto blank = [&] {
       return AnyTensor::full({1, input_.height, input_.width, 3}, 0, model_->device(), model_->dtype());
     };
     if (spec_of(model_->config().encoder).uploads_constants) model_->encode(blank());
-    if (options_.distillation != nullptr) options_.distillation->lesson(blank());
+    if (options_.distillation != nullptr) options_.distillation->teacher_features(blank());
   }
 
   const Recorded* upload(const Batch& batch) {
@@ -120,8 +121,8 @@ class TrainingStep {
 
   AnyTensor summed_loss(const AnyTensor& image, const AnyTensor& target) const {
     const GraphDepthConfig& config = model_->config();
-    const std::array<AnyTensor, 4> maps = model_->decode(image);
-    const DepthPrediction<AnyTensor> prediction = model_->answer(maps.back(), input_);
+    const std::array<AnyTensor, 4> maps = model_->features(image);
+    const DepthPrediction<AnyTensor> prediction = model_->apply_heads(maps.back(), input_);
     AnyTensor loss = options_.loss == LossKind::log
                          ? summed_log_loss(prediction, target, config.uncertainty)
                          : summed_graphdepth_loss(prediction, target, loss_weights_for(config)).total;
@@ -132,11 +133,11 @@ class TrainingStep {
   /// Every pass divides by the valid pixels of the whole step, so the sum is the gradient of one large batch.
   void add_gradients(const AnyTensor& image, const AnyTensor& target) {
     const Index samples = image.dim(0);
-    const Index pass_size = options_.pass_size.value_or(samples);
-    const AnyTensor pixels = cast(pixels_, wide(model_->dtype()));
+    const Index micro_batch_size = options_.micro_batch_size.value_or(samples);
+    const AnyTensor pixels = cast(pixels_, acc_type(model_->dtype()));
     AnyTensor sum = full_like(pixels, 0);
-    for (Index begin = 0; begin < samples; begin += pass_size) {
-      const Index end = std::min(begin + pass_size, samples);
+    for (Index begin = 0; begin < samples; begin += micro_batch_size) {
+      const Index end = std::min(begin + micro_batch_size, samples);
       const AnyTensor loss = summed_loss(slice(image, 0, begin, end), slice(target, 0, begin, end)) / pixels;
       sum = sum + loss.detach();
       if (exchange_ && end == samples) exchange_->watch(loss);

@@ -24,7 +24,7 @@ struct RunOptions {
   bool resume = false;  ///< Continues the run in `folder`, if there is one.
   Device device = cpu_device();
   double seconds_between_checkpoints = 300;  ///< There is also one when the run stops or ends.
-  Communicator* ranks = &one_process();      ///< Each makes the same trainer. Only the first writes in `folder`.
+  Communicator* ranks = &single_process();   ///< Each makes the same trainer. Only the first writes in `folder`.
 };
 
 /// Trains GraphDepth, and keeps `model.safetensors`, checkpoints and a report in a folder. With the same devices and
@@ -42,26 +42,26 @@ class Trainer {
         progress_(recipe.plan(data_.training.size(), options.ranks->size())),
         survey_(checked_survey()),
         description_(recipe.description_for(survey_)),
-        folder_(options.folder, options.resume, options.ranks->leads()),
+        folder_(options.folder, options.resume, options.ranks->is_root()),
         model_(make_model()),
-        result_(recipe.average_decay > 0 ? make_model() : model_),
+        result_(recipe.ema_decay > 0 ? make_model() : model_),
         distillation_(recipe.teacher.empty() ? nullptr : std::make_unique<Distillation>(recipe.teacher, model_)),
         optimizer_(recipe.optimizer_for(model_, progress_.steps, distillation_.get())),
         step_(model_, optimizer_, lens().input, {recipe.batch_size, options.ranks, recipe.loss, distillation_.get()}) {
     const auto file = options.resume ? folder_.open_checkpoint() : std::nullopt;
     if (!file) initialize_weights();
-    if (recipe.average_decay > 0) optimizer_.keep_ema(result_, model_, recipe.average_decay);
+    if (recipe.ema_decay > 0) optimizer_.keep_ema(result_, model_, recipe.ema_decay);
     if (file) {
       resumed_steps_ = checkpoint().restore(*file, progress_);
       progress_.skipped_steps = optimizer_.counts().skipped;
     }
     require(ranks().total(double(progress_.step)) == double(progress_.step * ranks().size()),
             "the ranks found different checkpoints; every machine must see the same ", options.folder);
-    if (ranks().leads())
+    if (ranks().is_root())
       log_.emplace(options.folder, data_, survey_, checkpoint().settings, protocol(), progress_.step);
   }
 
-  const Survey& survey() const { return survey_; }
+  const DatasetStats& survey() const { return survey_; }
   const Lens& lens() const { return description_.lens; }
   const AnyGraphDepth& model() const { return model_; }
   /// What is validated and saved: the model, or its average.
@@ -81,7 +81,7 @@ class Trainer {
         {progress_.samples_per_step, recipe_.seed, recipe_.augmentation, threads, ranks().rank(), ranks().size()},
         progress_.step);
     // A kill may have come between the last checkpoint and its model file.
-    if (progress_.finished() && ranks().leads()) save_model(result_, lens(), folder_.model());
+    if (progress_.finished() && ranks().is_root()) save_model(result_, lens(), folder_.model());
     since_save_ = {};
     while (!progress_.finished()) {
       train_on_next(loader);
@@ -103,12 +103,12 @@ class Trainer {
   bool on_host() const { return options_.device.memory().is_host(); }
   Protocol protocol() const { return Protocol::full(recipe_.model.max_depth); }
 
-  Survey checked_survey() const {
+  DatasetStats checked_survey() const {
     require(recipe_.lens == LensRule::aware || !data_.training.options().focal,
-            "a model with the plain lens rule uses no focal length; leave --focal out");
-    Survey survey(data_.training);
+            "a model with the plain lens rule uses no focal length; leave DataOptions::focal out");
+    DatasetStats survey(data_.training);
     survey.require_range(recipe_.model.max_depth);
-    if (data_.validation.size() > 0) Survey(data_.validation).require_range(recipe_.model.max_depth);
+    if (data_.validation.size() > 0) DatasetStats(data_.validation).require_range(recipe_.model.max_depth);
     return survey;
   }
 
@@ -163,7 +163,8 @@ class Trainer {
     const Index failing = std::ssize(watch_.failing());
     if (failing >= max_failing_steps || (failing > 0 && progress_.finished())) give_up();
     require(progress_.empty_batches < progress_.steps, "no sample in ", data_.training.name(),
-            " that training saw has depth within ", recipe_.model.max_depth, " m; check --max-depth and --focal");
+            " that training saw has depth within ", recipe_.model.max_depth,
+            " m; check GraphDepthConfig::max_depth and DataOptions::focal");
   }
 
   [[noreturn]] void give_up() const {
@@ -178,8 +179,7 @@ class Trainer {
   std::optional<DepthMetrics> validate() {
     if (data_.validation.size() == 0) return std::nullopt;
     DepthMetrics own;
-    saving_on_error(
-        [&] { own = evaluate(Predictor(result_, lens()), share_of(data_.validation, ranks()), protocol()); });
+    saving_on_error([&] { own = evaluate(Predictor(result_, lens()), shard(data_.validation, ranks()), protocol()); });
     return merged_over(ranks(), own);
   }
 
@@ -196,22 +196,22 @@ class Trainer {
     save();
     ranks().any(true);  // The first rank to fail may end the others.
     fail(problem.empty() ? "another rank could not read a file" : problem,
-         progress_.saved_step > 0 ? "\nThe run is saved; once that is mended, continue with --resume" : "");
+         progress_.saved_step > 0 ? "\nThe run is saved; once that is mended, continue with RunOptions::resume" : "");
   }
 
   /// Weights whose latest step failed must not displace a good checkpoint.
   void save() {
     read_losses();
     if (!watch_.failing().empty() || progress_.step == progress_.saved_step) return;
-    if (ranks().leads()) checkpoint().save(folder_, progress_);
+    if (ranks().is_root()) checkpoint().save(folder_, progress_);
     progress_.saved_step = progress_.step;
-    if (ranks().leads()) save_model(result_, lens(), folder_.model());
+    if (ranks().is_root()) save_model(result_, lens(), folder_.model());
     since_save_ = {};
   }
 
   Checkpoint checkpoint() const {
     Checkpoint all{to_metadata(description_), {{"model.", model_.state()}, {"optimizer.", optimizer_.state()}}};
-    if (recipe_.average_decay > 0) all.parts.emplace_back("average.", result_.state());
+    if (recipe_.ema_decay > 0) all.parts.emplace_back("average.", result_.state());
     if (distillation_) all.parts.emplace_back("teaching.", distillation_->state());
     all.settings.merge(recipe_.settings());
     all.settings.insert({{"focal", "none"},
@@ -225,14 +225,14 @@ class Trainer {
   Recipe recipe_;
   RunOptions options_;
   Progress progress_;
-  Survey survey_;
+  DatasetStats survey_;
   ModelDescription description_;
   RunFolder folder_;
   AnyGraphDepth model_, result_;
   std::unique_ptr<const Distillation> distillation_;
   AdamW optimizer_;
   TrainingStep step_;
-  LossWatch watch_;
+  LossMonitor watch_;
   std::optional<RunLog> log_;
   std::optional<Index> resumed_steps_;
   Stopwatch since_save_;

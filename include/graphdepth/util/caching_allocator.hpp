@@ -23,8 +23,8 @@ class CachingAllocator : public std::enable_shared_from_this<CachingAllocator> {
     Index segments_made = 0;
   };
 
-  explicit CachingAllocator(Source source, Index least_segment = Index{64} << 20)
-      : source_(std::move(source)), least_segment_(least_segment) {}
+  explicit CachingAllocator(Source source, Index min_segment = Index{64} << 20)
+      : source_(std::move(source)), min_segment_(min_segment) {}
 
   std::shared_ptr<void> allocate(Index requested) {
     const Index bytes = round_up(std::max<Index>(requested, 1), Memory::alignment);
@@ -36,7 +36,7 @@ class CachingAllocator : public std::enable_shared_from_this<CachingAllocator> {
     usage_.peak_in_use = std::max(usage_.peak_in_use, usage_.in_use);
     lock.unlock();
     return {static_cast<std::byte*>(segment.memory.get()) + offset,
-            [self = shared_from_this(), &segment, offset, bytes](void*) { self->give_back(segment, offset, bytes); }};
+            [self = shared_from_this(), &segment, offset, bytes](void*) { self->release(segment, offset, bytes); }};
   }
 
   /// Returns the segments that hold nothing to the system.
@@ -63,7 +63,7 @@ class CachingAllocator : public std::enable_shared_from_this<CachingAllocator> {
     for (Segment& segment : segments_) {
       if (segment.gaps.tightest_gap(bytes)) return segment;
     }
-    const Index size = std::max(bytes, least_segment_);
+    const Index size = std::max(bytes, min_segment_);
     // Requests that keep growing would otherwise leave a trail of segments that are each a little too small.
     if (usage_.reserved > 2 * std::max(usage_.peak_in_use, size)) drop_empty_segments();
     std::shared_ptr<void> memory = source_(size);
@@ -80,9 +80,9 @@ class CachingAllocator : public std::enable_shared_from_this<CachingAllocator> {
     return segments_.emplace_back(Segment{std::move(memory), size, FreeList(size)});
   }
 
-  void give_back(Segment& segment, Index offset, Index bytes) {
+  void release(Segment& segment, Index offset, Index bytes) {
     const std::lock_guard lock(mutex_);
-    segment.gaps.give_back(offset, bytes);
+    segment.gaps.release(offset, bytes);
     segment.in_use -= bytes;
     usage_.in_use -= bytes;
   }
@@ -95,7 +95,7 @@ class CachingAllocator : public std::enable_shared_from_this<CachingAllocator> {
   }
 
   Source source_;
-  Index least_segment_;
+  Index min_segment_;
   mutable std::mutex mutex_;
   std::list<Segment> segments_;
   Usage usage_;

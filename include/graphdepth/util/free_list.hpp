@@ -33,7 +33,7 @@ class FreeList {
     return offset;
   }
 
-  void give_back(Index offset, Index bytes) {
+  void release(Index offset, Index bytes) {
     auto next = gaps_.begin();
     while (next != gaps_.end() && next->offset < offset) ++next;
     if (next != gaps_.end() && next->offset == offset + bytes) {

@@ -8,7 +8,7 @@ namespace graphdepth::detail {
 /// A value that is made when it is first needed. Threads that race may each make one, and all then use the first:
 /// making it holds no lock, since it may wait for a device that another of them holds.
 template <class T>
-class MadeOnce {
+class Lazy {
  public:
   const T& get(const auto& make) const {
     std::unique_lock lock(mutex_);

@@ -32,7 +32,7 @@ struct Image {
 };
 
 /// One float per pixel, top row first.
-struct Plane {
+struct FloatImage {
   Index height = 0, width = 0;
   std::vector<float> values{};
 

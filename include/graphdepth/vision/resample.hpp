@@ -44,20 +44,20 @@ class Resampler {
  private:
   struct Axis {
     std::vector<kernels::Span> inputs;
-    Index most_taps;
+    Index max_taps;
     std::vector<float> weights;
 
     Axis(Index outputs, double origin, double extent, Index size)
-        : inputs(outputs), most_taps(2 * Index(extent / double(outputs)) + 4), weights(outputs * most_taps) {
+        : inputs(outputs), max_taps(2 * Index(extent / double(outputs)) + 4), weights(outputs * max_taps) {
       for (Index output = 0; output < outputs; ++output) {
-        const auto tent = kernels::Tent::of(output, outputs, origin, extent, size);
+        const auto tent = kernels::TriangleFilter::of(output, outputs, origin, extent, size);
         const auto [begin, end] = inputs[output] = tent.inputs;
         float sum = 0;
         for (Index i = begin; i < end; ++i) sum += tent.weight_of(i);
-        for (Index i = begin; i < end; ++i) weights[output * most_taps + i - begin] = tent.weight_of(i) / sum;
+        for (Index i = begin; i < end; ++i) weights[output * max_taps + i - begin] = tent.weight_of(i) / sum;
       }
     }
-    const float* weights_of(Index output) const { return weights.data() + output * most_taps; }
+    const float* weights_of(Index output) const { return weights.data() + output * max_taps; }
   };
 
   // Blocks of a fixed length, copied out of the way of aliasing, are what compilers vectorise at -O2.

@@ -12,11 +12,11 @@
 namespace graphdepth {
 
 /// Tukey's summary. The whiskers end at the last values within 1.5 box lengths of the box, and the rest are outliers.
-struct Spread {
+struct BoxPlotStats {
   double low = 0, first_quartile = 0, median = 0, third_quartile = 0, high = 0;
   std::vector<double> outliers{};  ///< Rising.
 
-  static Spread of(std::vector<double> values) {
+  static BoxPlotStats of(std::vector<double> values) {
     require(!values.empty() && std::ranges::all_of(values, [](double value) { return is_finite(value); }),
             "a box plot needs at least one value, and all of them finite");
     std::ranges::sort(values);
@@ -24,7 +24,7 @@ struct Spread {
       const double at = share * double(values.size() - 1);
       return std::lerp(values[std::size_t(at)], values[std::size_t(std::ceil(at))], at - std::floor(at));
     };
-    Spread spread{.first_quartile = quantile(0.25), .median = quantile(0.5), .third_quartile = quantile(0.75)};
+    BoxPlotStats spread{.first_quartile = quantile(0.25), .median = quantile(0.5), .third_quartile = quantile(0.75)};
     const double reach = 1.5 * (spread.third_quartile - spread.first_quartile);
     const auto first = std::ranges::lower_bound(values, spread.first_quartile - reach);
     const auto end = std::ranges::upper_bound(values, spread.third_quartile + reach);
@@ -37,13 +37,13 @@ struct Spread {
 };
 
 /// An SVG drawing with one row for each named spread of errors, on a logarithmic axis of metres.
-inline std::string box_plot_svg(const std::vector<std::pair<std::string, Spread>>& rows) {
+inline std::string box_plot_svg(const std::vector<std::pair<std::string, BoxPlotStats>>& rows) {
   constexpr Index margin = 190, decade = 130, row_height = 26;
-  constexpr int least_power = -2, most_power = 3;
+  constexpr int min_power = -2, max_power = 3;
   const Index bottom = (std::ssize(rows) + 1) * row_height;
   const auto x_of = [&](double metres) {
-    const double power = std::clamp<double>(std::log10(std::max(metres, 1e-9)), least_power, most_power);
-    return Index(margin + (power - least_power) * decade);
+    const double power = std::clamp<double>(std::log10(std::max(metres, 1e-9)), min_power, max_power);
+    return Index(margin + (power - min_power) * decade);
   };
   std::string svg =
       text("<svg xmlns='http://www.w3.org/2000/svg' width='", x_of(1e9) + 40, "' height='", bottom + 50,
@@ -56,7 +56,7 @@ inline std::string box_plot_svg(const std::vector<std::pair<std::string, Spread>
     for (const char letter : words) svg += letter == '<' ? "&lt;" : letter == '&' ? "&amp;" : std::string(1, letter);
     svg += "</text>\n";
   };
-  for (int power = least_power; power <= most_power; ++power) {
+  for (int power = min_power; power <= max_power; ++power) {
     draw(text("M", x_of(std::pow(10, power)), " 10V", bottom), "stroke='#ddd'");
     write(x_of(std::pow(10, power)), bottom + 16, "middle", significant(std::pow(10, power), 4));
   }

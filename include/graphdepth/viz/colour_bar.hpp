@@ -39,7 +39,7 @@ struct ColourBar {
   Palette palette = depth_palette;
 
   /// Spans all but the outer hundredths of the valid values, so that a few stray pixels do not flatten the rest.
-  static ColourBar spanning(const Plane& metres, const Palette& palette) {
+  static ColourBar spanning(const FloatImage& metres, const Palette& palette) {
     std::vector<float> values;
     const std::size_t step = metres.values.size() >> 17 | 1;
     for (std::size_t i = 0; i < metres.values.size(); i += step) {
@@ -70,7 +70,7 @@ struct ColourBar {
   /// Missing depth is black.
   Rgb colour_of(float metres) const { return is_valid_depth(metres) ? colour_at(position_of(metres)) : Rgb{}; }
 
-  Image paint(const Plane& metres, Rgb missing = {}) const {
+  Image paint(const FloatImage& metres, Rgb missing = {}) const {
     Image image{metres.height, metres.width};
     for (const float value : metres.values) {
       const Rgb colour = is_valid_depth(value) ? colour_of(value) : missing;

@@ -30,7 +30,7 @@ class PreviewSheet {
 
   void draw_photo(const ImageView& photo) { paste(0, thumbnail(photo, height_, width_)); }
 
-  void draw_map(int panel, const Plane& metres, const ColourBar& bar, std::string_view title) {
+  void draw_map(int panel, const FloatImage& metres, const ColourBar& bar, std::string_view title) {
     paste(panel, bar.paint(thumbnail(metres, height_, width_)));
     draw_scale(top_of(panel) + height_, left_of(panel), bar, title);
   }

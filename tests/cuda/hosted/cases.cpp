@@ -49,11 +49,11 @@ class MirroredRanks : public Communicator {
   int size() const override { return 2; }
   bool is_capturable() const override { return true; }
   void sum(std::span<double> values) override { twice(values); }
-  void start_sum(const View& values) override {
+  void all_reduce_async(const View& values) override {
     stream_wait_device(stream_.get(), gpu_under_test());
     hosted::enqueue(stream_.get(), {}, [all = std::span(values.data<float>(), values.size())] { twice(all); });
   }
-  void finish_sums() override { device_wait_stream(gpu_under_test(), stream_.get()); }
+  void wait() override { device_wait_stream(gpu_under_test(), stream_.get()); }
 
  private:
   static void twice(auto values) {
@@ -106,7 +106,7 @@ TEST_CASE("A convolution is still right where cuDNN can fuse nothing into it") {
   };
   const View y = filled({1, 3, 11, 8}, 5);
   const auto bias = Tensor<float>::from({8}, {0, -1, -2, -3, -24, -25, -26, 1}, gpu_under_test());
-  const op::Convolve call{filled({1, 4, 11, 10}, 1), filled({8, 2, 1, 10}, 1), bias.view(), y, y, {{2}, {}}, true};
+  const op::Conv2d call{filled({1, 4, 11, 10}, 1), filled({8, 2, 1, 10}, 1), bias.view(), y, y, {{2}, {}}, true};
   CHECK(counts_of([&] { run_on(y.device(), call); }).eager_launches > 2);
   std::vector<float> expected;
   for (int pixel = 0; pixel < 33; ++pixel) expected.insert(expected.end(), {25, 24, 23, 22, 1, 0, 0, 26});
@@ -212,7 +212,7 @@ TEST_CASE("A transformer block is seven launches, and keeps no scores in memory"
   const Device gpu = gpu_under_test();
   const Module module({.device = gpu, .type = DType::float16, .random_weights = false});
   const TransformerBlock block(module.scope(), 384, 6);
-  FilterCache filters;
+  PackedWeightCache filters;
   Program program([&](const AnyTensor& x) { return std::vector{block(x)}; }, {1, 769, 384}, gpu, DType::float16,
                   filters);
   release_cuda_memory(gpu);

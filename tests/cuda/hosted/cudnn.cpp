@@ -102,7 +102,7 @@ class Execution {
       node.contains("pointwiseMode") ? apply_pointwise(node, input, result) : convolve(node, input, result);
       if (node.value("beta", 0.0) != 0) {
         require(node.at("beta") == 1.0, "only a beta of 0 or 1 is modelled");
-        run(op::Map{.function = Function::add, .a = result, .b = widened(values.at(output)), .y = result});
+        run(op::Elementwise{.function = ElementwiseOp::add, .a = result, .b = widened(values.at(output)), .y = result});
       }
       if (const auto [stored, is_virtual] = values.emplace(output, result); !is_virtual)
         run(op::Copy{result, stored->second});
@@ -161,24 +161,25 @@ class Execution {
   static void apply_pointwise(const Json& node, const Input& input, const View& result) {
     require(node.at("alpha1") == 1.0 && node.at("alpha2") == 1.0, "only an alpha of 1 is modelled");
     if (node.at("pointwiseMode") == "CUDNN_POINTWISE_ADD") {
-      return run(
-          op::Map{.function = Function::add, .a = input("X"), .b = input("B").broadcast(result.shape()), .y = result});
+      return run(op::Elementwise{
+          .function = ElementwiseOp::add, .a = input("X"), .b = input("B").broadcast(result.shape()), .y = result});
     }
     require(node.at("pointwiseMode") == "CUDNN_POINTWISE_RELU_FWD" && node.at("lowerClip") == 0.0 &&
                 node.at("lowerClipSlope") == 0.0 && node.at("upperClip") > 1e38,
             "only a sum and a plain ReLU are modelled");
     // Nearly all of cuDNN's engines are free to lose a NaN here.
     const View x = input("X");
-    run(op::Map{.function = Function::equal, .a = x, .b = x, .y = result});
-    run(op::Map{Function::where, result, x, result, result});
-    run(op::Map{.function = Function::relu, .a = result, .y = result});
+    run(op::Elementwise{.function = ElementwiseOp::equal, .a = x, .b = x, .y = result});
+    run(op::Elementwise{ElementwiseOp::where, result, x, result, result});
+    run(op::Elementwise{.function = ElementwiseOp::relu, .a = result, .y = result});
   }
 
   void convolve(const Json& node, const Input& input, const View& result) const {
     require(node.at("mode") == "CUDNN_CROSS_CORRELATION" && node.at("alpha") == 1.0, "not a plain cross-correlation");
     const Shape filter = shape_of(node.at(node.contains("dW") ? "dW" : "W"));
     const auto slide = [&](int axis) {
-      return Slide{filter[axis + 1], node.at("stride").at(axis), node.at("pad").at(axis), node.at("dilation").at(axis)};
+      return WindowAxis{filter[axis + 1], node.at("stride").at(axis), node.at("pad").at(axis),
+                        node.at("dilation").at(axis)};
     };
     const Window window{slide(0), slide(1)};
     const auto factor = [&](const char* role) {
@@ -187,9 +188,9 @@ class Execution {
       if (tensor_cores_) std::transform(values, values + view.size(), values, as_tf32);
       return view;
     };
-    if (node.contains("dX")) return run(op::ConvolveInputGradient{factor("dY"), factor("W"), result, window});
-    if (node.contains("dW")) return run(op::ConvolveWeightGradient{factor("X"), factor("dY"), result, window});
-    run(op::Convolve{.x = factor("X"), .weight = factor("W"), .y = result, .window = window});
+    if (node.contains("dX")) return run(op::Conv2dInputGradient{factor("dY"), factor("W"), result, window});
+    if (node.contains("dW")) return run(op::Conv2dWeightGradient{factor("X"), factor("dY"), result, window});
+    run(op::Conv2d{.x = factor("X"), .weight = factor("W"), .y = result, .window = window});
   }
 
   std::shared_ptr<const Json> graph_;

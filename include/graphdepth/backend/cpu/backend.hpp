@@ -43,7 +43,7 @@ class InferenceKernels : public Backend {
  public:
   GRAPHDEPTH_INFERENCE_OPERATIONS(GRAPHDEPTH_RUN_BY_DISPATCH)
 
-  std::shared_ptr<const op::PreparedFilter> prepare(const View& weight) override {
+  std::shared_ptr<const op::PackedWeights> prepare(const View& weight) override {
     return for_type<Target, with_double>(weight.dtype(), [&](auto target) { return prepare_filter(target, weight); });
   }
   std::function<void()> replayable(std::function<void()> work) override { return work; }
@@ -51,9 +51,10 @@ class InferenceKernels : public Backend {
 
   static void dispatch(const op::Copy& call) { copy(call); }
   static void dispatch(const op::PrepareImage& call) { prepare_image(call); }
-  static void dispatch(const op::Map& call) {
-    if (call.function == Function::gate && call.b.storage()->bytes < call.b.bytes()) return gate_broadcast(call);
-    if (call.function != Function::constant || call.y.dtype() == DType::float32) return dispatch<op::Map>(call);
+  static void dispatch(const op::Elementwise& call) {
+    if (call.function == ElementwiseOp::gate && call.b.storage()->bytes < call.b.bytes()) return gate_broadcast(call);
+    if (call.function != ElementwiseOp::constant || call.y.dtype() == DType::float32)
+      return dispatch<op::Elementwise>(call);
     copy({View::borrow(&call.p, call.y.device(), DType::float64, {}).broadcast(call.y.shape()), call.y});
   }
   /// Every other operation has an overload of `compute` in simd/.
@@ -66,14 +67,15 @@ class InferenceKernels : public Backend {
 
  private:
   /// Takes the sigmoid of each logit once, however often it repeats.
-  static void gate_broadcast(const op::Map& call) {
+  static void gate_broadcast(const op::Elementwise& call) {
     Shape distinct = call.b.shape();
     for (int axis = 0; axis < distinct.rank(); ++axis)
       distinct[axis] = call.b.strides()[axis] == 0 ? 1 : distinct[axis];
     const View gates = View::allocate(call.b.device(), call.b.dtype(), distinct);
-    dispatch(
-        op::Map{.function = Function::sigmoid, .a = call.b.restrided(distinct, call.b.strides()), .y = gates, .q = 1});
-    dispatch(op::Map{.function = Function::multiply, .a = call.a, .b = gates.broadcast(call.y.shape()), .y = call.y});
+    dispatch(op::Elementwise{
+        .function = ElementwiseOp::sigmoid, .a = call.b.restrided(distinct, call.b.strides()), .y = gates, .q = 1});
+    dispatch(op::Elementwise{
+        .function = ElementwiseOp::multiply, .a = call.a, .b = gates.broadcast(call.y.shape()), .y = call.y});
   }
 };
 
@@ -94,7 +96,7 @@ class NarrowKernels final : public InferenceKernels<Target, false> {
 
  public:
   using Float::run;
-  void run(const op::Convolve& call) override {
+  void run(const op::Conv2d& call) override {
     if (!worth_rounding(call.weight)) return Float::run(call);
     const auto filter = call.prepared ? call.prepared : prepare(call.weight);
     require(static_cast<const Panels&>(*filter).rounding == Format::rounding,
@@ -108,7 +110,7 @@ class NarrowKernels final : public InferenceKernels<Target, false> {
     Float::run(call);
   }
 
-  std::shared_ptr<const op::PreparedFilter> prepare(const View& weight) override {
+  std::shared_ptr<const op::PackedWeights> prepare(const View& weight) override {
     if (!worth_rounding(weight)) return Float::prepare(weight);
     return std::make_shared<NarrowFilter>(round_filter(Target{}, Format{}, weight));
   }
@@ -122,11 +124,12 @@ class TrainingKernels : public TrainingBackend {
  private:
   static void dispatch(const op::ReverseEdges& call) { reverse_edges(call); }
   static void dispatch(const op::DropoutMask& call) {
-    require(call.y.dtype() == wide(call.y.dtype()), "the CPU does not compute in ", call.y.dtype(), "; use float32");
+    require(call.y.dtype() == acc_type(call.y.dtype()), "the CPU does not compute in ", call.y.dtype(),
+            "; use float32");
     call.y.dtype() == DType::float64 ? dropout_mask<double>(call) : dropout_mask<float>(call);
   }
-  static void dispatch(const op::DepthLoss& call) { loss(call); }
-  static void dispatch(const op::DepthLossGradient& call) { loss(call); }
+  static void dispatch(const op::RegressionLoss& call) { loss(call); }
+  static void dispatch(const op::RegressionLossGradient& call) { loss(call); }
   static void dispatch(const op::AdamStep& call) {
     const DType type = call.slots.empty() ? DType::float32 : call.slots[0].value.dtype();
     for_type<Target, true>(type, [&](auto target) { compute(target, call); });
@@ -149,10 +152,10 @@ class Bfloat16TrainingKernels final : public TrainingKernels<Target> {
 
  public:
   using Float::run;
-  void run(const op::ConvolveInputGradient& call) override {
+  void run(const op::Conv2dInputGradient& call) override {
     worth_rounding(call.weight) ? compute(Target{}, AsBfloat16{}, call) : Float::run(call);
   }
-  void run(const op::ConvolveWeightGradient& call) override {
+  void run(const op::Conv2dWeightGradient& call) override {
     worth_rounding(call.dweight) ? compute(Target{}, AsBfloat16{}, call) : Float::run(call);
   }
 };

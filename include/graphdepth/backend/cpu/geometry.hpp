@@ -83,7 +83,7 @@ struct Patches {
   }
 
  private:
-  void join_columns(const Slide& columns) {
+  void join_columns(const WindowAxis& columns) {
     const Index line = inputs.width * depth;
     const Index margin = columns.padding * depth;
     padded = Buffer<Real>(inputs.images * inputs.height * (line + 2 * margin));
@@ -111,7 +111,7 @@ struct Destination {
   Grid grid{};  ///< Of y. Output pixel (i, j) is its pixel origin + (i, j) * stride.
   Tap origin{0, 0}, stride{1, 1};
 
-  [[gnu::noinline]] static Destination of(const op::Convolve& call) {
+  [[gnu::noinline]] static Destination of(const op::Conv2d& call) {
     return {.y = call.y.data<Real>(),
             .columns = call.y.dim(3),
             .bias = call.bias.data<Real>(),
@@ -137,7 +137,7 @@ struct Weights {
 enum class Rounding : std::uint8_t { none, int8, bfloat16 };
 
 /// A right operand in panels of a few vectors' width.
-struct Panels : op::PreparedFilter {
+struct Panels : op::PackedWeights {
   Index panel_width = 0;
   Rounding rounding = Rounding::none;
 };
@@ -150,9 +150,9 @@ struct Packed : Panels {
 
 /// How each output of a bilinear resize blends its inputs, along one axis.
 template <class Real>
-[[gnu::noinline]] Buffer<kernels::Blend<Real>> blends(Index inputs, Index outputs) {
-  Buffer<kernels::Blend<Real>> table(outputs);
-  for (Index i = 0; i < outputs; ++i) table[i] = kernels::Blend<Real>::of(i, inputs, outputs);
+[[gnu::noinline]] Buffer<kernels::LerpTaps<Real>> blends(Index inputs, Index outputs) {
+  Buffer<kernels::LerpTaps<Real>> table(outputs);
+  for (Index i = 0; i < outputs; ++i) table[i] = kernels::LerpTaps<Real>::of(i, inputs, outputs);
   return table;
 }
 

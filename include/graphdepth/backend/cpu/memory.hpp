@@ -41,7 +41,7 @@ class HostMemory final : public Memory {
     return allocator_->allocate(bytes);
 #endif
   }
-  std::shared_ptr<void> allocate_apart(Index bytes) override {
+  std::shared_ptr<void> allocate_long_lived(Index bytes) override {
     const std::shared_ptr<void> pages = system::allocate_pages(bytes);
     return pages ? pages : allocate(bytes);
   }

@@ -19,8 +19,7 @@ struct NarrowFilter : Panels {
   Buffer<float> panels;  ///< [panel][word, and one more row for the format's own use][columns of the panel]
   Buffer<float> scales;  ///< For each column.
   /// Its form for `ByteWinograd` or for `BytePhoto`, whichever its channels suit, once that is needed.
-  std::unique_ptr<const detail::MadeOnce<Buffer<float>>> transformed =
-      std::make_unique<detail::MadeOnce<Buffer<float>>>();
+  std::unique_ptr<const detail::Lazy<Buffer<float>>> transformed = std::make_unique<detail::Lazy<Buffer<float>>>();
 
   NarrowFilter(Rounding format, Index panel, Index columns, Index depth)
       : words(depth),

@@ -24,9 +24,9 @@ inline Span part_of(Index count, Index parts, Index part, Index step = 1) {
 /// Into how many parts to cut `count` items that each touch `cost` elements. Small jobs are not worth waking a thread,
 /// and large ones get a few parts a thread so that a slow core can be helped out.
 inline Index parts_for(Index count, Index cost) {
-  constexpr Index least_elements = 1 << 14;
+  constexpr Index min_elements = 1 << 14;
   const Index threads = thread_pool().threads();
-  return std::max<Index>(1, std::min({count, count * cost / least_elements, threads > 1 ? 4 * threads : 1}));
+  return std::max<Index>(1, std::min({count, count * cost / min_elements, threads > 1 ? 4 * threads : 1}));
 }
 
 /// Calls `body(begin, end)` on runs that together cover `count` items.

@@ -19,7 +19,7 @@ kernels::DepthLossPixels<Real> loss_pixels(const Call& call) {
 }
 
 template <class Real>
-void depth_loss(const op::DepthLoss& call) {
+void depth_loss(const op::RegressionLoss& call) {
   struct Sums {
     double total, valid;
   };
@@ -42,7 +42,7 @@ void depth_loss(const op::DepthLoss& call) {
 }
 
 template <class Real>
-void depth_loss(const op::DepthLossGradient& call) {
+void depth_loss(const op::RegressionLossGradient& call) {
   const auto pixels = loss_pixels<Real>(call);
   const Real scale = *call.dtotal.data<Real>();
   Real* const ddepth = call.ddepth.data<Real>();

@@ -13,13 +13,13 @@ struct WinogradSplit {
 
   /// Chunks are made of whole register tiles, which are `tile_rows` by `panel`.
   [[gnu::noinline]] WinogradSplit(Index tiles, Index columns, Index tile_rows, Index panel) {
-    const Index most_sums = has_fast_shared_cache() ? 24576 : 6144;
-    const Index most_tiles = has_fast_shared_cache() ? 144 : 72;
+    const Index max_sums = has_fast_shared_cache() ? 24576 : 6144;
+    const Index max_tiles = has_fast_shared_cache() ? 144 : 72;
     const Index widest = has_fast_shared_cache() ? 256 : 192;
     const Index panels = ceil_div(columns, panel);
-    groups = std::min(panels, ceil_div(columns, std::max(widest, most_sums / tiles)));
+    groups = std::min(panels, ceil_div(columns, std::max(widest, max_sums / tiles)));
     const Index width = std::min(columns, ceil_div(panels, groups) * panel);
-    chunks = std::min(ceil_div(tiles, std::min(most_tiles, most_sums / width)), ceil_div(tiles, tile_rows));
+    chunks = std::min(ceil_div(tiles, std::min(max_tiles, max_sums / width)), ceil_div(tiles, tile_rows));
 
     // A few tasks must share out evenly. Each further group repeats the inputs' transform, each chunk the filters'.
     const Index threads = thread_pool().threads();

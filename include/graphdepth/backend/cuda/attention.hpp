@@ -12,14 +12,14 @@ inline bool takes_flash_attention(const Gpu& gpu, const View& query, Index heads
          query.dim(0) * heads <= max_grid_rows;
 }
 
-inline void attend(Gpu& gpu, Products& products, op::Attention call) {
+inline void attend(Gpu& gpu, Gemm& products, op::Attention call) {
   if (!takes_flash_attention(gpu, call.query, call.heads))
     return TiledAttention(gpu, products, call.query, call.key, call.value, call.heads).forward(call.y);
   with_aligned(gpu, {&call.query, &call.key, &call.value}, {&call.y},
                [&] { run_flash_attention(gpu, call, gpu.card().multiprocessors); });
 }
 
-inline void attend(Gpu& gpu, Products& products, op::AttentionGradient call) {
+inline void attend(Gpu& gpu, Gemm& products, op::AttentionGradient call) {
   if (!takes_flash_attention(gpu, call.query, call.heads))
     return TiledAttention(gpu, products, call.query, call.key, call.value, call.heads).backward(call);
   with_aligned(gpu, {&call.query, &call.key, &call.value, &call.y, &call.dy}, {&call.dquery, &call.dkey, &call.dvalue},

@@ -19,14 +19,14 @@ class GpuBackend final : public DispatchingBackend<GpuBackend> {
       : gpu_(gpu),
         name_(std::move(name)),
         autotuner_(gpu, tuning_file),
-        products_(gpu, autotuner_, tf32),
-        convolutions_(gpu, autotuner_, products_, tf32) {}
+        gemm_(gpu, autotuner_, tf32),
+        convolutions_(gpu, autotuner_, gemm_, tf32) {}
 
   Device device() { return {name_.c_str(), gpu_, *this, this}; }
 
-  std::shared_ptr<const op::PreparedFilter> prepare(const View& weight) override {
+  std::shared_ptr<const op::PackedWeights> prepare(const View& weight) override {
     check(&weight, false);
-    const Gpu::Turn turn(gpu_);
+    const Gpu::Lock lock(gpu_);
     return convolutions_.prepare(weight);
   }
 
@@ -55,7 +55,7 @@ class GpuBackend final : public DispatchingBackend<GpuBackend> {
       for (const View* input : operands.inputs) check(input, std::is_same_v<Call, op::Copy>);
       for (const View* output : operands.outputs) check(output, std::is_same_v<Call, op::Copy>);
     }
-    const Gpu::Turn turn(gpu_);
+    const Gpu::Lock lock(gpu_);
     try {
       launch(call);
     } catch (const Error&) {
@@ -67,11 +67,11 @@ class GpuBackend final : public DispatchingBackend<GpuBackend> {
   template <class Call>
   void launch(const Call& call) {
     if constexpr (std::is_same_v<Call, op::Matmul>) {
-      products_.multiply(call.a, call.b, call.y);
+      gemm_.multiply(call.a, call.b, call.y);
     } else if constexpr (std::is_same_v<Call, op::NearestNeighbours>) {
-      find_nearest(gpu_, products_, call);
-    } else if constexpr (requires { attend(gpu_, products_, call); }) {
-      attend(gpu_, products_, call);
+      find_nearest(gpu_, gemm_, call);
+    } else if constexpr (requires { attend(gpu_, gemm_, call); }) {
+      attend(gpu_, gemm_, call);
     } else if constexpr (requires { convolutions_.run(call); }) {
       convolutions_.run(call);
     } else {
@@ -91,7 +91,7 @@ class GpuBackend final : public DispatchingBackend<GpuBackend> {
   Gpu& gpu_;
   std::string name_;
   Autotuner autotuner_;
-  Products products_;
+  Gemm gemm_;
   Convolutions convolutions_;
 };
 

@@ -30,7 +30,7 @@ struct ConvolutionProblem {
 };
 
 inline std::string to_string(const ConvolutionProblem& problem) {
-  const auto axis = [](const Slide& slide) { return Shape{slide.stride, slide.padding, slide.dilation}; };
+  const auto axis = [](const WindowAxis& slide) { return Shape{slide.stride, slide.padding, slide.dilation}; };
   return text("direction ", int(problem.direction), ", ", problem.type, problem.x, problem.weight, ", ",
               axis(problem.window.rows), axis(problem.window.columns), ", fusions ", problem.accumulate, problem.bias,
               problem.residual, problem.relu);
@@ -158,8 +158,8 @@ inline bool is_acceptable(const Descriptor& configuration, bool allow_tensor_cor
 /// The first acceptable plan from `min_rank` on, in the order of cuDNN's heuristics.
 inline std::optional<ConvolutionPlan> plan_convolution(cudnnHandle_t handle, const ConvolutionProblem& problem,
                                                        bool tf32, Index min_rank) {
-  constexpr Index most_candidates = 128;
-  constexpr Index most_workspace = Index{1} << 30;
+  constexpr Index max_candidates = 128;
+  constexpr Index max_workspace = Index{1} << 30;
   const Descriptor graph = Descriptor(CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR)
                                .link(CUDNN_ATTR_OPERATIONGRAPH_OPS, OperationGraph(problem).operations())
                                .set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, handle)
@@ -172,13 +172,13 @@ inline std::optional<ConvolutionPlan> plan_convolution(cudnnHandle_t handle, con
     heuristics.link(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, {graph}).set(CUDNN_ATTR_ENGINEHEUR_MODE, mode);
     if (!heuristics.try_finalize()) continue;
     for (const Descriptor& configuration :
-         heuristics.read_parts(CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, most_candidates)) {
+         heuristics.read_parts(CUDNN_ATTR_ENGINEHEUR_RESULTS, CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, max_candidates)) {
       if (++rank < min_rank || !is_acceptable(configuration, tf32 || problem.type != DType::float32)) continue;
       Descriptor plan(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR);
       plan.link(CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, {configuration}).set(CUDNN_ATTR_EXECUTION_PLAN_HANDLE, handle);
       if (!plan.try_finalize()) continue;
       const Index bytes = plan.read<Index>(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, 1).at(0);
-      if (bytes <= most_workspace) return ConvolutionPlan{plan, bytes, rank};
+      if (bytes <= max_workspace) return ConvolutionPlan{plan, bytes, rank};
     }
   }
   return std::nullopt;

@@ -11,17 +11,17 @@ namespace graphdepth::cuda {
 /// Sends each convolution, in any direction, to a kernel of ours, to cuBLASLt or to cuDNN.
 class Convolutions {
  public:
-  Convolutions(Gpu& gpu, Autotuner& autotuner, Products& products, bool tf32)
-      : gpu_(gpu), autotuner_(autotuner), products_(products), cudnn_(gpu, autotuner, tf32) {}
+  Convolutions(Gpu& gpu, Autotuner& autotuner, Gemm& products, bool tf32)
+      : gpu_(gpu), autotuner_(autotuner), gemm_(products), cudnn_(gpu, autotuner, tf32) {}
 
-  std::shared_ptr<const op::PreparedFilter> prepare(const View& weight) {
+  std::shared_ptr<const op::PackedWeights> prepare(const View& weight) {
     auto filter = std::make_shared<Filter>();
     const bool pads = has_implicit_gemm(weight) && weight.dim(3) < gemm_channels;
     filter->weight = pads ? pad_channels(gpu_, weight) : packed_copy(gpu_, weight);
     return filter;
   }
 
-  void run(op::Convolve call) {
+  void run(op::Conv2d call) {
     if (call.prepared) call.weight = static_cast<const Filter&>(*call.prepared).weight;
     if (call.weight.dim(3) > call.x.dim(3)) call.x = pad_channels(gpu_, call.x);
     if (!suits_implicit_gemm(call)) return run_in_library(call);
@@ -37,20 +37,21 @@ class Convolutions {
     });
   }
 
-  void run(const op::ConvolveInputGradient& call) {
+  void run(const op::Conv2dInputGradient& call) {
     if (call.window != Window{}) return cudnn_.run(call);
     const View dx = as_matrix(call.dx);
-    products_.multiply(as_matrix(call.dy), as_matrix(call.weight), dx, {call.accumulate ? dx : View()});
+    gemm_.multiply(as_matrix(call.dy), as_matrix(call.weight), dx, {call.accumulate ? dx : View()});
   }
 
-  void run(const op::ConvolveWeightGradient& call) {
-    if (call.dy.size() == 0) return cuda::run(gpu_, op::Map{.function = Function::constant, .y = call.dweight});
+  void run(const op::Conv2dWeightGradient& call) {
+    if (call.dy.size() == 0)
+      return cuda::run(gpu_, op::Elementwise{.function = ElementwiseOp::constant, .y = call.dweight});
     if (call.window != Window{}) return cudnn_.run(call);
-    products_.multiply(transposed(as_matrix(call.dy)), as_matrix(call.x), as_matrix(call.dweight));
+    gemm_.multiply(transposed(as_matrix(call.dy)), as_matrix(call.x), as_matrix(call.dweight));
   }
 
  private:
-  struct Filter : op::PreparedFilter {
+  struct Filter : op::PackedWeights {
     View weight;
   };
 
@@ -64,35 +65,35 @@ class Convolutions {
     return gpu_.card().has_mma && size_of(weight.dtype()) == 2 && weight.dim(0) % gemm_channels == 0;
   }
 
-  bool suits_implicit_gemm(const op::Convolve& call) const {
+  bool suits_implicit_gemm(const op::Conv2d& call) const {
     return call.prepared && has_implicit_gemm(call.weight) && call.x.dim(3) % gemm_channels == 0 &&
            !is_thin(call.window, call.y);
   }
 
-  static std::string key_of(const op::Convolve& call) {
+  static std::string key_of(const op::Conv2d& call) {
     const ConvolutionProblem problem{Direction::forward,  call.y.dtype(), call.x.shape(), call.weight.shape(),
                                      call.y.shape(),      call.window,    false,          bool(call.bias),
                                      bool(call.residual), call.relu};
     return text("implicit GEMM, ", problem, call.gelu ? ", GELU" : "");
   }
 
-  void run_in_library(op::Convolve call) {
+  void run_in_library(op::Conv2d call) {
     if (is_thin(call.window, call.y)) {
       convolve_by_dot_products(gpu_, call);
     } else if (call.window == Window{}) {
       with_aligned(gpu_, {&call.bias}, {}, [&] {
-        products_.multiply(as_matrix(call.x), transposed(as_matrix(call.weight)), as_matrix(call.y),
-                           {call.residual ? as_matrix(call.residual) : View(), call.bias, call.relu});
+        gemm_.multiply(as_matrix(call.x), transposed(as_matrix(call.weight)), as_matrix(call.y),
+                       {call.residual ? as_matrix(call.residual) : View(), call.bias, call.relu});
       });
     } else {
       cudnn_.run(call);
     }
-    if (call.gelu) cuda::run(gpu_, op::Map{.function = Function::gelu, .a = call.y, .y = call.y});
+    if (call.gelu) cuda::run(gpu_, op::Elementwise{.function = ElementwiseOp::gelu, .a = call.y, .y = call.y});
   }
 
   Gpu& gpu_;
   Autotuner& autotuner_;
-  Products& products_;
+  Gemm& gemm_;
   CudnnConvolutions cudnn_;
 };
 

@@ -17,7 +17,7 @@ class CudnnConvolutions {
     api.cudnnCreate(&handle_);
   }
 
-  void run(op::Convolve call) {
+  void run(op::Conv2d call) {
     const ConvolutionProblem plain{Direction::forward,  call.y.dtype(), call.x.shape(),
                                    call.weight.shape(), call.y.shape(), call.window};
     if (!call.bias && !call.residual && !call.relu) return execute(plain, {call.x, call.weight, call.y}, y_id);
@@ -33,18 +33,20 @@ class CudnnConvolutions {
 
     const View sum = View::allocate(call.y.device(), call.y.dtype(), call.y.shape());
     execute(plain, {call.x, call.weight, sum}, y_id);
-    if (call.residual) cuda::run(gpu_, op::Map{.function = Function::add, .a = sum, .b = call.residual, .y = sum});
-    cuda::run(gpu_, op::Map{.function = Function::add, .a = sum, .b = bias.broadcast(sum.shape()), .y = call.y});
-    if (call.relu) cuda::run(gpu_, op::Map{.function = Function::relu, .a = call.y, .y = call.y});
+    if (call.residual)
+      cuda::run(gpu_, op::Elementwise{.function = ElementwiseOp::add, .a = sum, .b = call.residual, .y = sum});
+    cuda::run(gpu_,
+              op::Elementwise{.function = ElementwiseOp::add, .a = sum, .b = bias.broadcast(sum.shape()), .y = call.y});
+    if (call.relu) cuda::run(gpu_, op::Elementwise{.function = ElementwiseOp::relu, .a = call.y, .y = call.y});
   }
 
-  void run(const op::ConvolveInputGradient& call) {
+  void run(const op::Conv2dInputGradient& call) {
     execute({Direction::input_gradient, call.dx.dtype(), call.dx.shape(), call.weight.shape(), call.dy.shape(),
              call.window, call.accumulate},
             {call.dx, call.weight, call.dy}, x_id);
   }
 
-  void run(const op::ConvolveWeightGradient& call) {
+  void run(const op::Conv2dWeightGradient& call) {
     execute({Direction::weight_gradient, call.x.dtype(), call.x.shape(), call.dweight.shape(), call.dy.shape(),
              call.window},
             {call.x, call.dweight, call.dy}, weight_id);
@@ -56,7 +58,7 @@ class CudnnConvolutions {
 
   View zeros(const Device& device, DType type, Index count) {
     View made = View::allocate(device, type, {count});
-    cuda::run(gpu_, op::Map{.function = Function::constant, .y = made});
+    cuda::run(gpu_, op::Elementwise{.function = ElementwiseOp::constant, .y = made});
     return made;
   }
 

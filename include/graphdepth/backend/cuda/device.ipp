@@ -64,13 +64,13 @@ void run_in_stream(const Device& device, CUstream_st* stream, const std::functio
 
 void stream_wait_device(CUstream_st* stream, const Device& device) {
   cuda::Gpu& gpu = cuda::gpu_of(device);
-  const cuda::Gpu::Turn turn(gpu);
+  const cuda::Gpu::Lock lock(gpu);
   cuda::order(gpu.stream(), stream);
 }
 
 void device_wait_stream(const Device& device, CUstream_st* stream) {
   cuda::Gpu& gpu = cuda::gpu_of(device);
-  const cuda::Gpu::Turn turn(gpu);
+  const cuda::Gpu::Lock lock(gpu);
   cuda::order(stream, gpu.stream());
 }
 

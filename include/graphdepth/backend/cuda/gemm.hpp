@@ -17,9 +17,9 @@ struct Epilogue {
 };
 
 /// Matrix products through cuBLASLt. It reads memory by columns, and so sees our y = a b as yT = bT aT.
-class Products {
+class Gemm {
  public:
-  Products(Gpu& gpu, Autotuner& autotuner, bool tf32) : gpu_(gpu), autotuner_(autotuner), tf32_(tf32) {
+  Gemm(Gpu& gpu, Autotuner& autotuner, bool tf32) : gpu_(gpu), autotuner_(autotuner), tf32_(tf32) {
     api.cublasLtCreate(&handle_);
   }
 
@@ -135,9 +135,9 @@ class Products {
     const auto arithmetic = uses_tf32(left.type) ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F;
     Plan plan{create<Operation>(api.cublasLtMatmulDescCreate, arithmetic, CUDA_R_32F),
               {describe(left), describe(right), describe(result)}};
-    const auto turn = [](const Matrix& matrix) { return matrix.by_rows ? CUBLAS_OP_N : CUBLAS_OP_T; };
-    set(api.cublasLtMatmulDescSetAttribute, plan.operation, CUBLASLT_MATMUL_DESC_TRANSA, turn(left));
-    set(api.cublasLtMatmulDescSetAttribute, plan.operation, CUBLASLT_MATMUL_DESC_TRANSB, turn(right));
+    const auto lock = [](const Matrix& matrix) { return matrix.by_rows ? CUBLAS_OP_N : CUBLAS_OP_T; };
+    set(api.cublasLtMatmulDescSetAttribute, plan.operation, CUBLASLT_MATMUL_DESC_TRANSA, lock(left));
+    set(api.cublasLtMatmulDescSetAttribute, plan.operation, CUBLASLT_MATMUL_DESC_TRANSB, lock(right));
     set(api.cublasLtMatmulDescSetAttribute, plan.operation, CUBLASLT_MATMUL_DESC_EPILOGUE, problem.epilogue);
     int found = autotuner_.is_enabled() ? Autotuner::max_candidates : 1;
     plan.candidates.resize(found);

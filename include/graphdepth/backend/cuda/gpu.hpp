@@ -20,9 +20,9 @@ namespace graphdepth::cuda {
 class Gpu final : public Memory, public Queue {
  public:
   /// While it lives, this GPU is the thread's current one, and no other thread uses it or its library handles.
-  class Turn {
+  class Lock {
    public:
-    explicit Turn(Gpu& gpu) : lock_(gpu.mutex_), current_(gpu.ordinal_) {}
+    explicit Lock(Gpu& gpu) : lock_(gpu.mutex_), current_(gpu.ordinal_) {}
 
    private:
     std::lock_guard<std::recursive_mutex> lock_;
@@ -31,7 +31,7 @@ class Gpu final : public Memory, public Queue {
 
   Gpu(int ordinal, Card card, bool cache_memory)
       : ordinal_(ordinal), card_(std::move(card)), cache_memory_(cache_memory) {
-    const Turn turn(*this);
+    const Lock lock(*this);
     stream_ = make_stream();
     capture_stream_ = make_stream();
     counters_ = allocate_uncached(counter_count * sizeof(unsigned));
@@ -99,7 +99,7 @@ class Gpu final : public Memory, public Queue {
 
   /// Calls `work`, whose new tensors come from `pool`.
   void run_with(CachingAllocator& pool, const std::function<void()>& work) {
-    const AtExit restore([&, outer = std::exchange(pool_, &pool)] { pool_ = outer; });
+    const ScopeExit restore([&, outer = std::exchange(pool_, &pool)] { pool_ = outer; });
     work();
   }
 
@@ -113,10 +113,10 @@ class Gpu final : public Memory, public Queue {
     api.cudaStreamBeginCapture(capture_stream_.get(), cudaStreamCaptureModeThreadLocal);
     capturing_ = true;
     cudaGraph_t captured = nullptr;
-    const AtExit restore([&] {
+    const ScopeExit restore([&] {
       capturing_ = false;
       retained_.clear();
-      for (const auto& [block, bytes] : std::exchange(postponed_, {})) give_back(block, bytes);
+      for (const auto& [block, bytes] : std::exchange(postponed_, {})) release(block, bytes);
     });
     const auto end = [&] {
       const cudaError_t status = api.cudaStreamEndCapture.unchecked(stream(), &captured);
@@ -160,7 +160,7 @@ class Gpu final : public Memory, public Queue {
     api.cudaMalloc.check(status);
     usage_.reserved += bytes;
     usage_.peak_reserved = std::max(usage_.peak_reserved, usage_.reserved);
-    return {block, [this, bytes](void* unwanted) { give_back(unwanted, bytes); }};
+    return {block, [this, bytes](void* unwanted) { release(unwanted, bytes); }};
   }
 
  private:
@@ -171,8 +171,8 @@ class Gpu final : public Memory, public Queue {
   }
 
   /// cudaFree waits for the whole GPU, which would spoil a capture.
-  void give_back(void* block, Index bytes) {
-    const Turn turn(*this);
+  void release(void* block, Index bytes) {
+    const Lock lock(*this);
     if (capturing_) return postponed_.push_back({block, bytes});
     api.cudaStreamSynchronize.unchecked(stream_.get());
     api.cudaFree.unchecked(block);

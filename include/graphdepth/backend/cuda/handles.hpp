@@ -39,12 +39,12 @@ inline void order(cudaStream_t earlier, cudaStream_t later, const Event& event =
 }
 
 template <class Action>
-class AtExit {
+class ScopeExit {
  public:
-  explicit AtExit(Action action) : action_(action) {}
-  AtExit(const AtExit&) = delete;
-  AtExit& operator=(const AtExit&) = delete;
-  ~AtExit() { action_(); }
+  explicit ScopeExit(Action action) : action_(action) {}
+  ScopeExit(const ScopeExit&) = delete;
+  ScopeExit& operator=(const ScopeExit&) = delete;
+  ~ScopeExit() { action_(); }
 
  private:
   Action action_;

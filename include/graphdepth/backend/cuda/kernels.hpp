@@ -24,12 +24,12 @@ void run_flash_attention(Queue& queue, const op::AttentionGradient& call);
 
 /// The channels of the input and of the output must be multiples of this.
 inline constexpr Index gemm_channels = 8;
-void convolve_by_implicit_gemm(Queue& queue, const op::Convolve& call, GemmTiling tiling);
+void convolve_by_implicit_gemm(Queue& queue, const op::Conv2d& call, GemmTiling tiling);
 /// With zeros, from fewer channels up to `gemm_channels`.
 View pad_channels(Queue& queue, const View& x);
 
 /// A 1x1 convolution with stride 1 as one dot product for each output element.
-void convolve_by_dot_products(Queue& queue, const op::Convolve& call);
+void convolve_by_dot_products(Queue& queue, const op::Conv2d& call);
 
 /// The squared length of each row of x, as float32.
 void write_squared_lengths(Queue& queue, const View& x, const View& lengths);

@@ -9,8 +9,8 @@ namespace graphdepth::cuda {
 
 /// A matrix product gives every distance quickly, but with cancellation. So it serves only as a lower bound, and the
 /// few pixels that this does not rule out are measured by their differences: the lists are exact.
-inline void find_nearest(Queue& queue, Products& products, const op::NearestNeighbours& call) {
-  constexpr Index most_pairs = Index{1} << 25;  // 128 MB at a time
+inline void find_nearest(Queue& queue, Gemm& products, const op::NearestNeighbours& call) {
+  constexpr Index max_pairs = Index{1} << 25;  // 128 MB at a time
   require(call.feature_weight >= 0 && call.position_weight >= 0, "nearest neighbours: a weight is negative");
   const Index batch = call.x.dim(0);
   const Index pixels = call.x.dim(1) * call.x.dim(2);
@@ -19,8 +19,8 @@ inline void find_nearest(Queue& queue, Products& products, const op::NearestNeig
   write_squared_lengths(queue, x, lengths);
   // Each channel can cost each of the sums a rounding; TF32 also cuts both factors to 10 bits.
   const float doubt = float(x.dim(2) + 8) * 0x1p-21F + (products.uses_tf32(x.dtype()) ? 0x1p-8F : 0);
-  const Index images_at_once = std::max<Index>(most_pairs / (pixels * pixels), 1);
-  const Index queries_at_once = std::max<Index>(most_pairs / pixels, 1);
+  const Index images_at_once = std::max<Index>(max_pairs / (pixels * pixels), 1);
+  const Index queries_at_once = std::max<Index>(max_pairs / pixels, 1);
   for (Index image = 0; image < batch; image += images_at_once) {
     const View images = x.sliced(0, image, std::min(image + images_at_once, batch));
     for (Index query = 0; query < pixels; query += queries_at_once) {

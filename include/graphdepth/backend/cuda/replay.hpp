@@ -45,7 +45,7 @@ class Replay {
   const std::shared_ptr<GraphPool>& pool() const { return state_->pool; }
 
   void operator()() const {
-    const Gpu::Turn turn(*gpu_);
+    const Gpu::Lock lock(*gpu_);
     State& state = *state_;
     if (gpu_->is_in_replayable()) {  // It becomes part of the enclosing function's graph.
       gpu_->retain_in_capture(state_);

@@ -11,20 +11,20 @@ namespace graphdepth::cuda {
 /// Attention as cuBLASLt's products over tiles of queries, whose weights are float32.
 class TiledAttention {
  public:
-  TiledAttention(Queue& queue, Products& products, const View& query, const View& key, const View& value, Index heads)
+  TiledAttention(Queue& queue, Gemm& products, const View& query, const View& key, const View& value, Index heads)
       : queue_(queue),
-        products_(products),
+        gemm_(products),
         heads_(heads),
         query_(by_head(query)),
         key_(by_head(key)),
         value_(by_head(value)),
         scale_(1 / std::sqrt(double(query_.dim(2)))),
-        tile_(std::clamp<Index>(most_weights / key_.rows(), 1, most_queries)) {}
+        tile_(std::clamp<Index>(max_weights / key_.rows(), 1, max_queries)) {}
 
   void forward(const View& y) {
     const View results = like(query_, y.dtype());
     for (Index first = 0; first < query_.dim(1); first += tile_)
-      products_.multiply(narrowed(weights_from(first)), value_, tile_of(results, first));
+      gemm_.multiply(narrowed(weights_from(first)), value_, tile_of(results, first));
     by_token(results, y);
   }
 
@@ -35,10 +35,10 @@ class TiledAttention {
     const View dvalue = like(key_, DType::float32);
     for (Index first = 0; first < query_.dim(1); first += tile_) {
       const View weights = weights_from(first);
-      products_.multiply(transposed(narrowed(weights)), tile_of(dy, first), dvalue, {first > 0 ? dvalue : View()});
+      gemm_.multiply(transposed(narrowed(weights)), tile_of(dy, first), dvalue, {first > 0 ? dvalue : View()});
       const View dscores = narrowed(through_softmax(weights, dot_products(tile_of(dy, first), value_)));
-      products_.multiply(transposed(dscores), tile_of(query_, first), dkey, {first > 0 ? dkey : View()});
-      products_.multiply(dscores, key_, tile_of(dquery, first));
+      gemm_.multiply(transposed(dscores), tile_of(query_, first), dkey, {first > 0 ? dkey : View()});
+      gemm_.multiply(dscores, key_, tile_of(dquery, first));
     }
     by_token(dquery, call.dquery);
     by_token(dkey, call.dkey);
@@ -46,7 +46,7 @@ class TiledAttention {
   }
 
  private:
-  static constexpr Index most_weights = Index{1} << 23, most_queries = 1024;
+  static constexpr Index max_weights = Index{1} << 23, max_queries = 1024;
 
   static View like(const View& x, DType type) { return View::allocate(x.device(), type, x.shape()); }
 
@@ -76,12 +76,12 @@ class TiledAttention {
 
   View dot_products(const View& tokens, const View& rows) {
     View table = View::allocate(rows.device(), DType::float32, tokens.shape().with(2, rows.dim(1)));
-    products_.multiply(tokens, transposed(rows), table);
+    gemm_.multiply(tokens, transposed(rows), table);
     return table;
   }
 
   void scale(const View& table) const {
-    run(queue_, op::Map{.function = Function::affine, .a = table, .y = table, .p = scale_});
+    run(queue_, op::Elementwise{.function = ElementwiseOp::affine, .a = table, .y = table, .p = scale_});
   }
 
   View weights_from(Index first) {
@@ -95,17 +95,17 @@ class TiledAttention {
   View through_softmax(const View& weights, View gradient) const {
     const View weighted = like(weights, DType::float32);
     const View expected = View::allocate(weights.device(), DType::float32, weights.shape().with(2, 1));
-    run(queue_, op::Map{.function = Function::multiply, .a = gradient, .b = weights, .y = weighted});
+    run(queue_, op::Elementwise{.function = ElementwiseOp::multiply, .a = gradient, .b = weights, .y = weighted});
     run(queue_, op::Reduce{Reduction::sum, weighted.reshaped({weights.rows(), weights.dim(2), 1}),
                            expected.reshaped({weights.rows(), 1})});
     const View spread = expected.broadcast(weights.shape());
-    run(queue_, op::Map{Function::softmax_gradient, gradient, weights, spread, gradient});
+    run(queue_, op::Elementwise{ElementwiseOp::softmax_gradient, gradient, weights, spread, gradient});
     scale(gradient);
     return gradient;
   }
 
   Queue& queue_;
-  Products& products_;
+  Gemm& gemm_;
   Index heads_;
   View query_, key_, value_;
   double scale_;

@@ -6,11 +6,11 @@
 
 namespace graphdepth::kernels {
 
-/// An op::SparseRows as a kernel reads it.
-struct SparseRows {
+/// An op::Csr as a kernel reads it.
+struct Csr {
   const std::int32_t *offsets, *columns, *numbers;
 
-  explicit SparseRows(const op::SparseRows& matrix)
+  explicit Csr(const op::Csr& matrix)
       : offsets(matrix.offsets.data<std::int32_t>()),
         columns(matrix.columns.data<std::int32_t>()),
         numbers(matrix.numbers.data<std::int32_t>()) {}

@@ -17,46 +17,46 @@ GRAPHDEPTH_ELEMENT Value combine(Reduction reduction, Value a, Value b) {
 }
 
 /// One switch instead of one kernel per function: maps wait for memory, so the branch is free and the code is small.
-GRAPHDEPTH_ELEMENT Value apply(Function function, Value a, Value b, Value c, Real p, Real q) {
+GRAPHDEPTH_ELEMENT Value apply(ElementwiseOp function, Value a, Value b, Value c, Real p, Real q) {
   const Value zero{};
   const Value one = splat(1);
   switch (function) {
-    case Function::constant: return splat(p);
-    case Function::affine: return p * a + q;
-    case Function::abs: return abs(a);
-    case Function::sqrt: return sqrt(a);
-    case Function::exp: return exp(a);
-    case Function::log: return log(a);
-    case Function::tanh: return tanh(a);
-    case Function::power: return p == 2 ? a * a : pow(a, p);
-    case Function::clamp: return a < p ? splat(p) : (a > q ? splat(q) : a);
-    case Function::relu: return relu(a);
-    case Function::sigmoid: return p + (q - p) * sigmoid(a);
-    case Function::gelu: return a * normal_cdf(a);
-    case Function::is_finite: return finite(a) ? one : zero;
-    case Function::add: return a + b;
-    case Function::subtract: return a - b;
-    case Function::multiply: return a * b;
-    case Function::divide: return a / b;
-    case Function::maximum: return maximum(a, b);
-    case Function::minimum: return minimum(a, b);
-    case Function::less: return a < b ? one : zero;
-    case Function::less_equal: return a <= b ? one : zero;
-    case Function::equal: return a == b ? one : zero;
-    case Function::gate: return a * sigmoid(b);
-    case Function::abs_gradient: return b > zero ? a : (b < zero ? -a : zero);
-    case Function::sqrt_gradient: return a / (b + b);
-    case Function::tanh_gradient: return a * (one - b * b);
-    case Function::power_gradient: return p == 0 ? zero : a * p * (p == 2 ? b : pow(b, p - 1));
-    case Function::clamp_gradient: return b < p ? zero : (b > q ? zero : a);
-    case Function::relu_gradient: return relu_gradient(a, b);
-    case Function::sigmoid_gradient: {
+    case ElementwiseOp::constant: return splat(p);
+    case ElementwiseOp::affine: return p * a + q;
+    case ElementwiseOp::abs: return abs(a);
+    case ElementwiseOp::sqrt: return sqrt(a);
+    case ElementwiseOp::exp: return exp(a);
+    case ElementwiseOp::log: return log(a);
+    case ElementwiseOp::tanh: return tanh(a);
+    case ElementwiseOp::power: return p == 2 ? a * a : pow(a, p);
+    case ElementwiseOp::clamp: return a < p ? splat(p) : (a > q ? splat(q) : a);
+    case ElementwiseOp::relu: return relu(a);
+    case ElementwiseOp::sigmoid: return p + (q - p) * sigmoid(a);
+    case ElementwiseOp::gelu: return a * normal_cdf(a);
+    case ElementwiseOp::is_finite: return finite(a) ? one : zero;
+    case ElementwiseOp::add: return a + b;
+    case ElementwiseOp::subtract: return a - b;
+    case ElementwiseOp::multiply: return a * b;
+    case ElementwiseOp::divide: return a / b;
+    case ElementwiseOp::maximum: return maximum(a, b);
+    case ElementwiseOp::minimum: return minimum(a, b);
+    case ElementwiseOp::less: return a < b ? one : zero;
+    case ElementwiseOp::less_equal: return a <= b ? one : zero;
+    case ElementwiseOp::equal: return a == b ? one : zero;
+    case ElementwiseOp::gate: return a * sigmoid(b);
+    case ElementwiseOp::abs_gradient: return b > zero ? a : (b < zero ? -a : zero);
+    case ElementwiseOp::sqrt_gradient: return a / (b + b);
+    case ElementwiseOp::tanh_gradient: return a * (one - b * b);
+    case ElementwiseOp::power_gradient: return p == 0 ? zero : a * p * (p == 2 ? b : pow(b, p - 1));
+    case ElementwiseOp::clamp_gradient: return b < p ? zero : (b > q ? zero : a);
+    case ElementwiseOp::relu_gradient: return relu_gradient(a, b);
+    case ElementwiseOp::sigmoid_gradient: {
       const Value tail = sigmoid(-abs(b));
       return a * (q - p) * tail * (one - tail);
     }
-    case Function::gelu_gradient: return a * (normal_cdf(b) + b * normal_pdf(b));
-    case Function::softmax_gradient: return (a - c) * b;
-    case Function::where: return a == zero ? c : b;
+    case ElementwiseOp::gelu_gradient: return a * (normal_cdf(b) + b * normal_pdf(b));
+    case ElementwiseOp::softmax_gradient: return (a - c) * b;
+    case ElementwiseOp::where: return a == zero ? c : b;
   }
   return zero;
 }

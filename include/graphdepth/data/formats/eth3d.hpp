@@ -26,10 +26,10 @@ inline constexpr Layout two_view{
       calibration.set_camera(sample, matrix[1], matrix[3], matrix[6]);
       const auto value_of = [&](const char* key) { return calibration.number(calibration.line_with(key, 0, 2)[1]); };
       Stereo stereo{value_of("cam0") * value_of("baseline") / 1000, value_of("doffs")};
-      Plane disparity = read_stored_depth(depth).values;
+      FloatImage disparity = read_stored_depth(depth).values;
       if (const Path mask = above(depth, 1) / "mask0nocc.png"; is_present(mask)) {
-        for (const float value : read_stored_depth(mask).values.values) stereo.seen_twice.push_back(value == 255);
-        require(stereo.seen_twice.size() == disparity.values.size(), mask, " is not the size of ", depth);
+        for (const float value : read_stored_depth(mask).values.values) stereo.non_occluded.push_back(value == 255);
+        require(stereo.non_occluded.size() == disparity.values.size(), mask, " is not the size of ", depth);
       }
       set_depth_from_disparity(sample, std::move(disparity), std::move(stereo));
     }};

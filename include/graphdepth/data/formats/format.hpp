@@ -46,7 +46,8 @@ inline bool is_present(const Path& path) {
 }
 
 inline void require_own_unit(const Path& depth, const DataOptions& options) {
-  require(!options.units_per_metre, depth, " has its publisher's encoding; leave the depth scale (--depth-scale) out");
+  require(!options.units_per_metre, depth,
+          " has its publisher's encoding; leave the depth scale (DataOptions::units_per_metre) out");
 }
 
 /// The words of a calibration file.
@@ -86,7 +87,7 @@ class Calibration {
 };
 
 /// Turns disparity, with infinity where it is missing, into the sample's depth.
-inline void set_depth_from_disparity(Sample& sample, Plane disparity, Stereo stereo) {
+inline void set_depth_from_disparity(Sample& sample, FloatImage disparity, Stereo stereo) {
   for (float& value : disparity.values) {
     const auto metres = float(stereo.focal_baseline / (value + stereo.offset));
     value = is_valid_depth(metres) ? metres : 0;

@@ -58,7 +58,7 @@ class ListReader {
             "`; put paths with spaces in double quotes, and name any other columns in a header row");
   }
 
-  Catalogue catalogue;
+  SampleIndex catalogue;
 
  private:
   static constexpr std::size_t max_line_bytes = 1 << 16, absent = std::string::npos;
@@ -137,7 +137,8 @@ class ListReader {
       if (listed.find("/proj_depth/") != absent && is_there(root / part / path)) return root / part / path;
     }
     fail("there is no file ", path.is_absolute() ? listed + " or " : "", under_root,
-         "; correct the line, or give the folder that the paths start from (--data-root, and --depth-root if the depth "
+         "; correct the line, or give the folder that the paths start from (DataOptions::root, and "
+         "DataOptions::depth_root if the depth "
          "is elsewhere)");
   }
 
@@ -149,8 +150,8 @@ class ListReader {
 
 /// Reads lines of `picture depth [focal]`, and checks that each file exists. Paths start from `root`, or else from the
 /// list's folder, and those of depth from `depth_root` if it is given.
-inline Catalogue read_list(const std::filesystem::path& list, const std::filesystem::path& root = {},
-                           const std::filesystem::path& depth_root = {}) {
+inline SampleIndex read_list(const std::filesystem::path& list, const std::filesystem::path& root = {},
+                             const std::filesystem::path& depth_root = {}) {
   const std::string contents = read_file(list);
   require(contents.find('\0') == std::string::npos, list, " is not UTF-8 text; save the list as UTF-8");
   std::string_view rest = contents;

@@ -29,7 +29,7 @@ inline constexpr Layout mid_air{
       require(stored.format.bytes == 2 && stored.format.kind == NumberFormat::Kind::unsigned_integer, depth,
               " is not a 16-bit PNG, as Mid-Air's depth is; download it again");
       sample.focal = double(sample.image.width) / 2;
-      Plane& plane = sample.depth = std::move(stored.values);
+      FloatImage& plane = sample.depth = std::move(stored.values);
       const bool is_range = is_under(depth, 2, "depth");
       for (Index y = 0; y < plane.height; ++y) {
         for (Index x = 0; x < plane.width; ++x) {

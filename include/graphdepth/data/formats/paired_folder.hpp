@@ -35,7 +35,7 @@ struct FrameName {
 }  // namespace detail
 
 /// Pairs the files under `folder` whose paths differ only in words such as `rgb` and `depth`, and in their extension.
-inline Catalogue read_paired_folder(const std::filesystem::path& folder) {
+inline SampleIndex read_paired_folder(const std::filesystem::path& folder) {
   struct Frame {
     std::vector<std::string> images, depths;
   };
@@ -45,7 +45,7 @@ inline Catalogue read_paired_folder(const std::filesystem::path& folder) {
     const detail::FrameName name(file.lexically_relative(folder));
     (name.is_depth ? frames[name.frame].depths : frames[name.frame].images).push_back(file);
   });
-  Catalogue catalogue;
+  SampleIndex catalogue;
   for (auto& [name, frame] : frames) {
     auto& [images, depths] = frame;
     if (depths.empty() && images.size() == 2 && lower_case_extension(images[1]) == ".png") {  // 1.jpg beside 1.png

@@ -31,17 +31,17 @@ inline const layouts::Layout* published_layout(const std::filesystem::path& dept
 }
 
 /// The half of `folder` that `purpose` asks for, if it is split, so that nobody trains on a test set by accident.
-inline std::filesystem::path part_of(const std::filesystem::path& folder, Purpose purpose) {
+inline std::filesystem::path part_of(const std::filesystem::path& folder, SplitKind purpose) {
   for (const auto& [training, testing] : {std::pair{"train", "test"}, {"train", "val"}, {"nyu2_train", "nyu2_test"}}) {
     if (!layouts::is_present(folder / training) || !layouts::is_present(folder / testing)) continue;
-    return folder / (purpose == Purpose::training ? training : testing);
+    return folder / (purpose == SplitKind::training ? training : testing);
   }
   return folder;
 }
 
 /// The samples of whatever published sets are in a folder, or else its pairs.
-inline Catalogue read_folder(const std::filesystem::path& folder, const DataOptions& options = {}) {
-  Catalogue catalogue;
+inline SampleIndex read_folder(const std::filesystem::path& folder, const DataOptions& options = {}) {
+  SampleIndex catalogue;
   std::unordered_set<std::string> pictures;  // Mid-Air has two depth files for each.
   std::filesystem::path missing;
   const auto add = [&](const std::filesystem::path& file) {
@@ -61,7 +61,7 @@ inline Catalogue read_folder(const std::filesystem::path& folder, const DataOpti
   }
   if (pictures.empty()) return read_paired_folder(folder);
   require(!catalogue.samples.empty(), folder, " holds depth but not its pictures, such as ", missing,
-          "; unpack them there. KITTI's raw set may be elsewhere (--data-root)");
+          "; unpack them there. KITTI's raw set may be elsewhere (DataOptions::root)");
   return catalogue;
 }
 

@@ -44,8 +44,9 @@ inline constexpr Layout whu_stereo{
     [](const Path& depth, const DataOptions& /*options*/) { return counterpart(depth, 1, "Left", ".png"); },
     [](const Path& /*picture*/, const Path& depth, const DataOptions& options, Sample& sample) {
       require(options.focal_baseline.has_value(), depth, " is disparity with no calibration; give the focal length in ",
-              "pixels times the baseline in metres (--focal-baseline), and any offset (--disparity-offset)");
-      Plane disparity = read_depth(depth, options.units_per_metre.value_or(256));
+              "pixels times the baseline in metres (DataOptions::focal_baseline), and any offset "
+              "(DataOptions::disparity_offset)");
+      FloatImage disparity = read_depth(depth, options.units_per_metre.value_or(256));
       std::replace(disparity.values.begin(), disparity.values.end(), 0.0F, std::numeric_limits<float>::infinity());
       set_depth_from_disparity(sample, std::move(disparity),
                                {options.focal_baseline.value_or(0), options.disparity_offset});

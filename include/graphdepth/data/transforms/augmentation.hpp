@@ -9,7 +9,7 @@
 namespace graphdepth {
 
 /// One way to see a sample. The default changes nothing.
-struct Variation {
+struct AugmentParams {
   double zoom = 1;
   double down = 0.5, across = 0.5;  ///< Where the view lies in the room that the zoom leaves, from 0 to 1.
   double radians = 0;
@@ -26,16 +26,16 @@ struct Augmentation {
   bool mirror = true;
   double gamma = 0.1, brightness = 0.25, colour = 0.1;  ///< Each factor lies within this much of 1.
   /// A predictor sees a camera's border, which upsets a network that never has. So some views get it back.
-  double bordered_share = 0.5;
+  double border_probability = 0.5;
 
   static constexpr Augmentation none() { return {1, 0, false, 0, 0, 0, 0}; }
 
-  Variation draw(Random random) const {
+  AugmentParams draw(Random random) const {
     require(max_zoom >= 1, "the largest zoom must be at least 1, not ", max_zoom);
     const auto factor = [&](double spread) { return random.uniform(1 - spread, 1 + spread); };
     // A model leans towards its average zoom, and most pictures have none, so small zooms are the likeliest.
     const double share = random.uniform();
-    Variation variation{
+    AugmentParams variation{
         .zoom = 1 + (max_zoom - 1) * share * share, .down = random.uniform(), .across = random.uniform()};
     // Turning softens a picture, so half of them stay as sharp as the ones that a predictor sees.
     if (random.below(2) == 1) variation.radians = random.uniform(-max_degrees, max_degrees) * std::numbers::pi / 180;
@@ -43,7 +43,7 @@ struct Augmentation {
     variation.gamma = factor(gamma);
     const double exposure = factor(brightness);
     for (double& gain : variation.gain) gain = exposure * factor(colour);
-    if (random.uniform() < bordered_share) variation.border = random.uniform(0.5, 1);
+    if (random.uniform() < border_probability) variation.border = random.uniform(0.5, 1);
     return variation;
   }
 };

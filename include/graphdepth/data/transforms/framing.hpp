@@ -16,7 +16,7 @@
 namespace graphdepth {
 
 /// What a network takes and should answer.
-struct Framing {
+struct InputSpec {
   Lens lens;
   double max_depth = 10;  ///< A target beyond it is out of the network's reach, and is masked.
   ColourScale colours = imagenet_colours;
@@ -28,7 +28,7 @@ namespace detail {
 /// loader's work.
 class ToneCurve {
  public:
-  ToneCurve(const Variation& variation, const ColourScale& colours, int channel) {
+  ToneCurve(const AugmentParams& variation, const ColourScale& colours, int channel) {
     for (std::size_t byte = 0; byte < table_.size(); ++byte) {
       const double light = std::pow(double(byte) / 255, variation.gamma) * variation.gain[channel];
       table_[byte] = float(255 * std::min(light, 1.0)) * colours.scale[channel] + colours.shift[channel];
@@ -47,9 +47,9 @@ class ToneCurve {
 }  // namespace detail
 
 /// One varied view of a sample at the network's input size. It borrows the sample.
-class FramedSample {
+class AugmentedView {
  public:
-  FramedSample(const Sample& sample, const Framing& framing, const Variation& variation)
+  AugmentedView(const Sample& sample, const InputSpec& framing, const AugmentParams& variation)
       : sample_(&sample),
         framing_(framing),
         variation_(variation),
@@ -65,7 +65,7 @@ class FramedSample {
     const Lens& lens = framing_.lens;
     const double magnification = input_.area() / (window_.height * window_.width);
     const double zoom = std::sqrt(magnification * picture_.area() / lens.input_size_for(picture_).area());
-    return zoom * (lens.takes_focal() && sample_->focal ? lens.metres_per_answer(picture_, *sample_->focal) : 1);
+    return zoom * (lens.takes_focal() && sample_->focal ? lens.depth_scale(picture_, *sample_->focal) : 1);
   }
 
   /// The camera of the view, if the sample's focal length is known. The turn counts as a roll of that camera.
@@ -98,7 +98,7 @@ class FramedSample {
   /// Fills [height, width] with what the network should answer, or zero, and returns how many pixels have an answer.
   /// Each takes the nearest stored depth, so no target is a blend of two surfaces or of depth and a hole.
   Index write_target(float* target) const {
-    const Plane& depth = sample_->depth;
+    const FloatImage& depth = sample_->depth;
     const double rows = double(depth.height) / double(picture_.height);
     const double columns = double(depth.width) / double(picture_.width);
     const double row_step = window_.height / double(input_.height);
@@ -186,8 +186,8 @@ class FramedSample {
   }
 
   const Sample* sample_;
-  Framing framing_;
-  Variation variation_;
+  InputSpec framing_;
+  AugmentParams variation_;
   Size picture_, input_;
   Region usable_, window_;
   double cosine_, sine_;

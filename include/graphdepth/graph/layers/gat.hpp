@@ -18,22 +18,22 @@ struct GatOptions {
 struct Gat {
   GatOptions options;
   Linear transform;
-  AnyTensor sender_attention, hearer_attention, bias;
+  AnyTensor att_src, att_dst, bias;
   Dropout dropout;
 
   Gat(const Scope& scope, Index inputs, Index outputs, const GatOptions& layout = {})
       : options(checked(layout)),
         transform(scope / "lin", inputs, options.heads * outputs, {.bias = false}),
-        sender_attention(scope.random("att_src", {1, options.heads, outputs}, outputs)),
-        hearer_attention(scope.random("att_dst", {1, options.heads, outputs}, outputs)),
+        att_src(scope.random("att_src", {1, options.heads, outputs}, outputs)),
+        att_dst(scope.random("att_dst", {1, options.heads, outputs}, outputs)),
         bias(scope.constant("bias", {options.concat ? options.heads * outputs : outputs}, 0)),
         dropout(scope, options.dropout) {}
 
   template <TensorLike X>
   X operator()(const X& x, const Graph& graph) const {
-    const detail::Looped& edges = detail::Wiring::looped(graph);
+    const detail::WithSelfLoops& edges = detail::GraphCache::looped(graph);
     const AnyTensor values =
-        reshape(transform(detail::node_rows("GAT", x, graph)), sender_attention.shape().with(0, graph.nodes()));
+        reshape(transform(detail::node_rows("GAT", x, graph)), att_src.shape().with(0, graph.nodes()));
     const AnyTensor heard = edges.messages(values, Aggregation::sum, dropout(attention(values, edges)));
     return X(reshape(options.concat ? heard : mean(heard, {1}), x.shape().with(-1, bias.size())) + bias);
   }
@@ -45,13 +45,13 @@ struct Gat {
   }
 
   /// Wide [edges with loops, heads]: a softmax over the edges that reach each node.
-  AnyTensor attention(const AnyTensor& values, const detail::Looped& edges) const {
+  AnyTensor attention(const AnyTensor& values, const detail::WithSelfLoops& edges) const {
     const auto score = [&](const AnyTensor& by) {
-      return reshape(cast(sum(values * by, {2}), wide(values.dtype())), {values.dim(0), 1, options.heads});
+      return reshape(cast(sum(values * by, {2}), acc_type(values.dtype())), {values.dim(0), 1, options.heads});
     };
-    const AnyTensor sums = edges.senders(score(sender_attention)) + edges.hearers(score(hearer_attention));
+    const AnyTensor sums = edges.senders(score(att_src)) + edges.hearers(score(att_dst));
     const AnyTensor logits = sums * affine(sums > 0, 1 - options.negative_slope, options.negative_slope);
-    const detail::Relation arriving = edges.hearers.transposed();
+    const detail::SparseMap arriving = edges.hearers.transposed();
     const AnyTensor shares = exp(logits - edges.hearers(arriving(logits.detach(), Aggregation::max)));
     return reshape(shares / edges.hearers(arriving(shares)), {shares.dim(0), options.heads});
   }

@@ -20,10 +20,10 @@ inline bool holds_nodes(const Shape& shape, Index nodes) {
   require(holds_nodes(x.shape(), graph.nodes()), "neighbour_mean: a graph of ", graph.nodes(),
           " nodes wants features [..., nodes, channels] but got ", x.shape());
   const View y = output_like(x.view(), x.shape().with(-1, x.dim(-1) * (append_self ? 2 : 1)));
-  launch(op::NeighbourMean{graph.incoming(), packed(x.view()), y, append_self});
+  launch(op::NeighbourMean{graph.incoming(), contiguous(x.view()), y, append_self});
   return record(AnyTensor(y), {x}, [=, shape = x.shape()](const AnyTensor& dy) {
     View dx = output_like(dy.view(), shape);
-    launch(op::NeighbourMeanGradient{graph.incoming(), graph.outgoing(), packed(dy.view()), dx, append_self});
+    launch(op::NeighbourMeanGradient{graph.incoming(), graph.outgoing(), contiguous(dy.view()), dx, append_self});
     return dx;
   });
 }

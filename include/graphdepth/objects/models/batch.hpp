@@ -16,7 +16,7 @@ namespace graphdepth {
 class ObjectBatch {
  public:
   /// In a crowd each object hears only from this many, the nearest in the picture.
-  static constexpr Index most_neighbours = 64;
+  static constexpr Index max_neighbours = 64;
 
   struct Object {
     const Camera* camera;
@@ -81,7 +81,7 @@ class ObjectBatch {
         const Box& b = objects[to].box;
         if (from != to) others.emplace_back(std::hypot(a.left + a.right - b.left - b.right, a.bottom - b.bottom), from);
       }
-      const auto last = others.begin() + std::min(std::ssize(others), most_neighbours);
+      const auto last = others.begin() + std::min(std::ssize(others), max_neighbours);
       std::partial_sort(others.begin(), last, others.end());
       for (auto other = others.begin(); other != last; ++other) edges.push_back({other->second, to});
     }
@@ -95,7 +95,7 @@ class ObjectBatch {
 };
 
 /// Each is [objects, members]: a committee gives one answer for each of its networks.
-struct ObjectAnswer {
+struct ObjectOutput {
   AnyTensor log_metres;
   AnyTensor log_scale{};  ///< Of the expected absolute error of `log_metres`.
 };

@@ -50,7 +50,7 @@ class ObjectEncoderDecoder {
   AnyTensor operator()(const ObjectBatch& batch) const {
     std::vector<AnyTensor> thumbnails;
     for (const Scene& scene : batch.scenes()) {
-      require(scene.thumbnail.defined(), scene.name, ": an encoder-decoder needs the photo (--photos)");
+      require(scene.thumbnail.defined(), scene.name, ": an encoder-decoder needs the photo (SceneOptions::photos)");
       thumbnails.push_back(scene.thumbnail);
     }
     AnyTensor x = to_device(concat(thumbnails, 0), batch.device());
@@ -78,8 +78,8 @@ class ObjectEncoderDecoder {
   static AnyTensor mean_over_boxes(const AnyTensor& maps, const ObjectBatch& batch) {
     const Index height = maps.dim(1);
     const Index width = maps.dim(2);
-    detail::Relation::Ends objects{0, {}};
-    detail::Relation::Ends pixels{maps.size(), {}};
+    detail::SparseMap::Ends objects{0, {}};
+    detail::SparseMap::Ends pixels{maps.size(), {}};
     for (const ObjectBatch::Object& object : batch.objects()) {
       const auto [left, top, right, bottom] = detail::corners_of(object);
       for (auto y = Index(top * double(height)); double(y) < bottom * double(height); ++y) {
@@ -90,7 +90,7 @@ class ObjectEncoderDecoder {
       }
       ++objects.count;
     }
-    const detail::Relation boxes(std::move(objects), std::move(pixels));
+    const detail::SparseMap boxes(std::move(objects), std::move(pixels));
     return reshape(boxes(reshape(maps, {-1, 1, 1}), Aggregation::mean), {std::ssize(batch.objects()), 1});
   }
 

@@ -24,10 +24,11 @@ class LensAwareNetwork {
       members_.emplace_back(scope / "members" / member, labels, layers);
   }
 
-  ObjectAnswer operator()(const ObjectBatch& batch) const {
+  ObjectOutput operator()(const ObjectBatch& batch) const {
     for (const Scene& scene : batch.scenes()) {
-      require(scene.camera.focal || scene.objects.empty(), scene.name,
-              ": the lens-aware model needs the focal length in pixels (--focal, a calibration file or EXIF)");
+      require(
+          scene.camera.focal || scene.objects.empty(), scene.name,
+          ": the lens-aware model needs the focal length in pixels (SceneOptions::focal, a calibration file or EXIF)");
     }
     const auto& objects = batch.objects();
     const Graph graph = batch.graph();
@@ -69,7 +70,7 @@ class LensAwareNetwork {
       x = x + narrow(dropout(gelu(widen(own_norm(x)))));
       const AnyTensor normed = message_norm(x);
       const AnyTensor messages =
-          relu(at_senders(sender(normed), graph) + at_hearers(hearer(normed), graph) + pair(pairs));
+          relu(gather_source(sender(normed), graph) + gather_target(hearer(normed), graph) + pair(pairs));
       return x + merge(aggregate_messages(messages, graph, Aggregation::max));
     }
   };

@@ -73,7 +73,7 @@ class ObjectModel : public Module {
   bool knows(const std::string& label) const { return label_of(label) < labels() - 1; }
 
   /// For all objects of the scenes, in order.
-  ObjectAnswer operator()(std::span<const Scene> scenes) const {
+  ObjectOutput operator()(std::span<const Scene> scenes) const {
     const auto number = [&](const std::string& label) { return label_of(label); };
     return network_(ObjectBatch(scenes, labels(), number, device()));
   }
@@ -102,17 +102,17 @@ class ObjectModel : public Module {
   void adopt(const auto& network) {
     for (const Parameter& weight : parameters()) {
       if (weight.name.ends_with("weight") && !weight.name.starts_with("out."))
-        weight.assign(weight.exact() * std::sqrt(6.0));
+        weight.assign(weight.full_precision() * std::sqrt(6.0));
     }
     const AnyTensor error = scope().constant("log_relative_error", {1, 1}, -0.1);
     network_ = [network, error, typical = std::log(config_.typical_metres)](const ObjectBatch& batch) {
       const AnyTensor log_metres = clamp(network(batch), -8, 8) + typical;
-      return ObjectAnswer{log_metres, broadcast_to(10 * error, log_metres.shape())};
+      return ObjectOutput{log_metres, broadcast_to(10 * error, log_metres.shape())};
     };
   }
 
   ObjectModelConfig config_;
-  std::function<ObjectAnswer(const ObjectBatch&)> network_;
+  std::function<ObjectOutput(const ObjectBatch&)> network_;
 };
 
 }  // namespace graphdepth

@@ -100,8 +100,9 @@ class CocoFile {
     const double top = number_of(bbox[1], "top");
     const Box box{left, top, left + number_of(bbox[2], "width"), top + number_of(bbox[3], "height")};
     const std::string category = key_of(annotation.at("category_id"));
-    require(classes_.contains(category), "category ", category,
-            " has no name; for a list of results, give the data set's JSON with its `categories` (--names)");
+    require(
+        classes_.contains(category), "category ", category,
+        " has no name; for a list of results, give the data set's JSON with its `categories` (SceneOptions::names)");
     Detection object{classes_.at(category), with_area(box), {}, number};
     if (has(annotation, "distance"))
       object.distance = positive(number_of(annotation.at("distance"), "distance"), "distance");

@@ -48,7 +48,7 @@ class SceneReader {
                                 : lower_case_extension(path) == ".txt" ? read_labels(path.parent_path(), {path})
                                                                        : read_table(path);
     require(scenes.size() <= 1 || options_.photos.empty() || is_directory(options_.photos), path,
-            " holds the boxes of ", scenes.size(), " pictures, so --photos must be their folder");
+            " holds the boxes of ", scenes.size(), " pictures, so SceneOptions::photos must be their folder");
     guess_sizes(scenes);
     for (const Scene& scene : scenes) {
       if (!scene.objects.empty()) check_scene(scene);

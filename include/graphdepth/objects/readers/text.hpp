@@ -34,8 +34,9 @@ inline Detection kitti_detection(const std::vector<std::string_view>& words) {
 }
 
 inline Detection yolo_detection(const std::vector<std::string_view>& words, const ClassNames& names, Size picture) {
-  require(picture.width > 0, "YOLO's boxes are shares of the picture, so give the photo (--photos) or its size ",
-          "(--picture-size)");
+  require(picture.width > 0,
+          "YOLO's boxes are shares of the picture, so give the photo (SceneOptions::photos) or its size ",
+          "(SceneOptions::picture)");
   const auto pixels = [&](std::size_t word, const char* field, Index side) {
     const double share = number_in(words[word], field);
     require(share < 1.5, "the ", field, " is ", share, ", but YOLO's are shares of the picture, from 0 to 1");
@@ -48,8 +49,9 @@ inline Detection yolo_detection(const std::vector<std::string_view>& words, cons
   Detection object{std::string(words[0]), with_area({x - width / 2, y - height / 2, x + width / 2, y + height / 2})};
   if (const auto number = parse_number<double>(words[0])) {
     const bool whole = *number >= 0 && *number < 1e9 && *number == std::floor(*number);
-    require(whole && names.contains(Index(*number)), "class ", words[0],
-            " has no name; give a file with one name to a line (--names), or put classes.txt beside the boxes");
+    require(
+        whole && names.contains(Index(*number)), "class ", words[0],
+        " has no name; give a file with one name to a line (SceneOptions::names), or put classes.txt beside the boxes");
     object.label = names.at(Index(*number));
   }
   return object;

@@ -31,10 +31,10 @@ inline std::string comparison(std::string_view name, const Sample& sample, const
   const double shrink = 400 / double(std::max(sample.image.height, sample.image.width));
   const Index height = std::max<Index>(1, std::llround(double(sample.image.height) * shrink));
   const Index width = std::max<Index>(1, std::llround(double(sample.image.width) * shrink));
-  Plane truth = thumbnail(sample.depth, height, width);
-  const Plane predicted = thumbnail(map.depth, height, width);
-  const Plane uncertainty = thumbnail(map.uncertainty, height, width);
-  Plane error = truth;
+  FloatImage truth = thumbnail(sample.depth, height, width);
+  const FloatImage predicted = thumbnail(map.depth, height, width);
+  const FloatImage uncertainty = thumbnail(map.uncertainty, height, width);
+  FloatImage error = truth;
   for (std::size_t i = 0; i < error.values.size(); ++i) {
     if (truth.values[i] >= protocol.max_depth) truth.values[i] = 0;
     error.values[i] = truth.values[i] > 0 ? std::max(std::abs(predicted.values[i] - truth.values[i]), 1e-6F) : 0;
@@ -47,7 +47,9 @@ inline std::string comparison(std::string_view name, const Sample& sample, const
     return text("<figure><figcaption>", title, "</figcaption>", inline_image(image, title), "</figure>");
   };
   // No colour of either palette is grey.
-  const auto coloured = [](const Plane& metres, const ColourBar& bar) { return bar.paint(metres, {150, 150, 150}); };
+  const auto coloured = [](const FloatImage& metres, const ColourBar& bar) {
+    return bar.paint(metres, {150, 150, 150});
+  };
   const DepthMetrics scores = score_depth(map.depth, sample.depth, protocol);
   return text("<h3>", escaped(name), " <span>",
               scores.images > 0

@@ -94,12 +94,12 @@ inline void compute(Target /*tag*/, const op::NeighbourMeanGradient& call) {
 
 // The same over the rows of any sparse matrix.
 
-inline Index cost_of_row(const op::SparseRows& matrix, Index channels) {
+inline Index cost_of_row(const op::Csr& matrix, Index channels) {
   return (matrix.columns.size() / matrix.offsets.size() + 1) * std::max(channels, lanes);
 }
 
 inline void compute(Target /*tag*/, const op::Aggregate& call) {
-  const kernels::SparseRows matrix(call.matrix);
+  const kernels::Csr matrix(call.matrix);
   const Reduction reduction = call.reduction;
   const Index heads = call.y.dim(1);
   const Index width = call.y.dim(2);
@@ -133,8 +133,8 @@ inline void compute(Target /*tag*/, const op::Aggregate& call) {
   });
 }
 
-inline void compute(Target /*tag*/, const op::EntryProducts& call) {
-  const kernels::SparseRows matrix(call.matrix);
+inline void compute(Target /*tag*/, const op::Sddmm& call) {
+  const kernels::Csr matrix(call.matrix);
   const Index heads = call.a.dim(1);
   const Index width = call.a.dim(2);
   const Real* const a = call.a.data<Real>();
@@ -157,8 +157,8 @@ inline void compute(Target /*tag*/, const op::EntryProducts& call) {
   });
 }
 
-inline void compute(Target /*tag*/, const op::SumMatches& call) {
-  const kernels::SparseRows matrix(call.matrix);
+inline void compute(Target /*tag*/, const op::AggregateTies& call) {
+  const kernels::Csr matrix(call.matrix);
   const Index channels = call.y.dim(1);
   const Real* const own = call.own.data<Real>();
   const Real* const other = call.other.data<Real>();

@@ -55,7 +55,7 @@ inline NarrowFilter bfloat16_filter(const Packed<Real>& weights, Index columns) 
       store(to + word * panel, Bfloat16::words_of(row(k), row(k + lanes)));
       squares += row(k) * row(k) + row(k + lanes) * row(k + lanes);
       if (++in_tap == tap_words) in_tap = 0;
-      if (in_tap % winograd::most_pass_words != 0) continue;
+      if (in_tap % winograd::max_pass_words != 0) continue;
       largest = larger(largest, Mask(abs(squares)));
       squares = Value{};
     }
@@ -76,13 +76,13 @@ inline NarrowFilter round_filter(Target /*tag*/, AsBfloat16 /*format*/, const Vi
   return narrow::bfloat16_filter(pack_filter(weight), weight.dim(0));
 }
 
-inline void convolve(Target /*tag*/, AsBfloat16 /*format*/, const op::Convolve& call, const NarrowFilter& filter) {
+inline void convolve(Target /*tag*/, AsBfloat16 /*format*/, const op::Conv2d& call, const NarrowFilter& filter) {
   const auto to = Destination<Real>::of(call);
   narrow::convolve_bfloat16(Patches<Real>::of_window(call.x, call.window, to.grid), filter, to,
                             winograd::suits(call.window, to.grid, call.x.dim(3), to.columns));
 }
 
-inline void compute(Target /*tag*/, AsBfloat16 /*format*/, const op::ConvolveInputGradient& call) {
+inline void compute(Target /*tag*/, AsBfloat16 /*format*/, const op::Conv2dInputGradient& call) {
   input_gradient(call,
                  [](const Patches<Real>& dy, const Packed<Real>& weights, const Destination<Real>& to, bool fast) {
                    if (dy.taps.empty()) return multiply(dy, weights, to);
@@ -90,7 +90,7 @@ inline void compute(Target /*tag*/, AsBfloat16 /*format*/, const op::ConvolveInp
                  });
 }
 
-inline void compute(Target /*tag*/, AsBfloat16 /*format*/, const op::ConvolveWeightGradient& call) {
+inline void compute(Target /*tag*/, AsBfloat16 /*format*/, const op::Conv2dWeightGradient& call) {
   // A word holds two successive pixels.
   weight_gradient(call, [](const OuterBlock& block) {
     const Index pairs = ceil_div(block.items, 2);

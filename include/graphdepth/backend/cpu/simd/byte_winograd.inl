@@ -13,8 +13,8 @@ class ByteWinograd {
       : x_(x), to_(to), filter_(weights.transformed->get([&] { return transform_filter(weights); }).data()) {}
 
   [[gnu::noinline]] void run() const {
-    constexpr Index most_tiles = 48;
-    share_blocks(tiles_.pixels(), most_tiles, to_.columns, [&](Span tiles, Span columns) { run_task(tiles, columns); });
+    constexpr Index max_tiles = 48;
+    share_blocks(tiles_.pixels(), max_tiles, to_.columns, [&](Span tiles, Span columns) { run_task(tiles, columns); });
   }
 
  private:

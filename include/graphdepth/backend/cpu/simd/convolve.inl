@@ -6,11 +6,11 @@ inline void convolve_floats(const Patches<Real>& x, const Packed<Real>& weights,
   fast ? winograd::Convolution<winograd::FloatSteps>(x, {weights}, to).run() : multiply(x, weights, to);
 }
 
-inline std::shared_ptr<const op::PreparedFilter> prepare_filter(Target /*tag*/, const View& weight) {
+inline std::shared_ptr<const op::PackedWeights> prepare_filter(Target /*tag*/, const View& weight) {
   return std::make_shared<Packed<Real>>(pack_filter(weight));
 }
 
-inline void compute(Target /*tag*/, const op::Convolve& call) {
+inline void compute(Target /*tag*/, const op::Conv2d& call) {
   if (const auto* const prepared = static_cast<const Panels*>(call.prepared.get())) {
     require(prepared->panel_width == panel && prepared->rounding == Rounding::none,
             "conv2d: another device prepared this filter");

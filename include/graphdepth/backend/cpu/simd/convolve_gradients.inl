@@ -1,9 +1,9 @@
 // The two gradients of a convolution.
 
 /// Input pixels that lie whole strides apart are reached by the same taps, so each such set is a convolution of dy.
-inline void input_gradient(const op::ConvolveInputGradient& call, decltype(&convolve_floats) convolve) {
-  const Slide rows = call.window.rows;
-  const Slide columns = call.window.columns;
+inline void input_gradient(const op::Conv2dInputGradient& call, decltype(&convolve_floats) convolve) {
+  const WindowAxis rows = call.window.rows;
+  const WindowAxis columns = call.window.columns;
   const Grid grid = Grid::of(call.dx);
   const Index channels = call.dx.dim(3);
   Real* const dx = call.dx.data<Real>();
@@ -32,7 +32,7 @@ inline void input_gradient(const op::ConvolveInputGradient& call, decltype(&conv
   }
 }
 
-inline void compute(Target /*tag*/, const op::ConvolveInputGradient& call) { input_gradient(call, convolve_floats); }
+inline void compute(Target /*tag*/, const op::Conv2dInputGradient& call) { input_gradient(call, convolve_floats); }
 
 /// sums [outputs, inputs] (+)= dy [items, outputs] transposed, times x [items, inputs], all in scratch memory.
 struct OuterBlock {
@@ -172,7 +172,7 @@ inline void winograd_weight_gradient(const Patches<Real>& x, const Patches<Real>
       .sum_into(dweight);
 }
 
-inline void weight_gradient(const op::ConvolveWeightGradient& call, decltype(&add_floats) add_directly) {
+inline void weight_gradient(const op::Conv2dWeightGradient& call, decltype(&add_floats) add_directly) {
   const Grid grid = Grid::of(call.dy);
   const auto x = Patches<Real>::of_window(call.x, call.window, grid);
   const auto dy = Patches<Real>::of_window(call.dy, {}, grid);
@@ -180,4 +180,4 @@ inline void weight_gradient(const op::ConvolveWeightGradient& call, decltype(&ad
   fast ? winograd_weight_gradient(x, dy, call.dweight) : direct_weight_gradient(x, dy, call.dweight, add_directly);
 }
 
-inline void compute(Target /*tag*/, const op::ConvolveWeightGradient& call) { weight_gradient(call, add_floats); }
+inline void compute(Target /*tag*/, const op::Conv2dWeightGradient& call) { weight_gradient(call, add_floats); }

@@ -8,13 +8,13 @@ struct MapOperand {
 
 /// Rows, and what to compute on them.
 struct MapBlock {
-  Function function;
+  ElementwiseOp function;
   Real p, q;
   Real* y;
   Index y_row_step, rows, length;
   MapOperand a, b, c;
 
-  GRAPHDEPTH_ELEMENT void run_as(Function known) const {
+  GRAPHDEPTH_ELEMENT void run_as(ElementwiseOp known) const {
     const MapBlock job = *this;
     for (Index row = 0; row < job.rows; ++row) {
       const Real* first = job.a.data + row * job.a.row_step;
@@ -31,23 +31,23 @@ struct MapBlock {
   /// The commonest functions get loops of their own, which choose nothing and keep their constants in registers.
   [[gnu::noinline]] void run() const {
     switch (function) {
-      case Function::affine: return run_as(Function::affine);
-      case Function::abs: return run_as(Function::abs);
-      case Function::relu: return run_as(Function::relu);
-      case Function::sigmoid: return run_as(Function::sigmoid);
-      case Function::gelu: return run_as(Function::gelu);
-      case Function::add: return run_as(Function::add);
-      case Function::subtract: return run_as(Function::subtract);
-      case Function::multiply: return run_as(Function::multiply);
-      case Function::divide: return run_as(Function::divide);
-      case Function::maximum: return run_as(Function::maximum);
-      case Function::sigmoid_gradient: return run_as(Function::sigmoid_gradient);
+      case ElementwiseOp::affine: return run_as(ElementwiseOp::affine);
+      case ElementwiseOp::abs: return run_as(ElementwiseOp::abs);
+      case ElementwiseOp::relu: return run_as(ElementwiseOp::relu);
+      case ElementwiseOp::sigmoid: return run_as(ElementwiseOp::sigmoid);
+      case ElementwiseOp::gelu: return run_as(ElementwiseOp::gelu);
+      case ElementwiseOp::add: return run_as(ElementwiseOp::add);
+      case ElementwiseOp::subtract: return run_as(ElementwiseOp::subtract);
+      case ElementwiseOp::multiply: return run_as(ElementwiseOp::multiply);
+      case ElementwiseOp::divide: return run_as(ElementwiseOp::divide);
+      case ElementwiseOp::maximum: return run_as(ElementwiseOp::maximum);
+      case ElementwiseOp::sigmoid_gradient: return run_as(ElementwiseOp::sigmoid_gradient);
       default: return run_as(function);
     }
   }
 };
 
-inline void compute(Target /*tag*/, const op::Map& call) {
+inline void compute(Target /*tag*/, const op::Elementwise& call) {
   constexpr Index piece = 256;
   const StridedWalk walk({&call.y, &call.a, &call.b, &call.c});
   const std::array<const Real*, 3> inputs{call.a.data<Real>(), call.b.data<Real>(), call.c.data<Real>()};
@@ -56,10 +56,10 @@ inline void compute(Target /*tag*/, const op::Map& call) {
   const StridedWalk::Offsets row_step = walk.row_strides();
   // An input that is constant along a row is read from a spare vector for each row, and one with gaps from a copy.
   bool packed = step[0] == 1;
-  Index most_rows = std::numeric_limits<int>::max();
+  Index max_rows = std::numeric_limits<int>::max();
   for (std::size_t i = 1; i < step.size(); ++i) {
     packed = packed && (step[i] == 0 || step[i] == 1);
-    if (step[i] == 0 && row_step[i] != 0) most_rows = piece / lanes;
+    if (step[i] == 0 && row_step[i] != 0) max_rows = piece / lanes;
   }
 
   const auto run_piece = [&](const StridedWalk::Offsets& at, Index row, Index rows, Index start, Index count) {
@@ -83,7 +83,7 @@ inline void compute(Target /*tag*/, const op::Map& call) {
     for (Index k = 0; k < count && step[0] != 1; ++k) to[k * step[0]] = spare[0][k];
   };
   walk.for_each_block([&](const StridedWalk::Offsets& at, Index length, Index rows) {
-    const Index height = packed ? most_rows : 1;
+    const Index height = packed ? max_rows : 1;
     const Index width = packed ? length : piece;
     for (Index row = 0; row < rows; row += height) {
       for (Index start = 0; start < length; start += width)

@@ -10,7 +10,7 @@ GRAPHDEPTH_ELEMENT Real* row_of(const NarrowFilter& filter, Index column, Index 
 template <class Format_>
 struct StoredWords {
   using Format = Format_;
-  static constexpr Index most_words = std::numeric_limits<int>::max();
+  static constexpr Index max_words = std::numeric_limits<int>::max();
 
   const NarrowFilter& filter;
 
@@ -90,9 +90,9 @@ void multiply_block(const Patches<Real>& x, const Weights& weights, const Destin
 
 /// Shares a product out as `task(rows, columns)`. Each group of columns encodes its rows again, so there are several
 /// only when the rows are too few to share.
-inline void share_blocks(Index rows, Index most_rows, Index columns, FunctionRef<void(Span, Span)> task) {
+inline void share_blocks(Index rows, Index max_rows, Index columns, FunctionRef<void(Span, Span)> task) {
   const Index threads = thread_pool().threads();
-  const Index chunks = std::min(round_up(ceil_div(rows, most_rows), threads), ceil_div(rows, 4 * tile_rows));
+  const Index chunks = std::min(round_up(ceil_div(rows, max_rows), threads), ceil_div(rows, 4 * tile_rows));
   const Index groups = std::min(ceil_div(threads, chunks), ceil_div(columns, panel));
   thread_pool().run(chunks * groups, [&](Index i) {
     task(part_of(rows, chunks, i / groups, tile_rows), part_of(columns, groups, i % groups, panel));
@@ -101,9 +101,9 @@ inline void share_blocks(Index rows, Index most_rows, Index columns, FunctionRef
 
 template <class Weights>
 [[gnu::noinline]] void multiply(const Patches<Real>& x, const Weights& weights, const Destination<Real>& to) {
-  constexpr Index most_rows = 144;
-  const Index passes = ceil_div(weights.words(), Weights::most_words);
-  share_blocks(x.outputs.pixels(), most_rows, to.columns, [&](Span rows, Span columns) {
+  constexpr Index max_rows = 144;
+  const Index passes = ceil_div(weights.words(), Weights::max_words);
+  share_blocks(x.outputs.pixels(), max_rows, to.columns, [&](Span rows, Span columns) {
     for (Index pass = 0; pass < passes; ++pass)
       multiply_block(x, weights, to, rows, columns, part_of(weights.words(), passes, pass, lanes));
   });
@@ -141,7 +141,7 @@ struct Int16Inputs {
                                                  Span channels, const winograd::Planes& to) {
     using namespace winograd;
     const Index count = channels.end - channels.begin;
-    constexpr Index stride = odd_lines(2 * most_pass_words);
+    constexpr Index stride = odd_lines(2 * max_pass_words);
     alignas(64) Real floats[positions * stride];
     Planes one(1, count);
     one.data = floats;

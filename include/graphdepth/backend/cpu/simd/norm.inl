@@ -11,7 +11,7 @@
   return gains;
 }
 
-inline void compute(Target /*tag*/, const op::Normalize& call) {
+inline void compute(Target /*tag*/, const op::BatchNorm& call) {
   const Index channels = call.x.dim(-1);
   const Buffer<Real> gains = norm_gains(call.variance, call.scale, call.epsilon);
   const Real* const gain = gains.data();

@@ -67,7 +67,7 @@ inline void compute(Target /*tag*/, const op::BatchStatistics& call) {
   }
 }
 
-inline void compute(Target /*tag*/, const op::NormalizeGradient& call) {
+inline void compute(Target /*tag*/, const op::BatchNormGradient& call) {
   const Index rows = call.x.rows();
   const Index channels = call.x.dim(-1);
   const Real* const dy = call.dy.data<Real>();

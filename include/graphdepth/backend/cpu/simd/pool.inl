@@ -12,7 +12,7 @@ inline void compute(Target /*tag*/, const op::Pool& call) {
   const Index channels = call.x.dim(3);
   const Real* const x = call.x.data<Real>();
   Real* const y = call.y.data<Real>();
-  auto* const winners = call.winner.data<std::uint8_t>();
+  auto* const winners = call.argmax.data<std::uint8_t>();
   const Window window = call.window;
   const bool average = call.pooling == Pooling::average;
   parallel_for(outputs.pixels(), channels * window.taps(), [=](Index begin, Index end) {
@@ -37,7 +37,7 @@ inline void compute(Target /*tag*/, const op::Pool& call) {
       for (Index c = 0; c < channels; c += lanes) {
         const Index n = channels - c;
         Value result = load(sources[0].pixel + c, n);
-        Mask winner = Mask{} + sources[0].tap;
+        Mask argmax = Mask{} + sources[0].tap;
         if (average) {
           for (Index i = 1; i < count; ++i) result += load(sources[i].pixel + c, n);
           result /= Real(window.taps());
@@ -45,12 +45,12 @@ inline void compute(Target /*tag*/, const op::Pool& call) {
         for (Index i = 1; i < count && !average; ++i) {
           const Value v = load(sources[i].pixel + c, n);
           const Mask wins = nan(v) | (v > result);
-          winner = wins ? Mask{} + sources[i].tap : winner;
+          argmax = wins ? Mask{} + sources[i].tap : argmax;
           result = wins ? v : result;
         }
         store(y + at + c, result, n);
         if (winners == nullptr) continue;
-        const Bytes taps = __builtin_convertvector(winner, Bytes);
+        const Bytes taps = __builtin_convertvector(argmax, Bytes);
         n >= lanes ? std::memcpy(winners + at + c, &taps, lanes) : std::memcpy(winners + at + c, &taps, n);
       }
     }
@@ -62,7 +62,7 @@ inline void compute(Target /*tag*/, const op::PoolGradient& call) {
   const Grid outputs = Grid::of(call.dy);
   const Index channels = call.dx.dim(3);
   const Real* const dy = call.dy.data<Real>();
-  const auto* const winners = call.winner.data<std::uint8_t>();
+  const auto* const winners = call.argmax.data<std::uint8_t>();
   Real* const dx = call.dx.data<Real>();
   const Window window = call.window;
   const bool average = call.pooling == Pooling::average;

@@ -125,19 +125,19 @@ inline void multiply_block(const Patches<Real>& a, const Packed<Real>& b, const 
 }
 
 [[gnu::noinline]] inline void multiply(const Patches<Real>& a, const Packed<Real>& b, const Destination<Real>& to) {
-  constexpr Index most_depth = 1280;
-  constexpr Index most_rows = 96;
-  constexpr Index most_weights = 8192 * lanes;
+  constexpr Index max_depth = 1280;
+  constexpr Index max_rows = 96;
+  constexpr Index max_weights = 8192 * lanes;
   const Index rows = a.outputs.pixels();
   const Index total_depth = std::max<Index>(a.tap_count(), 1) * a.depth;
-  const Index passes = a.taps.empty() ? 1 : std::min(ceil_div(total_depth, most_depth), ceil_div(a.depth, cache_line));
+  const Index passes = a.taps.empty() ? 1 : std::min(ceil_div(total_depth, max_depth), ceil_div(a.depth, cache_line));
   // A task's weights stay in the second-level cache while its rows go by, and a thread's next task has the same ones.
   const Index wanted = parts_for(rows * to.columns, total_depth / 16 + 1);
   const Index panels = ceil_div(to.columns, panel);
-  const Index most_chunks = ceil_div(rows, most_rows);
+  const Index max_chunks = ceil_div(rows, max_rows);
   const Index groups =
-      std::min(panels, std::max(ceil_div(total_depth * to.columns, most_weights), ceil_div(wanted, most_chunks)));
-  const Index all_chunks = passes > 1 ? most_chunks : std::min(most_chunks, ceil_div(4 * wanted, groups));
+      std::min(panels, std::max(ceil_div(total_depth * to.columns, max_weights), ceil_div(wanted, max_chunks)));
+  const Index all_chunks = passes > 1 ? max_chunks : std::min(max_chunks, ceil_div(4 * wanted, groups));
   // If the rows outweigh the weights, each thread keeps to a band of them, which the layer before left in its cache.
   const Index bands = rows > to.columns ? std::min<Index>(thread_pool().threads(), all_chunks) : 1;
   const Index chunks = ceil_div(all_chunks, bands);

@@ -6,7 +6,7 @@ inline NarrowFilter round_filter(Target /*tag*/, AsInt8 /*format*/, const View& 
   return narrow::narrowed(pack_filter(weight), weight.dim(0), Rounding::int8, 4, fill);
 }
 
-inline void convolve(Target /*tag*/, AsInt8 /*format*/, const op::Convolve& call, const NarrowFilter& filter) {
+inline void convolve(Target /*tag*/, AsInt8 /*format*/, const op::Conv2d& call, const NarrowFilter& filter) {
   using namespace narrow;
   require(filter.panel_width == panel, "conv2d: another device prepared this filter");
   auto to = Destination<Real>::of(call);

@@ -30,7 +30,7 @@ inline void compute(Target /*tag*/, const op::Resize& call) {
                [=, columns = across.data()](Index begin, Index end) {
                  Real* const between = task_scratch<Real>(line);
                  for (Index row = begin; row < end; ++row) {
-                   const auto down = kernels::Blend<Real>::of(row % outputs.height, inputs.height, outputs.height);
+                   const auto down = kernels::LerpTaps<Real>::of(row % outputs.height, inputs.height, outputs.height);
                    const Real* image = x + row / outputs.height * inputs.height * line;
                    blend_rows(between, image + down.low * line, image + down.high * line, down.fraction, line);
                    for (Index column = 0; column < outputs.width; ++column) {
@@ -64,7 +64,7 @@ inline void compute(Target /*tag*/, const op::ResizeGradient& call) {
       std::fill_n(between, line, Real{0});
       const Span readers = kernels::blended_into(y, inputs.height, outputs.height);
       for (Index reader = readers.begin; reader < readers.end; ++reader) {
-        const Real weight = kernels::Blend<Real>::of(reader, inputs.height, outputs.height).weight_of(y);
+        const Real weight = kernels::LerpTaps<Real>::of(reader, inputs.height, outputs.height).weight_of(y);
         const Real* from = dy + outputs.index(row / inputs.height, reader, 0) * stride;
         const Index run = stride == channels ? line : channels;
         for (Index at = 0; at < line; at += run, from += stride) add_row(between + at, from, weight, run);

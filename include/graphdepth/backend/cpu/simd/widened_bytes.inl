@@ -16,7 +16,7 @@ GRAPHDEPTH_ELEMENT Value widened(const NarrowFilter& filter, Index column, Index
 
 struct WidenedBytes {
   using Format = Int16;
-  static constexpr Index most_words = 512;
+  static constexpr Index max_words = 512;
 
   const NarrowFilter& filter;
 

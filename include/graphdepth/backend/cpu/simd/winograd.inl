@@ -3,7 +3,7 @@
 namespace winograd {
 
 /// The depth of each product. Rounding errors grow with it, and the inputs' planes must stay in the cache.
-inline constexpr Index most_pass_words = 64;
+inline constexpr Index max_pass_words = 64;
 
 /// The steps of the convolution that depend on its number format.
 struct FloatSteps {
@@ -147,7 +147,7 @@ class Convolution {
   Grid tiles_ = tiles_of(to_.grid);
   Index panels_ = ceil_div(to_.columns, panel);
   Index words_ = x_.depth / Steps::channels_per_word;
-  Index pass_words_ = std::min(most_pass_words, words_);
+  Index pass_words_ = std::min(max_pass_words, words_);
   Index passes_ = ceil_div(words_, pass_words_);
   Index filter_stride_ = odd_lines(pass_words_ * panel);
   Buffer<Real> filters_;

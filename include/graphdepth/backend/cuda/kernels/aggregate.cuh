@@ -53,8 +53,8 @@ struct SegmentReduce {
 };
 
 template <class Term>
-void segment_reduce(Queue& queue, const Packing& packing, Reduction reduction, const op::SparseRows& matrix,
-                    const View& y, const Term& term) {
+void segment_reduce(Queue& queue, const Packing& packing, Reduction reduction, const op::Csr& matrix, const View& y,
+                    const Term& term) {
   const Index channels = y.shape().elements(1);
   const Index chunks = matrix.columns.size() / SegmentReduce<Term>::chunk_entries;
   const View partials = View::allocate(y.device(), DType::float32, {chunks, channels});
@@ -67,7 +67,7 @@ void segment_reduce(Queue& queue, const Packing& packing, Reduction reduction, c
 }
 
 struct WeightedMessage {
-  kernels::SparseRows matrix;
+  kernels::Csr matrix;
   const void* x;
   const float* weights;
   int heads, width;
@@ -84,15 +84,15 @@ struct WeightedMessage {
 void run(Queue& queue, const op::Aggregate& call) {
   const View& y = call.y;
   segment_reduce(queue, Packing::of({y, call.x}), call.reduction, call.matrix, y,
-                 WeightedMessage{kernels::SparseRows(call.matrix), call.x.data(), call.weights.data<float>(),
-                                 int(y.dim(1)), int(y.dim(2))});
+                 WeightedMessage{kernels::Csr(call.matrix), call.x.data(), call.weights.data<float>(), int(y.dim(1)),
+                                 int(y.dim(2))});
 }
 
 /// A thread for each head of each entry.
 template <class Format>
-struct EntryProducts {
+struct Sddmm {
   Format format;
-  kernels::SparseRows matrix;
+  kernels::Csr matrix;
   const void *a, *b;
   float* y;
   int rows, heads, width;
@@ -111,12 +111,12 @@ struct EntryProducts {
   }
 };
 
-void run(Queue& queue, const op::EntryProducts& call) {
+void run(Queue& queue, const op::Sddmm& call) {
   const View& a = call.a;
   with_format(Packing::of({a, call.b}), [&](auto format) {
     thread_each(queue, call.matrix.columns.size() * a.dim(1),
-                EntryProducts<decltype(format)>{format, kernels::SparseRows(call.matrix), a.data(), call.b.data(),
-                                                call.y.data<float>(), int(a.dim(0)), int(a.dim(1)), int(a.dim(2))});
+                Sddmm<decltype(format)>{format, kernels::Csr(call.matrix), a.data(), call.b.data(),
+                                        call.y.data<float>(), int(a.dim(0)), int(a.dim(1)), int(a.dim(2))});
   });
 }
 
@@ -137,7 +137,7 @@ struct MatchingMessage {
   }
 };
 
-void run(Queue& queue, const op::SumMatches& call) {
+void run(Queue& queue, const op::AggregateTies& call) {
   segment_reduce(queue, Packing::of({call.y, call.own, call.other, call.x}), Reduction::sum, call.matrix, call.y,
                  MatchingMessage{call.matrix.columns.data<int>(), call.own.data(), call.other.data(), call.x.data(),
                                  int(call.y.dim(1))});

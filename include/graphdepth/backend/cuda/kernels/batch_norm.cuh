@@ -103,7 +103,7 @@ struct Normalize {
   }
 };
 
-void run(Queue& queue, const op::Normalize& call) {
+void run(Queue& queue, const op::BatchNorm& call) {
   sweep(queue, Packing::of({call.x, call.residual, call.y}), call.x.rows(), call.x.dim(-1),
         Normalize{call.x.data(), call.residual.data(), call.y.data(), Standardiser::of(call), call.shift.data<float>(),
                   int(call.x.dim(-1)), call.relu});
@@ -169,7 +169,7 @@ struct NormalizeGradient : Sums<float, 2> {
   }
 };
 
-void run(Queue& queue, const op::NormalizeGradient& call) {
+void run(Queue& queue, const op::BatchNormGradient& call) {
   const View& x = call.x;
   const Packing packing = Packing::of({x, call.dy, call.y, call.dx, call.dresidual});
   const NormalizeGradient job{{},

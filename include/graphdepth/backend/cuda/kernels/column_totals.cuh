@@ -68,18 +68,18 @@ struct ColumnTotals : BodyDefaults {
 template <class Choice, class Job>
 void total_columns(Queue& queue, const Device& device, const Choice& choice, const Shape& shape, const Job& job) {
   constexpr Index columns_abreast = 64;  // at least a 128-byte line of memory
-  constexpr Index least_rows_per_thread = 4;
+  constexpr Index min_rows_per_thread = 4;
   const Index rows = shape[1];
-  const Index most_threads_down = std::max<Index>(2 * rows - 1, 1);
+  const Index max_threads_down = std::max<Index>(2 * rows - 1, 1);
   with_format(choice, [&](auto format) {
     using Body = ColumnTotals<Job, decltype(format)>;
     Index width = 1;
-    while (width * Body::lanes < std::min(shape[2], columns_abreast) || block_threads / width > most_threads_down)
+    while (width * Body::lanes < std::min(shape[2], columns_abreast) || block_threads / width > max_threads_down)
       width *= 2;
     const Index packs = shape[0] * shape[2] / Body::lanes;
     const Index tiles = ceil_div(packs, width);
-    const Index most_splits = rows / (block_threads / width * least_rows_per_thread);
-    const Index splits = std::max<Index>(std::min(Queue::counter_count / tiles, most_splits), 1);
+    const Index max_splits = rows / (block_threads / width * min_rows_per_thread);
+    const Index splits = std::max<Index>(std::min(Queue::counter_count / tiles, max_splits), 1);
     const auto partials =
         splits > 1 ? device.memory().allocate(splits * packs * sizeof(typename Body::Totals)) : nullptr;
     launch(queue,

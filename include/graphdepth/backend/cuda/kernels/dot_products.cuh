@@ -42,7 +42,7 @@ struct DotProducts {
   }
 };
 
-void convolve_by_dot_products(Queue& queue, const op::Convolve& call) {
+void convolve_by_dot_products(Queue& queue, const op::Conv2d& call) {
   warp_each(queue, Packing::of({call.x, call.weight}), call.y.size(),
             DotProducts{call.x.data(), call.weight.data(), call.bias.data(), call.residual.data(), call.y.data(),
                         call.y.dtype(), int(call.x.dim(-1)), int(call.y.dim(-1)), call.relu});

@@ -62,7 +62,7 @@ struct Map {
   Strided<4> layout;
   void* y;
   const void *a, *b, *c;
-  Function function;
+  ElementwiseOp function;
   float p, q;
 
   template <class Format>
@@ -80,7 +80,7 @@ struct Map {
   }
 };
 
-void run(Queue& queue, const op::Map& call) {
+void run(Queue& queue, const op::Elementwise& call) {
   const View views[] = {call.y, call.a, call.b, call.c};
   const Strided<4> layout(views);
   const Packing packing{call.y.dtype(), layout.in_packs(views, widest_access / size_of(call.y.dtype()))};

@@ -13,7 +13,7 @@ namespace graphdepth::cuda {
 struct GemmOperands {
   struct Axis {
     int size, stride, padding, dilation;
-    explicit Axis(const Slide& slide)
+    explicit Axis(const WindowAxis& slide)
         : size(int(slide.size)),
           stride(int(slide.stride)),
           padding(int(slide.padding)),
@@ -246,7 +246,7 @@ struct ImplicitGemm : GemmOperands, BodyDefaults {
 };
 
 template <int Tile = 0>
-void launch_implicit_gemm(Queue& queue, const op::Convolve& call, GemmTiling tiling) {
+void launch_implicit_gemm(Queue& queue, const op::Conv2d& call, GemmTiling tiling) {
   if constexpr (Tile + 1 < std::size(gemm_tiles)) {
     if (tiling.tile != Tile) return launch_implicit_gemm<Tile + 1>(queue, call, tiling);
   }
@@ -275,7 +275,7 @@ void launch_implicit_gemm(Queue& queue, const op::Convolve& call, GemmTiling til
   });
 }
 
-void convolve_by_implicit_gemm(Queue& queue, const op::Convolve& call, GemmTiling tiling) {
+void convolve_by_implicit_gemm(Queue& queue, const op::Conv2d& call, GemmTiling tiling) {
   launch_implicit_gemm(queue, call, tiling);
 }
 

@@ -18,7 +18,7 @@ struct Pool {
     for (const int row : rows) {
       const Pixel pixel = outputs.pixel(row);
       typename Format::Floats result{};
-      Pack<std::uint8_t, Format::lanes> winner{};
+      Pack<std::uint8_t, Format::lanes> argmax{};
       bool first = true;
       for (int down = 0; down < window.rows.size; ++down) {
         for (int right = 0; right < window.columns.size; ++right) {
@@ -31,7 +31,7 @@ struct Pool {
               result[i] += values[i];
             } else if (first || values[i] > result[i] || is_nan(values[i])) {
               result[i] = values[i];
-              winner[i] = std::uint8_t(down * window.columns.size + right);
+              argmax[i] = std::uint8_t(down * window.columns.size + right);
             }
           }
           first = false;
@@ -41,14 +41,14 @@ struct Pool {
         for (float& sum : result.lane) sum /= float(window.taps());
       }
       format.store(y, row * outputs.channels + channel, result);
-      if (winners != nullptr) store_pack(winners + (row * outputs.channels + channel), winner);
+      if (winners != nullptr) store_pack(winners + (row * outputs.channels + channel), argmax);
     }
   }
 };
 
 void run(Queue& queue, const op::Pool& call) {
-  sweep(queue, Packing::of({call.x, call.y, call.winner}), call.y.rows(), call.y.dim(-1),
-        Pool{call.pooling, call.x.data(), call.y.data(), call.winner.data<std::uint8_t>(), Pixels(call.x),
+  sweep(queue, Packing::of({call.x, call.y, call.argmax}), call.y.rows(), call.y.dim(-1),
+        Pool{call.pooling, call.x.data(), call.y.data(), call.argmax.data<std::uint8_t>(), Pixels(call.x),
              Pixels(call.y), call.window});
 }
 
@@ -74,9 +74,9 @@ struct PoolGradient {
           const int at = outputs.offset(pixel.image, to_y, to_x, channel);
           const auto tap = std::uint8_t(down * window.columns.size + right);
           const auto gradient = format.load(dy, at);
-          const auto winner = pooling == Pooling::max ? load_pack<Format::lanes>(winners + at)
+          const auto argmax = pooling == Pooling::max ? load_pack<Format::lanes>(winners + at)
                                                       : Pack<std::uint8_t, Format::lanes>::filled(tap);
-          for (int i = 0; i < Format::lanes; ++i) sum[i] += winner[i] == tap ? share * gradient[i] : 0;
+          for (int i = 0; i < Format::lanes; ++i) sum[i] += argmax[i] == tap ? share * gradient[i] : 0;
         }
       }
       format.store(dx, row * inputs.channels + channel, sum);
@@ -85,8 +85,8 @@ struct PoolGradient {
 };
 
 void run(Queue& queue, const op::PoolGradient& call) {
-  sweep(queue, Packing::of({call.dy, call.dx, call.winner}), call.dx.rows(), call.dx.dim(-1),
-        PoolGradient{call.pooling, call.dy.data(), call.winner.data<std::uint8_t>(), call.dx.data(), Pixels(call.dx),
+  sweep(queue, Packing::of({call.dy, call.dx, call.argmax}), call.dx.rows(), call.dx.dim(-1),
+        PoolGradient{call.pooling, call.dy.data(), call.argmax.data<std::uint8_t>(), call.dx.data(), Pixels(call.dx),
                      Pixels(call.dy), call.window});
 }
 

@@ -19,7 +19,7 @@ kernels::DepthLossPixels<float> loss_terms(const Call& call) {
           float(call.weights.uncertainty)};
 }
 
-struct DepthLoss : Sums<double, 2> {
+struct RegressionLoss : Sums<double, 2> {
   kernels::DepthLossPixels<float> terms;
   Pixels pixels;
   float *total, *valid;
@@ -37,13 +37,13 @@ struct DepthLoss : Sums<double, 2> {
   }
 };
 
-void run(Queue& queue, const op::DepthLoss& call) {
+void run(Queue& queue, const op::RegressionLoss& call) {
   total_columns(
       queue, call.depth.device(), SingleFloats{}, {1, call.depth.size(), 1},
-      DepthLoss{{}, loss_terms(call), Pixels(call.depth), call.total.data<float>(), call.valid.data<float>()});
+      RegressionLoss{{}, loss_terms(call), Pixels(call.depth), call.total.data<float>(), call.valid.data<float>()});
 }
 
-struct DepthLossGradient {
+struct RegressionLossGradient {
   kernels::DepthLossPixels<float> terms;
   Pixels pixels;
   const float* dtotal;
@@ -57,10 +57,10 @@ struct DepthLossGradient {
   }
 };
 
-void run(Queue& queue, const op::DepthLossGradient& call) {
+void run(Queue& queue, const op::RegressionLossGradient& call) {
   thread_each(queue, call.depth.size(),
-              DepthLossGradient{loss_terms(call), Pixels(call.depth), call.dtotal.data<float>(),
-                                call.ddepth.data<float>(), call.dlog_scale.data<float>()});
+              RegressionLossGradient{loss_terms(call), Pixels(call.depth), call.dtotal.data<float>(),
+                                     call.ddepth.data<float>(), call.dlog_scale.data<float>()});
 }
 
 }  // namespace graphdepth::cuda

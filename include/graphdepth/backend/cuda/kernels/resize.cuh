@@ -6,7 +6,7 @@
 
 namespace graphdepth::cuda {
 
-using Blend = kernels::Blend<float>;
+using LerpTaps = kernels::LerpTaps<float>;
 
 struct Resize {
   const void *x, *skip;
@@ -25,8 +25,8 @@ struct Resize {
 
   template <class Format>
   __device__ typename Format::Floats blended(Format format, Pixel pixel, int channel) const {
-    const Blend down = Blend::of(pixel.y, inputs.height, outputs.height);
-    const Blend across = Blend::of(pixel.x, inputs.width, outputs.width);
+    const LerpTaps down = LerpTaps::of(pixel.y, inputs.height, outputs.height);
+    const LerpTaps across = LerpTaps::of(pixel.x, inputs.width, outputs.width);
     const auto mix = [](typename Format::Floats low, const typename Format::Floats& high, float fraction) {
       for (int i = 0; i < Format::lanes; ++i) low[i] = (1 - fraction) * low[i] + fraction * high[i];
       return low;
@@ -57,9 +57,9 @@ struct ResizeGradient {
       const kernels::Span across = kernels::blended_into(pixel.x, inputs.width, outputs.width);
       typename Format::Floats sum{};
       for (Index y = down.begin; y < down.end; ++y) {
-        const float line_weight = Blend::of(y, inputs.height, outputs.height).weight_of(pixel.y);
+        const float line_weight = LerpTaps::of(y, inputs.height, outputs.height).weight_of(pixel.y);
         for (Index x = across.begin; x < across.end; ++x) {
-          const float weight = line_weight * Blend::of(x, inputs.width, outputs.width).weight_of(pixel.x);
+          const float weight = line_weight * LerpTaps::of(x, inputs.width, outputs.width).weight_of(pixel.x);
           if (weight == 0) continue;
           const auto gradient = format.load(dy, outputs.offset(pixel.image, y, x, channel));
           for (int i = 0; i < Format::lanes; ++i) sum[i] += weight * gradient[i];
@@ -86,8 +86,8 @@ struct PrepareImage {
 
   __device__ void operator()(int row) const {
     const Pixel pixel = outputs.pixel(row);
-    const auto down = kernels::Tent::of(pixel.y, outputs.height, 0, inputs.height, inputs.height);
-    const auto across = kernels::Tent::of(pixel.x, outputs.width, 0, inputs.width, inputs.width);
+    const auto down = kernels::TriangleFilter::of(pixel.y, outputs.height, 0, inputs.height, inputs.height);
+    const auto across = kernels::TriangleFilter::of(pixel.x, outputs.width, 0, inputs.width, inputs.width);
     // Consumer GPUs divide doubles slowly, so the inner loop steps in float.
     const float first_offset = across.offset_of(across.inputs.begin);
     const float step = 1 / float(across.radius);
@@ -98,7 +98,8 @@ struct PrepareImage {
       float line_sums[3] = {};
       float line_weights = 0;
       for (Index x = across.inputs.begin; x < across.inputs.end; ++x) {
-        const float weight = kernels::Tent::weight_at(first_offset + float(int(x - across.inputs.begin)) * step);
+        const float weight =
+            kernels::TriangleFilter::weight_at(first_offset + float(int(x - across.inputs.begin)) * step);
         const std::uint8_t* source = bytes + line * bytes_per_row + x * inputs.channels;
         line_weights += weight;
         for (int i = 0; i < 3; ++i) line_sums[i] += weight * float(source[channel_offset(format, i)]);
