@@ -2,8 +2,8 @@
 include(FetchContent)
 
 # Makes the targets of the CMake package `name` available. `oldest` is Debian 12's version.
-macro(graphdepth_require name oldest version repository)
-  FetchContent_Declare(${name} URL "https://github.com/${repository}/archive/refs/tags/v${version}.tar.gz"
+macro(graphdepth_require name oldest tag repository)
+  FetchContent_Declare(${name} URL "https://github.com/${repository}/archive/refs/tags/${tag}.tar.gz"
                        SYSTEM FIND_PACKAGE_ARGS ${oldest})
   FetchContent_MakeAvailable(${name})
 endmacro()
@@ -11,7 +11,7 @@ endmacro()
 find_package(Threads REQUIRED)
 
 if(NOT TARGET nlohmann_json::nlohmann_json)
-  graphdepth_require(nlohmann_json 3.11.2 3.12.0 nlohmann/json)
+  graphdepth_require(nlohmann_json 3.11.2 v3.12.0 nlohmann/json)
 endif()
 
 # stb has no CMake package and no releases.

@@ -7,7 +7,8 @@ target_link_libraries(graphdepth_mpi INTERFACE graphdepth::graphdepth MPI::MPI_C
 
 if(TARGET graphdepth::cuda)
   find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${NCCL_ROOT} ${CUDAToolkit_INCLUDE_DIRS} PATH_SUFFIXES include)
-  find_library(NCCL_LIBRARY NAMES nccl libnccl.so.2 HINTS ${NCCL_ROOT} ${CUDAToolkit_LIBRARY_DIR} PATH_SUFFIXES lib)
+  find_library(NCCL_LIBRARY NAMES nccl libnccl.so.2 PATH_SUFFIXES lib
+               HINTS ${NCCL_ROOT} ${CUDAToolkit_LIBRARY_DIR} "${CUDAToolkit_BIN_DIR}/..")
   if(NCCL_INCLUDE_DIR AND NCCL_LIBRARY)
     add_library(graphdepth_nccl INTERFACE)
     add_library(graphdepth::nccl ALIAS graphdepth_nccl)

@@ -19,7 +19,7 @@ install_packages() {
 
 # configure FOLDER [CMAKE_OPTION...]
 configure() {
-  install_packages g++ make cmake libstb-dev nlohmann-json3-dev libcli11-dev doctest-dev
+  install_packages g++ make cmake libstb-dev nlohmann-json3-dev libcli11-dev libtomlplusplus-dev libyaml-cpp-dev doctest-dev
   cmake -S . -B "$1" --log-level=WARNING "${@:2}" >&2
 }
 

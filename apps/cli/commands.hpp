@@ -36,13 +36,6 @@ inline constexpr const char* default_weights = "weights/indoor.safetensors";
 /// Where the paper measures cost and speed.
 inline constexpr Size paper_input{384, 768};
 
-struct PredictArguments {
-  std::vector<std::filesystem::path> inputs;
-  std::filesystem::path weights = default_weights, out = "out";
-  std::vector<std::string> formats = {"preview"};
-  std::optional<double> focal;
-};
-
 struct TrainArguments {
   std::filesystem::path data, validation_data, validation_root, out;
   DataOptions data_options;
@@ -84,7 +77,6 @@ struct AblateArguments {
   Index repeats = 10;
 };
 
-Report predict(const PredictArguments& arguments, const Compute& compute);
 Report train(const TrainArguments& arguments, const Compute& compute);
 Report eval(const EvalArguments& arguments, const Compute& compute);
 Report export_model(const ExportArguments& arguments, const Compute& compute);

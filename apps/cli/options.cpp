@@ -4,21 +4,15 @@
 
 #include "ablations.hpp"
 #include "object_options.hpp"
+#include "predict_options.hpp"
 #include "recipe_file.hpp"
 
 namespace graphdepth::cli {
 namespace {
 
-/// CLI11's own check answers with a range of 300 digits, and lets NaN through.
-const CLI::Validator positive(
-    [](const std::string& word) {
-      return detail::parse_number<double>(word) > 0 ? "" : word + " is not a positive number";
-    },
-    "");
-
 /// An option whose word `convert` turns into a value.
 template <class Value, class Convert>
-CLI::Option* add_named(CLI::App& command, const char* name, Value& value, Convert convert, const char* help) {
+CLI::Option* add_named(CLI::App& command, const char* name, Value& value, Convert convert, const std::string& help) {
   return command.add_option_function<std::string>(
       name, [&value, convert](const std::string& word) { value = convert(word); }, help);
 }
@@ -68,11 +62,6 @@ void add_input_options(CLI::App& command, std::optional<Size>& input) {
   height->needs(add_side("--width", &Size::width, "The network's input width")->needs(height));
 }
 
-void add_focal_option(CLI::App& command, std::optional<double>& focal) {
-  command.add_option("--focal", focal, "The focal length in the pictures' pixels; else a list's, else EXIF's")
-      ->check(positive);
-}
-
 CLI::Option* add_data_options(CLI::App& command, std::filesystem::path& data, DataOptions& options) {
   CLI::Option* source = command.add_option(
       "--data", data, "A list of `picture depth [focal]` lines, a folder of pairs, or a published data set");
@@ -100,22 +89,6 @@ void add_protocol_option(CLI::App& command, std::string& protocol) {
   const auto checked = [](const std::string& name) { return Protocol::named(name, 1).name; };
   add_named(command, "--protocol", protocol, checked, text("Which pixels are scored, among ", Protocol::names).c_str())
       ->default_str(protocol);
-}
-
-void add_weights_option(CLI::App& command, std::filesystem::path& weights) {
-  command.add_option("--weights", weights, "The model")->default_str(default_weights);
-}
-
-void add_predict_options(CLI::App& command, PredictArguments& arguments) {
-  command.add_option("pictures", arguments.inputs, "JPEG or PNG files, or folders of them")->required();
-  add_weights_option(command, arguments.weights);
-  command.add_option("--out", arguments.out, "The folder for the results")->default_str(arguments.out);
-  command.add_option("--format", arguments.formats, "What to write, with commas between")
-      ->delimiter(',')
-      ->allow_extra_args(false)
-      ->check(CLI::IsMember({"preview", "png16", "npy", "pfm", "ply"}))
-      ->default_str("preview");
-  add_focal_option(command, arguments.focal);
 }
 
 void add_learning_options(CLI::App& command, Recipe& recipe) {

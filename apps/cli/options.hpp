@@ -5,6 +5,7 @@
 #include "commands.hpp"
 #include "compute.hpp"
 #include "objects.hpp"
+#include "predict.hpp"
 
 namespace graphdepth::cli {
 

@@ -8,6 +8,7 @@
 #include "inputs.hpp"
 #include "interrupt.hpp"
 #include "output_names.hpp"
+#include "predict.hpp"
 
 namespace graphdepth::cli {
 namespace {

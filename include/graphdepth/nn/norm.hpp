@@ -118,10 +118,10 @@ struct LayerNorm {
   AnyTensor weight, bias;
   double epsilon;
 
-  [[gnu::noinline]] LayerNorm(const Scope& scope, Index channels, double epsilon = 1e-5)
+  [[gnu::noinline]] LayerNorm(const Scope& scope, Index channels, double eps = 1e-5)
       : weight(scope.widened().constant("weight", {channels}, 1)),
         bias(scope.widened().constant("bias", {channels}, 0)),
-        epsilon(epsilon) {}
+        epsilon(eps) {}
 
   template <TensorLike X>
   X operator()(const X& x) const {
@@ -131,10 +131,10 @@ struct LayerNorm {
     const View y = output_like(input);
     launch(op::LayerNorm{input, weight.view(), bias.view(), y, epsilon});
     return record(
-        X(y), {x, weight, bias}, [input, scale = weight.view(), floor = epsilon](const X& dy, Gradients& inputs) {
+        X(y), {x, weight, bias}, [input, scale = weight.view(), eps = epsilon](const X& dy, Gradients& inputs) {
           const op::LayerNormGradient call{
               contiguous(dy.view()),          input, scale, output_like(input), channel_gradient(input, scale),
-              channel_gradient(input, scale), floor};
+              channel_gradient(input, scale), eps};
           launch(call);
           inputs.add(0, call.dx);
           inputs.add(1, call.dscale);

@@ -1,10 +1,12 @@
-graphdepth_require(CLI11 2.1.2 2.7.2 CLIUtils/CLI11)
+graphdepth_require(CLI11 2.1.2 v2.7.2 CLIUtils/CLI11)
+graphdepth_require(tomlplusplus 3.3.0 v3.4.0 marzer/tomlplusplus)
+graphdepth_require(yaml-cpp 0.7.0 yaml-cpp-0.9.0 jbeder/yaml-cpp)
 
 # All of the program but main(), which graphdepth-mpi has another of.
 file(GLOB command_sources CONFIGURE_DEPENDS apps/cli/*.cpp)
 list(FILTER command_sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(graphdepth_commands STATIC ${command_sources})
-target_link_libraries(graphdepth_commands PUBLIC graphdepth_compiled PRIVATE CLI11::CLI11)
+target_link_libraries(graphdepth_commands PUBLIC graphdepth_compiled PRIVATE CLI11::CLI11 tomlplusplus::tomlplusplus yaml-cpp)
 if(GRAPHDEPTH_CUDA)
   target_link_libraries(graphdepth_commands PUBLIC graphdepth::cuda)
   target_compile_definitions(graphdepth_commands PRIVATE GRAPHDEPTH_WITH_CUDA)

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "commands.hpp"
+
+namespace graphdepth::cli {
+
+struct PredictArguments {
+  std::vector<std::filesystem::path> inputs;
+  std::filesystem::path weights = default_weights, out = "out";
+  std::vector<std::string> formats = {"preview"};
+  std::optional<double> focal;
+};
+
+Report predict(const PredictArguments& arguments, const Compute& compute);
+
+}  // namespace graphdepth::cli
