@@ -25,15 +25,16 @@ struct CloseFile {
 using OpenFile = std::unique_ptr<std::FILE, CloseFile>;
 
 inline void require_io(bool succeeded, const char* action, const std::filesystem::path& path) {
-  if (!succeeded) fail("cannot ", action, " ", path, ": ", std::generic_category().message(errno));
+  if (!succeeded) fail(ErrorCode::io, "cannot ", action, " ", path, ": ", std::generic_category().message(errno));
 }
 
 /// A file to read, and its size.
 inline std::pair<OpenFile, std::size_t> open_to_read(const std::filesystem::path& path) {
   std::error_code error;
   const std::size_t size = std::filesystem::file_size(path, error);
-  if (error == std::errc::not_supported) fail("cannot read ", path, ": it is not an ordinary file; save it as one");
-  if (error) fail("cannot read ", path, ": ", error.message());
+  if (error == std::errc::not_supported)
+    fail(ErrorCode::io, "cannot read ", path, ": it is not an ordinary file; save it as one");
+  if (error) fail(ErrorCode::io, "cannot read ", path, ": ", error.message());
   OpenFile file(std::fopen(path.c_str(), "rb"));
   require_io(file != nullptr, "read", path);
   return {std::move(file), size};
@@ -43,7 +44,8 @@ inline std::pair<OpenFile, std::size_t> open_to_read(const std::filesystem::path
 
 inline std::string read_file(const std::filesystem::path& path) {
   const auto [file, size] = detail::open_to_read(path);
-  require(size <= max_file_bytes, path, " has ", size, " bytes, and the limit is ", max_file_bytes);
+  require(size <= max_file_bytes, ErrorCode::invalid_file, path, " has ", size, " bytes, and the limit is ",
+          max_file_bytes);
   std::string contents(size, '\0');
   contents.resize(std::fread(contents.data(), 1, size, file.get()));
   detail::require_io(std::ferror(file.get()) == 0, "read", path);

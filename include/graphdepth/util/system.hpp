@@ -1,6 +1,6 @@
 #pragma once
 
-// Every call to the operating system is in this file.
+// The POSIX calls for memory, files and terminals.
 
 #include <fcntl.h>
 #include <sys/file.h>
