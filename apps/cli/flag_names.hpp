@@ -28,6 +28,10 @@ inline std::string with_flag_names(std::string message) {
       {"DataOptions::depth_root", "--depth-root"},
       {"DataOptions::focal", "--focal"},
       {"SceneOptions::focal", "--focal"},
+      {"PredictOptions::focal", "--focal"},
+      {"FocalLength::from_35mm", "--focal-35mm"},
+      {"FocalLength::from_fov", "--fov"},
+      {"OutputOptions::overwrite", "--overwrite"},
   };
   for (const auto& [name, flag] : flags) {
     for (auto at = message.find(name); at != std::string::npos; at = message.find(name, at))

@@ -9,6 +9,7 @@
 
 #include "graphdepth/models/depth_map.hpp"
 #include "graphdepth/models/load_model.hpp"
+#include "graphdepth/vision/camera.hpp"
 
 namespace graphdepth {
 
@@ -18,11 +19,12 @@ struct PredictorOptions {
 };
 
 struct PredictOptions {
-  /// In the picture's pixels. Without it the picture's EXIF is used, or else the training camera's field of view.
-  std::optional<double> focal{};
+  /// A number is in the image's pixels. Without it the image's EXIF is used, or else the training camera's field of
+  /// view.
+  std::optional<FocalLength> focal{};
 };
 
-/// Metres and an uncertainty for each pixel of a picture of any size. Copies share the weights, and any number of
+/// Metres and an uncertainty for each pixel of an image of any size. Copies share the weights, and any number of
 /// threads may predict at once.
 class Predictor {
  public:
@@ -44,7 +46,7 @@ class Predictor {
     return std::move(predict_batch_({&image, 1}, options)[0]);
   }
 
-  /// On a GPU, successive pictures of one shape go through the network together.
+  /// On a GPU, successive images of one shape go through the network together.
   std::vector<DepthMap> predict_batch(std::span<const ImageView> images, const PredictOptions& options = {}) const {
     return predict_batch_(images, options);
   }
@@ -60,7 +62,8 @@ class Predictor {
   class Engine;
   GRAPHDEPTH_COMPILED void adopt(const std::shared_ptr<Engine>& engine);
 
-  // Through these, only a file that makes a predictor compiles the network. g++ would see through virtual functions.
+  // Type erasure keeps the network out of files that only call a predictor. With virtual functions, GCC would
+  // devirtualise the calls and compile it there too.
   std::function<std::vector<DepthMap>(std::span<const ImageView>, const PredictOptions&)> predict_batch_;
   std::function<void(const ImageView&, float*, float*, const PredictOptions&)> predict_into_;
   const AnyGraphDepth* model_ = nullptr;  ///< The engine's, which the functions keep.

@@ -19,7 +19,7 @@ class Predictor::Engine {
                                     .random_weights = false,
                                     .masters = false,
                                     .deferred = deferred}),
-        filters_(description.config.block == nullptr) {}
+        packed_weights_(description.config.block == nullptr) {}
 
   const AnyGraphDepth& model() const { return model_; }
   const Lens& lens() const { return lens_; }
@@ -37,11 +37,11 @@ class Predictor::Engine {
 
   std::vector<DepthMap> predict_batch(std::span<const ImageView> images, const PredictOptions& options) {
     for (const ImageView& image : images) check(image, options);
-    // A processor is fastest on one picture, whose maps stay in its caches.
-    const std::size_t max_together = device().memory().is_host() ? 1 : 8;
+    // A CPU is fastest on one image, whose maps stay in its caches.
+    const std::size_t max_batch = device().memory().is_host() ? 1 : 8;
     std::vector<DepthMap> maps(images.size());
     for (std::size_t begin = 0, end = 1; begin < images.size(); begin = end++) {
-      while (end < images.size() && end - begin < max_together && input_for(images[end]) == input_for(images[begin]))
+      while (end < images.size() && end - begin < max_batch && input_for(images[end]) == input_for(images[begin]))
         ++end;
       fill_maps(images.subspan(begin, end - begin), &maps[begin], options);
     }
@@ -128,17 +128,17 @@ class Predictor::Engine {
       const View input = program.input().view().sliced(0, i, i + 1).reshaped({size.height, size.width, 3});
       launch(op::PrepareImage{pixels, input, image.format, imagenet_colours});
     }
-    const std::vector<AnyTensor>& answers = program.run();
+    const std::vector<AnyTensor>& outputs = program.run();
     for (Index i = 0; i < std::ssize(jobs); ++i) {
       const Job& job = jobs[i];
-      const double metres = depth_scale(job.image, options);
-      const auto write = [&](float* to, const View& answer) {
+      const double scale = depth_scale(job.image, options);
+      const auto write = [&](float* to, const View& output) {
         const View target = View::borrow(to, device(), DType::float32, {1, job.image.height, job.image.width, 1});
-        launch(op::Resize{cast(AnyTensor(scaled(answer, metres)), DType::float32).view(), {}, target});
+        launch(op::Resize{cast(AnyTensor(scaled(output, scale)), DType::float32).view(), {}, target});
       };
-      if (job.depth != nullptr) write(job.depth, answers[0].view().sliced(0, i, i + 1));
+      if (job.depth != nullptr) write(job.depth, outputs[0].view().sliced(0, i, i + 1));
       if (job.uncertainty != nullptr)
-        write(job.uncertainty, map(ElementwiseOp::exp, answers[1].view().sliced(0, i, i + 1)));
+        write(job.uncertainty, map(ElementwiseOp::exp, outputs[1].view().sliced(0, i, i + 1)));
     }
     release(std::move(taken));
   }
@@ -152,14 +152,14 @@ class Predictor::Engine {
       taken.splice(taken.end(), idle_, found);
       return taken;
     }
-    // A processor traces again in a few milliseconds. A GPU must capture again, so it keeps several cameras' sizes.
+    // A CPU traces again in a few milliseconds. A GPU must capture again, so it keeps several cameras' sizes.
     const std::size_t max_kept = device().memory().is_host() ? 0 : 7;
     while (idle_.size() > max_kept) idle_.pop_back();
     const auto forward = [this](const AnyTensor& image) {
       const auto [depth, log_scale] = model_(image);
       return std::vector{depth, log_scale};
     };
-    taken.emplace_back(forward, input, device(), model_.dtype(), filters_);
+    taken.emplace_back(forward, input, device(), model_.dtype(), packed_weights_);
     return taken;
   }
 
@@ -169,8 +169,8 @@ class Predictor::Engine {
   }
 
   [[gnu::noinline]] void check(const ImageView& image, const PredictOptions& options) const {
-    require(image.pixels != nullptr && image.height > 0 && image.width > 0, "predict: the picture is empty");
-    require(image.height <= max_image_pixels / image.width, "predict: a picture of ", image.width, " by ", image.height,
+    require(image.pixels != nullptr && image.height > 0 && image.width > 0, "predict: the image is empty");
+    require(image.height <= max_image_pixels / image.width, "predict: an image of ", image.width, " by ", image.height,
             " is over the limit of ", max_image_pixels, " pixels");
     require(image.bytes_per_row() >= image.width * bytes_per_pixel(image.format), "predict: a row stride of ",
             image.row_stride, " bytes is too short for ", image.width, " pixels");
@@ -185,7 +185,9 @@ class Predictor::Engine {
   }
 
   double focal_of(const ImageView& image, const PredictOptions& options) const {
-    return options.focal.value_or(image.exif_focal.value_or(lens_.assumed_focal({image.height, image.width})));
+    const Size size{image.height, image.width};
+    if (options.focal) return options.focal->pixels(size);
+    return image.exif_focal ? FocalLength(*image.exif_focal).pixels(size) : lens_.assumed_focal(size);
   }
 
   [[gnu::noinline]] double depth_scale(const ImageView& image, const PredictOptions& options) const {
@@ -195,7 +197,7 @@ class Predictor::Engine {
   Lens lens_;
   AnyGraphDepth model_;
   std::mutex mutex_;
-  PackedWeightCache filters_;
+  PackedWeightCache packed_weights_;
   Programs idle_;  ///< The latest first.
 };
 

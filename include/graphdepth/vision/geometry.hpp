@@ -17,12 +17,12 @@ struct Size {
   bool operator==(const Size&) const = default;
 };
 
-/// In pixels, from the top left corner of a picture.
+/// In pixels, from the top left corner of an image.
 struct Point {
   double x = 0, y = 0;
 };
 
-/// In pixels from the picture's top left corner.
+/// In pixels from the image's top left corner.
 struct Box {
   double left = 0, top = 0, right = 0, bottom = 0;
 
@@ -30,9 +30,9 @@ struct Box {
   double height() const { return bottom - top; }
   bool has_area() const { return is_finite(width() + height()) && width() > 0 && height() > 0; }
 
-  Box clipped_to(Size picture) const {
-    return {std::max(left, 0.0), std::max(top, 0.0), std::min(right, double(picture.width)),
-            std::min(bottom, double(picture.height))};
+  Box clipped_to(Size image) const {
+    return {std::max(left, 0.0), std::max(top, 0.0), std::min(right, double(image.width)),
+            std::min(bottom, double(image.height))};
   }
 
   friend std::string to_string(const Box& box) {

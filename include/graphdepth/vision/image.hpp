@@ -2,13 +2,14 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "graphdepth/ops/pixel_format.hpp"
 
 namespace graphdepth {
 
-/// Larger images are refused before they are decoded. A 200-megapixel phone photo fits.
+/// Larger images are refused before they are decoded. A 200-megapixel phone image fits.
 inline constexpr Index max_image_pixels = Index{1} << 28;
 
 /// Upright 8-bit pixels that somebody else owns.
@@ -22,11 +23,13 @@ struct ImageView {
   Index bytes_per_row() const { return row_stride != 0 ? row_stride : width * bytes_per_pixel(format); }
 };
 
-/// An upright RGB picture.
+/// An upright RGB image.
 struct Image {
   Index height = 0, width = 0;
-  std::vector<std::uint8_t> pixels{};  ///< [height, width, 3]
-  std::optional<double> exif_focal{};  ///< In pixels, if the file recorded one.
+  std::vector<std::uint8_t> pixels{};   ///< [height, width, 3]
+  std::optional<double> exif_focal{};   ///< In pixels, if the file recorded one that still describes them.
+  std::string focal_note{};             ///< Why the recorded focal length was dropped, or what it took to work it out.
+  std::vector<std::string> warnings{};  ///< What else its user should know, such as that it is a panorama.
 
   operator ImageView() const { return {pixels.data(), height, width, PixelFormat::rgb, 0, exif_focal}; }
 };

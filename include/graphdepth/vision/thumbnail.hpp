@@ -9,10 +9,10 @@
 
 namespace graphdepth {
 
-/// A picture at another size, anti-aliased.
-inline Image thumbnail(const ImageView& photo, Index height, Index width) {
+/// An image at another size, anti-aliased.
+inline Image thumbnail(const ImageView& image, Index height, Index width) {
   std::vector<float> colours(height * width * 3);
-  Resampler(photo, {0, 0, double(photo.height), double(photo.width)}, height, width)
+  Resampler(image, {0, 0, double(image.height), double(image.width)}, height, width)
       .write_rows(0, height, colours.data());
   Image small{height, width};
   for (const float colour : colours) small.pixels.push_back(std::uint8_t(std::lround(colour)));
