@@ -9,6 +9,7 @@ import math
 import select
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
@@ -76,10 +77,11 @@ def print_row(name: str, value: float, unit: str, *, low: float = -math.inf, hig
     print(f"| {name} | {'not measured' if math.isnan(value) else f'{value:.3g} {unit}'} | {target} |")
 
 
-def report(ours: dict[Case, Cost], peers: dict[tuple[Case, str], Cost]) -> None:
+def report(ours: dict[Case, Cost], untuned: dict[Case, Cost], peers: dict[tuple[Case, str], Cost]) -> None:
     for case, targets in TARGETS.items():
         name = f"{case.encoder} {case.task}, {'x'.join(map(str, case.size))}"
         print_row(name, ours[case].milliseconds, "ms", high=1 if case == RESNET else math.inf)
+        print_row("- without tuning", untuned[case].milliseconds, "ms")
         print_row("- memory", ours[case].gigabytes, "GB", high=0.5 if case == RESNET else math.inf)
         if case == RESNET:
             print_row("- with k-NN", ours[RESNET_KNN].milliseconds / ours[case].milliseconds, "times as long", high=1.1)
@@ -98,7 +100,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=540, help="the limit for everything")
     parser.add_argument("--peers", nargs="*", choices=("compiled", "eager"), default=["compiled", "eager"])
     parser.add_argument("--lock", type=Path, default=__file__, help="a file that other users of the GPU flock")
-    parser.add_argument("--rehearse", action="store_true", help="run a tiny model on the processor")
+    parser.add_argument("--rehearse", action="store_true", help="run a tiny model on the CPU")
     options = parser.parse_args()
     start = time.monotonic()
     deadline = start + options.seconds
@@ -113,16 +115,18 @@ def main() -> None:
     }
     for contender in waiting.values():
         contender.wait_until_compiled(start + 0.7 * options.seconds)
-    with options.lock.open() as lock:
+
+    def our_cost(case: Case, *tuning_file: str) -> Cost:
+        return Contender([options.worker, *case.arguments(options.rehearse), *tuning_file], deadline).cost()
+
+    with options.lock.open() as lock, tempfile.NamedTemporaryFile() as choices:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        ours = {
-            case: Contender([options.worker, *case.arguments(options.rehearse)], deadline).cost()
-            for case in (*TARGETS, RESNET_KNN)
-        }
+        untuned = {case: our_cost(case) for case in TARGETS}
+        ours = {case: our_cost(case, choices.name) for case in (*TARGETS, RESNET_KNN)}  # as cudnn.benchmark tunes
         peers = {name: contender.cost() for name, contender in waiting.items()}
     with redirect_stdout(io.StringIO() if options.rehearse else sys.stdout):  # A rehearsal's figures mean nothing.
-        report(ours, peers)
-    sys.exit(any(math.isnan(cost.milliseconds) for cost in (*ours.values(), *peers.values())))
+        report(ours, untuned, peers)
+    sys.exit(any(math.isnan(cost.milliseconds) for cost in (*ours.values(), *untuned.values(), *peers.values())))
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 // The library's side of gpu.py. Prints the median milliseconds of a run, and the bytes that the GPU holds for it.
-// Usage: gpu_worker cuda|cpu inference|training ENCODER GRAPH BATCH HEIGHT WIDTH ROUNDS
+// Usage: gpu_worker cuda|cpu inference|training ENCODER GRAPH BATCH HEIGHT WIDTH ROUNDS [TUNING_FILE]
 
 #include <algorithm>
 #include <chrono>
@@ -7,13 +7,13 @@
 #include <graphdepth/models/loss.hpp>
 #include <graphdepth/optim/adam.hpp>
 #include <graphdepth/predictor.hpp>
-#include <iostream>
+#include <print>
 
 namespace gd = graphdepth;
 
 namespace {
 
-/// As many rounds again come first, in which plans are made, the graph is recorded and the loss scale settles.
+/// As many rounds again come first, in which plans are made, the graph is captured and the loss scale settles.
 void measure(const gd::Device& device, int rounds, const std::function<void()>& work) {
   const bool on_gpu = !device.memory().is_host();
   for (int round = 0; round < rounds; ++round) work();
@@ -27,10 +27,10 @@ void measure(const gd::Device& device, int rounds, const std::function<void()>& 
     time = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
   }
   std::ranges::sort(times);
-  std::cout << times[rounds / 2] << " " << (on_gpu ? gd::cuda_memory_usage(device).peak_reserved : 0) << "\n";
+  std::println("{} {}", times[rounds / 2], on_gpu ? gd::cuda_memory_usage(device).peak_reserved : 0);
 }
 
-/// From a picture's bytes to both maps, all in the device's memory.
+/// From an image's bytes to both maps, all in the device's memory.
 void measure_inference(const gd::Predictor& predictor, int rounds) {
   const auto [height, width] = predictor.lens().input;
   gd::Random random;
@@ -65,7 +65,10 @@ int main(int argc, char** argv) {
   const auto make_model = [&] {
     return gd::AnyGraphDepth(
         {gd::encoder_named(arguments.at(2)), gd::graph_named(arguments.at(3))},
-        arguments.at(0) == "cuda" ? gd::ModuleOptions{gd::cuda_device(), gd::DType::float16} : gd::ModuleOptions{});
+        arguments.at(0) == "cuda"
+            ? gd::ModuleOptions{gd::cuda_device({.tuning_file = arguments.size() > 8 ? arguments[8] : ""}),
+                                gd::DType::float16}
+            : gd::ModuleOptions{});
   };
   if (arguments.at(1) == "training") {
     measure_training(make_model(), {number(4), number(5), number(6), 3}, number(7));

@@ -5,7 +5,7 @@
 #include <graphdepth/graph/layers/gat.hpp>
 #include <graphdepth/graph/layers/gcn.hpp>
 #include <graphdepth/graph/layers/sage.hpp>
-#include <iostream>
+#include <print>
 
 #include "bench/seconds.hpp"
 #include "tests/oracle/seeded.hpp"
@@ -39,5 +39,5 @@ int main(int argc, char** argv) {
   std::vector<double> times(std::stoi(arguments.at(4)));
   for (double& time : times) time = gd::bench::seconds_of(run);
   std::ranges::sort(times);
-  std::cout << times[times.size() / 2] << " " << sqrt(sum(pow(gd::cast<double>(x.gradient()), 2))).item() << "\n";
+  std::println("{} {}", times[times.size() / 2], sqrt(sum(pow(gd::cast<double>(x.gradient()), 2))).item());
 }

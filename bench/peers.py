@@ -74,7 +74,7 @@ def open_vino(folder: Path, precision: str, threads: int) -> Engine:
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
     import openvino
 
-    # Left alone, it picks bfloat16 where the processor has it, and one thread for each physical core.
+    # Left alone, it picks bfloat16 where the CPU has it, and one thread for each physical core.
     settings = {
         "INFERENCE_PRECISION_HINT": "bf16" if precision == "bfloat16" else "f32",
         "PERFORMANCE_HINT": "LATENCY",

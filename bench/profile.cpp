@@ -1,9 +1,9 @@
-// Where GraphDepth's time goes on the CPU, layer by layer, beside the processor's measured rate and bandwidth.
+// Where GraphDepth's time goes on the CPU, layer by layer, beside the CPU's measured rate and bandwidth.
 
 #include <CLI/CLI.hpp>
-#include <cstdio>
 #include <graphdepth/graphdepth.hpp>
 #include <map>
+#include <print>
 
 #include "bench/precision.hpp"
 #include "bench/timed_device.hpp"
@@ -95,10 +95,10 @@ void print_totals(const std::vector<TimedCall>& calls, int lines, std::string (*
   std::ranges::sort(sorted, std::greater(), [](const auto& entry) { return entry.second.seconds; });
   sorted.resize(std::min<std::size_t>(sorted.size(), lines));
   for (const auto& [label, total] : sorted) {
-    std::printf("%9.2f %5d %8.0f %6.1f  %s\n", total.seconds * 1e3, total.count, total.flop / total.seconds / 1e9,
-                total.bytes / total.seconds / 1e9, label.c_str());
+    std::println("{:9.2f} {:5} {:8.0f} {:6.1f}  {}", total.seconds * 1e3, total.count, total.flop / total.seconds / 1e9,
+                 total.bytes / total.seconds / 1e9, label);
   }
-  std::puts("");
+  std::println();
 }
 
 }  // namespace
@@ -119,9 +119,9 @@ int main(int argc, char** argv) {
 
   gd::set_cpu_threads(options.threads);
   const std::vector<TimedCall> calls = measure(options);
-  std::printf("%s, %d threads: peak %.0f GFLOP/s, memory %.1f GB/s\n\n%9s %5s %8s %6s\n", gd::cpu_device().name(),
-              gd::cpu_threads(), peak_flop_per_second() / 1e9, bytes_per_second() / 1e9, "ms", "calls", "GFLOP/s",
-              "GB/s");
+  std::println("{}, {} threads: peak {:.0f} GFLOP/s, memory {:.1f} GB/s\n\n{:>9} {:>5} {:>8} {:>6}",
+               gd::cpu_device().name(), gd::cpu_threads(), peak_flop_per_second() / 1e9, bytes_per_second() / 1e9, "ms",
+               "calls", "GFLOP/s", "GB/s");
   print_totals(calls, 1, [](const TimedCall&) { return std::string("all"); });
   print_totals(calls, options.lines, [](const TimedCall& call) { return call.kind; });
   print_totals(calls, options.lines, [](const TimedCall& call) { return call.kind + " " + call.shapes; });

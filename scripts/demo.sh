@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds the program into build/ and predicts depth for a photo, or for the bundled one. The results go to out/.
+# Builds the program into build/ and predicts depth for an image, or for the bundled one. The results go to out/.
 #   scripts/demo.sh [PHOTO] [WEIGHTS.safetensors]
 set -euo pipefail
 

@@ -179,7 +179,7 @@ TEST_CASE("Convolutions of a network's kinds match on tiny maps") {
                 {{1, 2, 1, 3}, 64, square(7, 2, 3)}});
 }
 
-TEST_CASE("Convolve applies every combination of bias, residual, ReLU and prepared weights") {
+TEST_CASE("Conv2d applies every combination of bias, residual, ReLU and prepared weights") {
   for (Trial& trial : trials()) {
     for (const Window& window : {square(1, 1, 0), square(3, 1, 1)}) {
       const Convolution problem(trial, {1, 9, 10, 16}, random_filter(trial, 32, window, 16), window);

@@ -205,7 +205,7 @@ TEST_CASE("Copy rounds ties to even, saturates integers and turns NaN into integ
   check_copy(trial, beyond_float, DType::int64, beyond_float.shape);
 }
 
-TEST_CASE("Map computes every function, between any strides and in place") {
+TEST_CASE("Elementwise computes every function, between any strides and in place") {
   for (Trial& trial : trials()) {
     const auto ordinary = [&](const Shape& shape) { return trial.uniform(shape, -4, 4); };
     for (const auto& mappings : {forward_mappings, gradient_mappings}) {
@@ -219,7 +219,7 @@ TEST_CASE("Map computes every function, between any strides and in place") {
   }
 }
 
-TEST_CASE("Map follows IEEE and PyTorch at kinks, extremes, infinities and NaN") {
+TEST_CASE("Elementwise follows IEEE and PyTorch at kinks, extremes, infinities and NaN") {
   for (Trial& trial : trials()) {
     std::vector<double> values = {0, -0.0, 1, -1, 0.5, 1e-3, -1e-3, 9, -9};
     const auto awkward = [&](const Shape& shape) { return trial.among(shape, values); };
@@ -236,7 +236,7 @@ TEST_CASE("Map follows IEEE and PyTorch at kinks, extremes, infinities and NaN")
   }
 }
 
-TEST_CASE("Map fills every floating type with a constant") {
+TEST_CASE("Elementwise fills every floating type with a constant") {
   Trial trial = trials().front();
   for (const DType type : stored_types()) {
     if (!is_floating(type)) continue;

@@ -189,7 +189,7 @@ TEST_CASE("BatchStatistics keeps its precision far from zero, and its running va
   }
 }
 
-TEST_CASE("Normalize fuses a residual and a ReLU, and lets NaN through") {
+TEST_CASE("BatchNorm fuses a residual and a ReLU, and lets NaN through") {
   for (Trial& trial : trials()) {
     for (const Shape& shape : norm_shapes) {
       Array x = trial.uniform(shape, -3, 3);
@@ -201,7 +201,7 @@ TEST_CASE("Normalize fuses a residual and a ReLU, and lets NaN through") {
   }
 }
 
-TEST_CASE("NormalizeGradient matches with batch and with fixed statistics") {
+TEST_CASE("BatchNormGradient matches with batch and with fixed statistics") {
   for (Trial& trial : trials()) {
     for (const Shape& shape : norm_shapes) {
       for (const bool batch_statistics : {false, true}) {

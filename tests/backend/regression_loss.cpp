@@ -3,8 +3,8 @@
 namespace graphdepth::testing {
 namespace {
 
-void check_depth_loss(Trial& trial, const Shape& shape, double share_missing,
-                      const op::RegressionLossWeights& weights) {
+void check_regression_loss(Trial& trial, const Shape& shape, double missing_fraction,
+                           const op::RegressionLossWeights& weights) {
   const DType type = trial.type;
   const Array log_scale = trial.uniform(shape, -2, 2);
   const Array dtotal = trial.uniform({}, 0.5, 2);
@@ -13,7 +13,7 @@ void check_depth_loss(Trial& trial, const Shape& shape, double share_missing,
   const Array holes = trial.among(shape, {0, -1, infinity, -infinity, not_a_number});
   std::vector<bool> known(target.size());
   for (Index i = 0; i < target.size(); ++i) {
-    known[i] = trial.random.uniform() >= share_missing;
+    known[i] = trial.random.uniform() >= missing_fraction;
     if (!known[i]) target[i] = holes[i];
     if (trial.random.below(4) == 0) depth[i] = target[i];
   }
@@ -41,7 +41,7 @@ void check_depth_loss(Trial& trial, const Shape& shape, double share_missing,
     if (i % width + 1 < width) add_difference(i, i + 1);
     if (i / width % shape[1] + 1 < shape[1]) add_difference(i, i + width);
   }
-  trial.check(text("loss of ", shape, " with ", share_missing, " missing"), [&](Stage& stage) {
+  trial.check(text("loss of ", shape, " with ", missing_fraction, " missing"), [&](Stage& stage) {
     stage.run(op::RegressionLoss{stage.in(depth), stage.in(log_scale), stage.in(target), stage.out("total", total),
                                  stage.out("valid", valid), weights});
     stage.run(op::RegressionLossGradient{stage.in(dtotal), stage.in(depth), stage.in(log_scale), stage.in(target),
@@ -51,13 +51,13 @@ void check_depth_loss(Trial& trial, const Shape& shape, double share_missing,
 
 }  // namespace
 
-TEST_CASE("DepthLoss and its gradient mask missing depth and stay inside each image") {
+TEST_CASE("RegressionLoss and its gradient mask missing depth and stay inside each image") {
   for (Trial& trial : trials()) {
     if (trial.type != acc_type(trial.type)) continue;
     for (const Shape& shape : {Shape{1, 1, 1, 1}, {3, 1, 7, 1}, {2, 6, 1, 1}, {3, 5, 17, 1}, {2, 97, 131, 1}}) {
-      check_depth_loss(trial, shape, 0, {});
-      check_depth_loss(trial, shape, 0.3, {.absolute = 0.3, .gradient = 2, .uncertainty = 0.75});
-      check_depth_loss(trial, shape, 1, {});
+      check_regression_loss(trial, shape, 0, {});
+      check_regression_loss(trial, shape, 0.3, {.absolute = 0.3, .gradient = 2, .uncertainty = 0.75});
+      check_regression_loss(trial, shape, 1, {});
     }
   }
 }

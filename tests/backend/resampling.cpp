@@ -86,7 +86,7 @@ void check_prepare_image(Trial& trial, const NamedFormat& layout, const Shape& s
                    }
                  });
   for (Index i = 0; i < y.size(); ++i) y[i] = y[i] * colours.scale[i % 3] + colours.shift[i % 3];
-  trial.check(text(layout.bytes, " picture ", pixels.shape, " by ", strides, " to ", y.shape), [&](Stage& stage) {
+  trial.check(text(layout.bytes, " image ", pixels.shape, " by ", strides, " to ", y.shape), [&](Stage& stage) {
     stage.run(op::PrepareImage{stage.in(pixels, strides), stage.out("y", y), layout.format, colours});
   });
 }

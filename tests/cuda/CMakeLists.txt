@@ -11,7 +11,7 @@ set_tests_properties(cuda_kernels PROPERTIES LABELS cuda)
 add_library(cuda_cases OBJECT device.cpp models.cpp)
 target_link_libraries(cuda_cases PUBLIC test_support graphdepth_cuda_api)
 
-# The back end's own host code, with its kernels on fibers and doubles for the calls that need a device.
+# The back end's own host code, with its kernels on fibers and mocks for the calls that need a device.
 add_library(hosted_cuda OBJECT
   hosted/cublas.cpp hosted/cudnn.cpp hosted/fiber.cpp hosted/grid.cpp hosted/kernels.cpp hosted/runtime.cpp)
 target_include_directories(hosted_cuda PUBLIC ..)
@@ -32,7 +32,7 @@ function(add_cuda_test name program)
   set_tests_properties(${name} PROPERTIES LABELS cuda)
 endfunction()
 
-# The suite "large" is sized for the processor's cache blocks, which mean nothing to the doubles.
+# The suite "large" is sized for the CPU's cache blocks, which mean nothing to the mocks.
 add_cuda_test(cuda_hosted cuda_hosted_tests --test-suite-exclude=large,slow,plans)
 # cuDNN leaks from libraries that it then unloads, which no suppression can name.
 set_tests_properties(cuda_hosted PROPERTIES ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)

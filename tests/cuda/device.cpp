@@ -61,29 +61,40 @@ TEST_CASE("float32 keeps all its digits unless TF32 is asked for") {
                      matmul(x, Tensor<float>::ones({64, 64}, gpu)).at({1, 5, 5, 9}) > 64 * halfway};
   };
   CHECK(digits_kept(gpu_under_test()) == std::pair{true, true});
-  if (types_under_test().back() != DType::bfloat16) return;  // Cards before Ampere have neither.
+  if (types_under_test().back() != DType::bfloat16) return;  // GPUs before Ampere have neither.
   CHECK(digits_kept(cuda_device({.ordinal = ordinal_under_test(), .tf32 = true})) != std::pair{true, true});
 }
 
-TEST_CASE("Every tile of the implicit GEMM, split or not, gives the exact sums of small integers") {
+TEST_CASE("Every tile of the implicit GEMM, split or not, gives the CPU's sums and epilogues") {
   const Device device = gpu_under_test();
   auto& gpu = dynamic_cast<cuda::Gpu&>(device.memory());
-  if (!gpu.card().has_mma) return;
+  if (!gpu.properties().has_mma) return;
   Random random(1);
+  // Small integers, whose sums are exact in either type.
   const auto integers = [&](const Shape& shape) {
-    return cast<float>(Tensor<std::int32_t>::uniform(shape, random, -2, 3));
+    return cast<double>(Tensor<std::int32_t>::uniform(shape, random, -1, 2));
   };
-  const auto x = integers({1, 13, 15, 40});
-  const auto weight = integers({136, 3, 3, 40});
-  const std::vector<float> expected = cast<float>(conv2d(cast<double>(x), cast<double>(weight))).to_vector();
-  const auto on_gpu = [&](const Tensor<float>& values) { return cast<Half>(to_device(values, device)).view(); };
   for (int tile = 0; tile < std::ssize(cuda::gemm_tiles); ++tile) {
     for (const int splits : {1, 3}) {
-      const auto y = Tensor<Half>::zeros({1, 11, 13, 136}, device);
-      const op::Conv2d call{.x = on_gpu(x), .weight = on_gpu(weight), .y = y.view(), .window = {{3}, {3}}};
-      const cuda::Gpu::Lock turn(gpu);
+      const DType type = random.below(2) == 0 ? DType::float16 : DType::bfloat16;
+      const WindowAxis axis{3, 1 + random.below(2), random.below(3), 1 + random.below(2)};
+      const auto x = integers({2, 9, 13, 40});
+      const auto weight = integers({136, 3, 3, 40});
+      const auto bias = integers({136});
+      const auto sums = conv2d(x, weight, bias, {axis.stride, axis.padding, axis.dilation});
+      const auto residual = integers(sums.shape());
+      const bool is_gelu = (tile + splits / 2) % 2 == 0;
+      const auto expected = is_gelu ? gelu(sums + residual) : relu(sums + residual);
+
+      const auto on_gpu = [&](const AnyTensor& values) {
+        return cast(to_device(cast<float>(values), device), type).view();
+      };
+      const View y = on_gpu(residual);
+      const op::Conv2d call{on_gpu(x), on_gpu(weight), on_gpu(bias), y, y, {axis, axis}, !is_gelu, {}, is_gelu};
+      const cuda::Gpu::Lock lock(gpu);
       cuda::convolve_by_implicit_gemm(gpu, call, {tile, splits});
-      CHECK_MESSAGE(bool(cast<float>(y).to_vector() == expected), text("tile ", tile, " in ", splits, " splits"));
+      const auto actual = cast<double>(to_device(cast<float>(AnyTensor(y)), cpu_device()));
+      CHECK_MESSAGE(max(abs(actual - expected)).item() < 0.01, text("tile ", tile, " in ", splits, " splits"));
     }
   }
 }
@@ -122,7 +133,7 @@ TEST_CASE("A NaN that a fused ReLU may hide from the loss still stops the step")
   }
 }
 
-TEST_CASE("A replayable function may not wait, and one that throws while it is recorded can be called again") {
+TEST_CASE("A replayable function may not wait, and one that throws while it is captured can be called again") {
   const Device gpu = gpu_under_test();
   const auto total = Tensor<float>::zeros({}, gpu);
   check_refused(gpu.backend().replayable([&] { total.item(); }), {"cannot download inside"});
@@ -140,7 +151,7 @@ TEST_CASE("A replayable function may not wait, and one that throws while it is r
   CHECK(total.item() == 4);
 }
 
-TEST_CASE("A recording may need more memory than the first run, and may drop the last use of a tensor") {
+TEST_CASE("A capture may need more memory than the first run, and may drop the last use of a tensor") {
   const Device gpu = devices_under_test().front().device;
   const auto total = Tensor<float>::zeros({}, gpu);
   std::shared_ptr<void> unrelated = gpu.memory().allocate(64);
@@ -167,7 +178,7 @@ TEST_CASE("A graph keeps the tensors of a replayable function that it took in") 
   CHECK(total.item() == 3);
 }
 
-TEST_CASE("Threads record, replay, upload and free at the same time") {
+TEST_CASE("Threads capture, replay, upload and free at the same time") {
   const Device gpu = devices_under_test().front().device;
   const auto count_up = [&] {
     const auto total = Tensor<float>::zeros({1, 4, 4, 8}, gpu);

@@ -53,15 +53,15 @@ void check_gradients(Encoder encoder, const Shape& input) {
 
 }  // namespace
 
-TEST_CASE("The shipped model gives the CPU's metres for a photo" * doctest::test_suite("slow")) {
+TEST_CASE("The shipped model gives the CPU's metres for an image" * doctest::test_suite("slow")) {
   const Device gpu = gpu_under_test();
-  const Image photo = read_image(GRAPHDEPTH_SOURCE_DIR "/assets/motorcycle.jpg");
-  const DepthMap expected = Predictor::load(shipped_weights).predict(photo);
+  const Image image = read_image(GRAPHDEPTH_SOURCE_DIR "/assets/motorcycle.jpg");
+  const DepthMap expected = Predictor::load(shipped_weights).predict(image);
   for (const DType type : types_under_test()) {
     const Predictor predictor = Predictor::load(shipped_weights, {gpu, type});
     const double allowed = type == DType::float32 ? 1e-5 : type == DType::float16 ? 2e-3 : 2e-2;
     for (const DepthMap& map :
-         {predictor.predict(photo), predictor.predict_batch(std::vector<ImageView>(8, photo))[7]}) {
+         {predictor.predict(image), predictor.predict_batch(std::vector<ImageView>(8, image))[7]}) {
       const auto [mean, largest] = relative_errors(map.depth, expected.depth);
       MESSAGE(text(type, ": depth is off by ", mean, " on average, and ", largest, " at most"));
       CHECK(mean < allowed);

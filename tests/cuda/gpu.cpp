@@ -12,15 +12,15 @@ int ordinal_under_test() { return 0; }
 // With no cache each temporary ends where compute-sanitizer can see it.
 std::vector<TestDevice> devices_under_test() {
   const Device uncached = cuda_device({.cache_memory = false});
-  cudaDeviceProp card{};
-  cuda::api.cudaGetDeviceProperties(&card, 0);
+  cudaDeviceProp profile{};
+  cuda::api.cudaGetDeviceProperties(&profile, 0);
   std::vector<DType> types = {DType::float32, DType::float16};
-  if (card.major >= 8) types.push_back(DType::bfloat16);
+  if (profile.major >= 8) types.push_back(DType::bfloat16);
   return {{uncached, types, {}, "with no cache"}, {gpu_under_test(), types}};
 }
 
 // CTest runs this one alone, with every GPU hidden.
-TEST_CASE("With no GPU a program loads no CUDA library, says what is missing and uses the processor" *
+TEST_CASE("With no GPU a program loads no CUDA library, says what is missing and uses the CPU" *
           doctest::test_suite("absent") * doctest::skip()) {
   CHECK_FALSE(cuda_available());
   check_refused([] { cuda_device(); }, {"no GPU with a driver"});

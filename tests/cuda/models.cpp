@@ -17,7 +17,7 @@ AnyGraphDepth seeded_model(const char* graph, const Device& device, DType type) 
   return model;
 }
 
-/// Noise, and a slope from 1 to 9 m that runs the other way in the second picture.
+/// Noise, and a slope from 1 to 9 m that runs the other way in the second image.
 Batch two_slopes(Index side, int seed) {
   const auto slope = [&](Index i) {
     const double along = double(i / side % side) / double(side);
@@ -30,19 +30,19 @@ Batch two_slopes(Index side, int seed) {
 }
 
 Image noise_picture(int seed) {
-  return {30, 41, cast<std::uint8_t>(seeded(text("picture ", seed), {30, 41, 3}, 0, 256)).to_vector()};
+  return {30, 41, cast<std::uint8_t>(seeded(text("image ", seed), {30, 41, 3}, 0, 256)).to_vector()};
 }
 
 /// The largest difference, as a share of how much `expected` varies.
 double share_off(const FloatImage& actual, const FloatImage& expected) {
-  float most = 0;
+  float max_count = 0;
   for (std::size_t i = 0; i < expected.values.size(); ++i) {
     const float apart = std::abs(actual.values.at(i) - expected.values[i]);
-    most = apart <= most ? most : apart;
-    if (is_nan(most)) break;
+    max_count = apart <= max_count ? max_count : apart;
+    if (is_nan(max_count)) break;
   }
   const auto [low, high] = std::ranges::minmax(expected.values);
-  return most / (high - low);
+  return max_count / (high - low);
 }
 
 constexpr Lens small_lens{.input = {40, 56}};
@@ -61,7 +61,7 @@ TEST_CASE("The graph layers match PyTorch Geometric on a GPU") {
   check_against_geometric({gpu_under_test(), DType::float16}, 1e-2);
 }
 
-TEST_CASE("A replayed dropout draws afresh, and draws what the processor does") {
+TEST_CASE("A replayed dropout draws afresh, and draws what the CPU does") {
   const auto kept_of_three = [](const Device& device) {
     Module module({device});
     module.train();
@@ -101,25 +101,26 @@ TEST_CASE("Replayed training steps give the bits of eager ones" * doctest::test_
   }
 }
 
-TEST_CASE("A predictor on a GPU agrees with the processor's, and its replays with its first run" *
+TEST_CASE("A predictor on a GPU agrees with the CPU's, and its replays with its first run" *
           doctest::test_suite("slow")) {
-  const Image picture = noise_picture(0);
+  const Image input_image = noise_picture(0);
   for (const char* graph : {"grid8", "knn"}) {
-    const DepthMap expected = Predictor(seeded_model(graph, cpu_device(), DType::float32), small_lens).predict(picture);
+    const DepthMap expected =
+        Predictor(seeded_model(graph, cpu_device(), DType::float32), small_lens).predict(input_image);
     for (const DType type : types_under_test()) {
       INFO(text(graph, " in ", type));
       const Predictor predictor(seeded_model(graph, gpu_under_test(), type), small_lens);
-      const DepthMap first = predictor.predict(picture);
+      const DepthMap first = predictor.predict(input_image);
       const double allowed = type == DType::float32 ? 1e-4 : type == DType::float16 ? 0.025 : 0.2;
       CHECK(share_off(first.depth, expected.depth) < allowed);
       CHECK(share_off(first.uncertainty, expected.uncertainty) < allowed);
       CHECK(predictor.predict(noise_picture(1)).depth.values != first.depth.values);
-      CHECK(predictor.predict(picture).depth.values == first.depth.values);
+      CHECK(predictor.predict(input_image).depth.values == first.depth.values);
     }
   }
 }
 
-TEST_CASE("A batch on a GPU gives each picture its own map, with DINOv2 too" * doctest::test_suite("slow")) {
+TEST_CASE("A batch on a GPU gives each image its own map, with DINOv2 too" * doctest::test_suite("slow")) {
   const Image first = noise_picture(0);
   const Image second = noise_picture(1);
   const auto predictor = [](const Device& device) {
@@ -158,10 +159,10 @@ TEST_CASE("A predictor reads and fills device buffers in the caller's stream") {
   using cuda::api;
   const Device gpu = gpu_under_test();
   const Predictor predictor(AnyGraphDepth({.encoder = Encoder::resnet18}, {gpu, DType::float16}), small_lens);
-  const Image picture = noise_picture(0);
-  const std::vector<float> expected = predictor.predict(picture).depth.values;
+  const Image input_image = noise_picture(0);
+  const std::vector<float> expected = predictor.predict(input_image).depth.values;
 
-  const auto from_camera = Tensor<std::uint8_t>::from({std::ssize(picture.pixels)}, picture.pixels, gpu).view();
+  const auto from_camera = Tensor<std::uint8_t>::from({std::ssize(input_image.pixels)}, input_image.pixels, gpu).view();
   const View pixels = Tensor<std::uint8_t>::zeros(from_camera.shape(), gpu).view();
   const View depth = Tensor<float>::zeros({std::ssize(expected)}, gpu).view();
   gpu.backend().synchronize();
@@ -171,7 +172,8 @@ TEST_CASE("A predictor reads and fills device buffers in the caller's stream") {
   std::vector<float> actual(expected.size());
   api.cudaMemcpyAsync(pixels.data(), from_camera.data(), pixels.bytes(), cudaMemcpyDeviceToDevice, stream.get());
   run_in_stream(gpu, stream.get(), [&] {
-    predictor.predict_into({pixels.data<std::uint8_t>(), picture.height, picture.width}, depth.data<float>(), nullptr);
+    predictor.predict_into({pixels.data<std::uint8_t>(), input_image.height, input_image.width}, depth.data<float>(),
+                           nullptr);
   });
   api.cudaMemcpyAsync(actual.data(), depth.data(), depth.bytes(), cudaMemcpyDeviceToHost, stream.get());
   api.cudaStreamSynchronize(stream.get());

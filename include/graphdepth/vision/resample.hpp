@@ -8,12 +8,12 @@
 
 namespace graphdepth {
 
-/// A part of a picture, in pixels from its top left corner.
+/// A part of an image, in pixels from its top left corner.
 struct Region {
   double top, left, height, width;
 };
 
-/// Anti-aliased resizing of a region inside a picture to RGB floats. Prediction and training both use it, so a network
+/// Anti-aliased resizing of a region inside an image to RGB floats. Prediction and training both use it, so a network
 /// sees the same sharpness in each.
 class Resampler {
  public:

@@ -173,10 +173,10 @@ TEST_CASE("cuDNN plans every convolution of every recipe for an H100" * doctest:
       const std::string recipe = text(encoder, " on ", batch, "x", height, "x", width, " in ", type);
       INFO(recipe);
       AnyGraphDepth model = blank_model(encoder, Grid{}, type);
-      const Image picture{height, width, std::vector<std::uint8_t>(height * width * 3)};
+      const Image input_image{height, width, std::vector<std::uint8_t>(height * width * 3)};
       const auto image = Tensor<float>::empty({batch, height, width, 3}, model.device());
       const hosted::Counts counts = counts_of([&, input = Size{height, width}] {
-        Predictor(model, {.input = input}).predict(picture);
+        Predictor(model, {.input = input}).predict(input_image);
         model.train();
         graphdepth_loss(model(image), slice(image, 3, 0, 1)).backward();
       });
@@ -188,16 +188,16 @@ TEST_CASE("cuDNN plans every convolution of every recipe for an H100" * doctest:
   MESSAGE(text(plans, " plans"));
 }
 
-TEST_CASE("Both encoders predict and train in float16 on the cards that people own" * doctest::test_suite("plans")) {
+TEST_CASE("Both encoders predict and train in float16 on the GPUs that people own" * doctest::test_suite("plans")) {
   const hosted::DryRun dry;
-  for (const int card : {hosted::rtx_3060, hosted::orin, hosted::rtx_4090, hosted::t4}) {
+  for (const int profile : {hosted::rtx_3060, hosted::orin, hosted::rtx_4090, hosted::t4}) {
     for (const Encoder encoder : {Encoder::dinov2_small, Encoder::resnet50}) {
-      INFO(text(encoder, " on ", hosted::cards.at(card).name));
-      AnyGraphDepth model = blank_model(encoder, Grid{}, DType::float16, cuda_device({.ordinal = card}));
-      const Image picture{336, 448, std::vector<std::uint8_t>(336 * 448 * 3)};
+      INFO(text(encoder, " on ", hosted::profiles.at(profile).name));
+      AnyGraphDepth model = blank_model(encoder, Grid{}, DType::float16, cuda_device({.ordinal = profile}));
+      const Image input_image{336, 448, std::vector<std::uint8_t>(336 * 448 * 3)};
       const auto image = Tensor<float>::empty({2, 336, 448, 3}, model.device());
       const hosted::Counts counts = counts_of([&] {
-        Predictor(model, {.input = {336, 448}}).predict(picture);
+        Predictor(model, {.input = {336, 448}}).predict(input_image);
         model.train();
         graphdepth_loss(model(image), slice(image, 3, 0, 1)).backward();
       });
@@ -207,7 +207,7 @@ TEST_CASE("Both encoders predict and train in float16 on the cards that people o
   }
 }
 
-TEST_CASE("A transformer block is seven launches, and keeps no scores in memory" * doctest::test_suite("plans")) {
+TEST_CASE("A transformer block is eight launches, and keeps no scores in memory" * doctest::test_suite("plans")) {
   const hosted::DryRun dry;
   const Device gpu = gpu_under_test();
   const Module module({.device = gpu, .type = DType::float16, .random_weights = false});
@@ -217,7 +217,7 @@ TEST_CASE("A transformer block is seven launches, and keeps no scores in memory"
                   filters);
   release_cuda_memory(gpu);
   const Index before = cuda_memory_usage(gpu).reserved;
-  CHECK(counts_of_third([&] { program.run(); }).launches_in_graphs == 7);
+  CHECK(counts_of_third([&] { program.run(); }).launches_in_graphs == 8);
   CHECK(cuda_memory_usage(gpu).peak_reserved - before + program.arena_bytes() < 6 * 769 * 769 * 2);
 }
 

@@ -1,4 +1,4 @@
-// The real cuDNN plans, for a card's profile in place of a handle. Executing a plan follows cuDNN's own account of it,
+// The real cuDNN plans, for a GPU's profile in place of a handle. Executing a plan follows cuDNN's own account of it,
 // so sizes, strides, padding and wiring never come from the code under test.
 #include <algorithm>
 #include <cstring>
@@ -21,23 +21,23 @@ namespace {
 using Json = nlohmann::json;
 using Handle = cudnnBackendDescriptor_t;
 
-Handle profile_of(const CardProfile& card) {
+Handle profile_of(const GpuProfile& gpu) {
   Json profile = Json::parse(R"({"driverVer": 13000, "cudaDeviceId": 0, "pciDeviceId": 0, "isTccDriver": 0,
     "supportCoopLaunch": 1, "warpSize": 32, "maxThreadsPerBlock": 1024, "regsPerBlock": 65536,
     "maxRegistersPerSM": 65536, "maxBlockSize": [1024, 1024, 64], "maxGridSize": [2147483647, 65535, 65535],
     "maxSharedMemoryPerBlock": 49152})");
-  profile.update({{"deviceName", card.name},
-                  {"deviceVer", card.architecture * 10},
-                  {"multiProcessorCount", card.multiprocessors},
-                  {"maxCtasPerSM", card.blocks_per_multiprocessor},
-                  {"maxThreadsPerSM", card.threads_per_multiprocessor},
-                  {"maxSharedMemoryPerBlockOptin", card.shared_kilobytes * 1024},
-                  {"reservedSharedMemoryPerBlock", card.architecture >= 80 ? 1024 : 0},
+  profile.update({{"deviceName", gpu.name},
+                  {"deviceVer", gpu.architecture * 10},
+                  {"multiProcessorCount", gpu.multiprocessors},
+                  {"maxCtasPerSM", gpu.blocks_per_multiprocessor},
+                  {"maxThreadsPerSM", gpu.threads_per_multiprocessor},
+                  {"maxSharedMemoryPerBlockOptin", gpu.shared_kilobytes * 1024},
+                  {"reservedSharedMemoryPerBlock", gpu.architecture >= 80 ? 1024 : 0},
                   {"totalGlobalMem", memory_bytes},
-                  {"l2CacheSize", card.l2_kilobytes * 1024},
-                  {"smClockRateKHz", card.megahertz * 1000},
-                  {"memClockRateKHz", card.memory_megahertz * 1000},
-                  {"memoryBusWidth", card.bus_bits}});
+                  {"l2CacheSize", gpu.l2_kilobytes * 1024},
+                  {"smClockRateKHz", gpu.megahertz * 1000},
+                  {"memClockRateKHz", gpu.memory_megahertz * 1000},
+                  {"memoryBusWidth", gpu.bus_bits}});
   const std::string json = profile.dump();
   Handle made = nullptr;
   cuda::api.cudnnBackendCreateDescriptor(CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR, &made);
@@ -59,7 +59,7 @@ struct Notes {
 
 struct Cudnn {
   cuda::Api real = cuda::api;
-  std::array<Handle, cards.size()> profiles{};
+  std::array<Handle, profiles.size()> descriptors{};
   std::list<cudnnContext> handles;
   std::map<Handle, Notes> notes;
   bool fusing = true;
@@ -130,7 +130,7 @@ class Execution {
   }
 
   static void run(const auto& operation) { run_on(cpu_device(), operation); }
-  /// The processor's float32 goes through Winograd's transforms, which round more than any engine that is accepted.
+  /// The CPU's float32 goes through Winograd's transforms, which round more than any engine that is accepted.
   View dense(const Shape& shape) const {
     return View::allocate(cpu_device(), tensor_cores_ ? DType::float32 : DType::float64, shape);
   }
@@ -200,10 +200,11 @@ class Execution {
 };
 
 template <class T>
-std::vector<T> read(Handle descriptor, cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type, Index most) {
-  std::vector<T> values(most);
-  cudnn->real.cudnnBackendGetAttribute(descriptor, name, type, most, &most, values.data());
-  values.resize(most);
+std::vector<T> read(Handle descriptor, cudnnBackendAttributeName_t name, cudnnBackendAttributeType_t type,
+                    Index max_count) {
+  std::vector<T> values(max_count);
+  cudnn->real.cudnnBackendGetAttribute(descriptor, name, type, max_count, &max_count, values.data());
+  values.resize(max_count);
   return values;
 }
 
@@ -266,7 +267,7 @@ void set_attribute(Handle descriptor, cudnnBackendAttributeName_t name, cudnnBac
                    const void* values) {
   const auto set_profile = [&](cudnnBackendAttributeName_t as) {
     cudnn->real.cudnnBackendSetAttribute(descriptor, as, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1,
-                                         &cudnn->profiles.at(current_gpu()));
+                                         &cudnn->descriptors.at(current_gpu()));
   };
   if (type == CUDNN_TYPE_HANDLE) {
     require((*static_cast<const cudnnHandle_t*>(values))->gpu == current_gpu(),
@@ -289,7 +290,7 @@ NoFusedEngines::~NoFusedEngines() { cudnn->fusing = true; }
 void replace_cudnn_calls() {
   cuda::Api& api = cuda::api;
   cudnn = new Cudnn;
-  std::ranges::transform(cards, cudnn->profiles.begin(), profile_of);
+  std::ranges::transform(profiles, cudnn->descriptors.begin(), profile_of);
 
   api.cudnnCreate.unchecked = [](cudnnHandle_t* handle) {
     return cudnn_call([&] { *handle = &cudnn->handles.emplace_back(cudnnContext{current_gpu()}); });

@@ -35,7 +35,7 @@ auto& states = *new std::array<ThreadState, 1024>;
 auto& shared_memory = *new std::vector<std::byte>;
 constexpr std::size_t async_bytes = 16;
 
-unsigned in_order(unsigned turn, unsigned count) { return order == Order::forward ? turn : count - 1 - turn; }
+unsigned in_order(unsigned lock, unsigned count) { return order == Order::forward ? lock : count - 1 - lock; }
 
 void stop_at(Stop stop) {
   stopped_at = stop;
@@ -54,8 +54,8 @@ void run_thread() {
 /// Gives each of `count` a turn, after which all must have stopped for the same reason.
 Stop in_step(unsigned count, const auto& take_turn) {
   const Stop first = take_turn(in_order(0, count));
-  for (unsigned turn = 1; turn < count; ++turn) {
-    if (take_turn(in_order(turn, count)) == first) continue;
+  for (unsigned lock = 1; lock < count; ++lock) {
+    if (take_turn(in_order(lock, count)) == first) continue;
     threads.clear();
     fail("some threads of block ", blockIdx.x, " skip a barrier or shuffle at which others wait");
   }

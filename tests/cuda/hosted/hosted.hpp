@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "cuda/hosted/cards.hpp"
+#include "cuda/hosted/profiles.hpp"
 #include "graphdepth/core/config.hpp"
 
-/// The CUDA back end with no GPU. A program that links this folder finds the GPUs of cards.hpp: our kernels run on
-/// fibers, cuDNN makes its real plans, and strict doubles stand in for the calls that need a device. Nothing here is
+/// The CUDA back end with no GPU. A program that links this folder finds the GPUs of profiles.hpp: our kernels run on
+/// fibers, cuDNN makes its real plans, and strict mocks stand in for the calls that need a device. Nothing here is
 /// timed.
 namespace graphdepth::hosted {
 
@@ -28,7 +28,7 @@ struct DryRun {
   ~DryRun();
 };
 
-/// While this lives, cuDNN offers no engine that fuses anything into a convolution, as it may on another card.
+/// While this lives, cuDNN offers no engine that fuses anything into a convolution, as it may on another GPU.
 struct NoFusedEngines {
   NoFusedEngines();
   NoFusedEngines(const NoFusedEngines&) = delete;

@@ -7,7 +7,7 @@
 #include "cuda/hosted/hosted.hpp"
 #include "graphdepth/backend/cuda/api.hpp"
 
-// What the doubles of the runtime, cuDNN and cuBLASLt share.
+// What the mocks of the runtime, cuDNN and cuBLASLt share.
 namespace graphdepth::hosted {
 
 std::recursive_mutex& machine_mutex();
@@ -17,7 +17,7 @@ void record_violation(const std::string& rule);
 /// A failure that a real GPU may report, which breaks no rule.
 struct ExpectedFailure {};
 
-/// The body of a double, which calls `require` for each rule. One that is broken is recorded and gives `failure`.
+/// The body of a mock, which calls `require` for each rule. One that is broken is captured and gives `failure`.
 template <class Status>
 Status enforce(Status failure, const std::function<void()>& body) {
   const std::lock_guard lock(machine_mutex());

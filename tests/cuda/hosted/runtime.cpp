@@ -1,4 +1,4 @@
-// Doubles of the CUDA runtime: memory, streams, events and graphs.
+// Mocks of the CUDA runtime: memory, streams, events and graphs.
 #include <algorithm>
 #include <bit>
 #include <cstdio>
@@ -82,7 +82,7 @@ struct Machine {
   Index allocated = 0;
   Counts counts;
   bool dry = false;
-  std::array<CUctx_st, cards.size()> contexts;
+  std::array<CUctx_st, profiles.size()> contexts;
   std::vector<std::string> violations;
 };
 Machine& machine = *new Machine;  // Tensors may be freed while statics are destroyed.
@@ -159,10 +159,10 @@ void copy(void* to, const void* from, Index bytes, cudaMemcpyKind kind, cudaStre
 }
 
 void enqueue_kernel(const cuda::Launch& launch, bool dependent, cudaStream_t stream) {
-  const CardProfile& card = cards.at(usable(stream).gpu);
-  require(!dependent || card.kernels_architecture >= 90, "a dependent launch of code that cannot wait");
-  require(launch.shared_bytes == 0 || card.kernels_architecture >= 80, "a tensor-core kernel runs before sm_80");
-  require(Index{launch.shared_bytes} < card.shared_kilobytes * 1024, "a kernel wants too much shared memory");
+  const GpuProfile& profile = profiles.at(usable(stream).gpu);
+  require(!dependent || profile.kernels_architecture >= 90, "a dependent launch of code that cannot wait");
+  require(launch.shared_bytes == 0 || profile.kernels_architecture >= 80, "a tensor-core kernel runs before sm_80");
+  require(Index{launch.shared_bytes} < profile.shared_kilobytes * 1024, "a kernel wants too much shared memory");
   require(launch.blocks_across > 0 && launch.blocks_across < 1U << 31 && launch.blocks_down > 0 &&
               launch.blocks_down < 1U << 16 && launch.threads > 0 && launch.threads <= 1024 && launch.threads % 32 == 0,
           "a grid of ", launch.blocks_across, " by ", launch.blocks_down, " blocks of ", launch.threads, " threads");
@@ -198,17 +198,17 @@ void wait_on_host(const CUevent_st& moment) {
 
 void replace_device_calls() {
   cuda::Api& api = cuda::api;
-  api.cudaGetDeviceCount.unchecked = [](int* count) { return call([&] { *count = cards.size(); }); };
+  api.cudaGetDeviceCount.unchecked = [](int* count) { return call([&] { *count = profiles.size(); }); };
   api.cudaGetDeviceProperties.unchecked = [](cudaDeviceProp* properties, int gpu) {
     return call([&] {
       std::strcpy(properties->name, "hosted");
-      properties->major = cards.at(gpu).architecture / 10;
-      properties->minor = cards.at(gpu).architecture % 10;
-      properties->multiProcessorCount = cards.at(gpu).multiprocessors;
+      properties->major = profiles.at(gpu).architecture / 10;
+      properties->minor = profiles.at(gpu).architecture % 10;
+      properties->multiProcessorCount = profiles.at(gpu).multiprocessors;
     });
   };
   api.cudaFuncGetAttributes.unchecked = [](cudaFuncAttributes* attributes, const void*) {
-    attributes->ptxVersion = cards.at(current).kernels_architecture;
+    attributes->ptxVersion = profiles.at(current).kernels_architecture;
     return attributes->ptxVersion > 0 ? cudaSuccess : cudaErrorNoKernelImageForDevice;
   };
   api.cudaSetDevice.unchecked = [](int gpu) { return call([&] { machine.contexts.at(current = gpu).exists = true; }); };

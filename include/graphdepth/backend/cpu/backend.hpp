@@ -16,7 +16,7 @@ namespace graphdepth::cpu {
 template <class Target, bool with_double, class Kernel>
 auto for_type(DType type, const Kernel& kernel) {
   if constexpr (with_double) {
-    if (type == DType::float64) return kernel(exact::Target{});
+    if (type == DType::float64) return kernel(f64::Target{});
   }
   require(type == DType::float32, "the CPU does not compute in ", type, " here; use float32");
   return kernel(Target{});
@@ -79,40 +79,40 @@ class InferenceKernels : public Backend {
   }
 };
 
-/// Small layers, such as the one that gives the metres, cost little time and would cost the most accuracy. In a deeper
-/// one than any network has, integer sums could overflow.
-inline bool worth_rounding(const View& weight) {
+/// Small layers, such as an output head, take little time and would lose the most accuracy. Above a K of 65,536 the
+/// integer sums could overflow.
+inline bool should_quantize(const View& weight) {
   return weight.dtype() == DType::float32 && weight.size() >= 4096 && weight.shape().elements(1) <= 1 << 16;
 }
-inline bool worth_rounding(const op::Attention& call) {
+inline bool should_quantize(const op::Attention& call) {
   const Index keys = call.key.dim(1);
   return call.key.dtype() == DType::float32 && keys >= 64 && std::max(keys, call.key.dim(2)) <= 1 << 16;
 }
 
-/// Multiplies in a narrow format, `AsInt8` or `AsBfloat16`.
+/// Multiplies in a low-precision format, `AsInt8` or `AsBfloat16`.
 template <class Target, class Format>
-class NarrowKernels final : public InferenceKernels<Target, false> {
+class LowpKernels final : public InferenceKernels<Target, false> {
   using Float = InferenceKernels<Target, false>;
 
  public:
   using Float::run;
   void run(const op::Conv2d& call) override {
-    if (!worth_rounding(call.weight)) return Float::run(call);
+    if (!should_quantize(call.weight)) return Float::run(call);
     const auto filter = call.prepared ? call.prepared : prepare(call.weight);
-    require(static_cast<const Panels&>(*filter).rounding == Format::rounding,
+    require(static_cast<const Panels&>(*filter).weight_format == Format::weight_format,
             "conv2d: another device prepared this filter");
-    convolve(Target{}, Format{}, call, static_cast<const NarrowFilter&>(*filter));
+    convolve(Target{}, Format{}, call, static_cast<const LowpWeights&>(*filter));
   }
   void run(const op::Attention& call) override {
-    if constexpr (Format::rounding == Rounding::int8 && has_integer_products) {
-      if (worth_rounding(call)) return compute(Target{}, Format{}, call);
+    if constexpr (Format::weight_format == WeightFormat::int8 && has_integer_dot) {
+      if (should_quantize(call)) return compute(Target{}, Format{}, call);
     }
     Float::run(call);
   }
 
   std::shared_ptr<const op::PackedWeights> prepare(const View& weight) override {
-    if (!worth_rounding(weight)) return Float::prepare(weight);
-    return std::make_shared<NarrowFilter>(round_filter(Target{}, Format{}, weight));
+    if (!should_quantize(weight)) return Float::prepare(weight);
+    return std::make_shared<LowpWeights>(quantize_weights(Target{}, Format{}, weight));
   }
 };
 
@@ -126,7 +126,8 @@ class TrainingKernels : public TrainingBackend {
   static void dispatch(const op::DropoutMask& call) {
     require(call.y.dtype() == acc_type(call.y.dtype()), "the CPU does not compute in ", call.y.dtype(),
             "; use float32");
-    call.y.dtype() == DType::float64 ? dropout_mask<double>(call) : dropout_mask<float>(call);
+    if (call.y.dtype() == DType::float64) return dropout_mask<double>(call);
+    dropout_mask<float>(call);
   }
   static void dispatch(const op::RegressionLoss& call) { loss(call); }
   static void dispatch(const op::RegressionLossGradient& call) { loss(call); }
@@ -140,7 +141,8 @@ class TrainingKernels : public TrainingBackend {
   }
   template <class Call>
   static void loss(const Call& call) {
-    call.depth.dtype() == DType::float64 ? depth_loss<double>(call) : depth_loss<float>(call);
+    if (call.depth.dtype() == DType::float64) return regression_loss<double>(call);
+    regression_loss<float>(call);
   }
 };
 
@@ -153,10 +155,12 @@ class Bfloat16TrainingKernels final : public TrainingKernels<Target> {
  public:
   using Float::run;
   void run(const op::Conv2dInputGradient& call) override {
-    worth_rounding(call.weight) ? compute(Target{}, AsBfloat16{}, call) : Float::run(call);
+    if (!should_quantize(call.weight)) return Float::run(call);
+    compute(Target{}, AsBfloat16{}, call);
   }
   void run(const op::Conv2dWeightGradient& call) override {
-    worth_rounding(call.dweight) ? compute(Target{}, AsBfloat16{}, call) : Float::run(call);
+    if (!should_quantize(call.dweight)) return Float::run(call);
+    compute(Target{}, AsBfloat16{}, call);
   }
 };
 

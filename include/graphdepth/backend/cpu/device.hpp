@@ -8,25 +8,25 @@
 
 namespace graphdepth {
 
-/// `baseline` is what every processor of the architecture has: NEON on 64-bit Arm, SSE2 on x86-64.
+/// `baseline` is what every CPU of the architecture has: NEON on 64-bit Arm, SSE2 on x86-64.
 enum class InstructionSet : std::uint8_t { baseline, avx2, avx512 };
 
-/// Those that this processor runs, the fastest last.
+/// Those that this CPU runs, the fastest last.
 GRAPHDEPTH_COMPILED std::vector<InstructionSet> available_instruction_sets();
 
-/// The processor, for inference and training in float32 and, more slowly, float64.
+/// The CPU, for inference and training in float32 and, more slowly, float64.
 GRAPHDEPTH_COMPILED Device cpu_device();
 GRAPHDEPTH_COMPILED Device cpu_device(InstructionSet instructions);
 
-/// The processor, for float32 inference alone. A program that uses only this one links no training kernels.
+/// The CPU, for float32 inference alone. A program that uses only this one links no training kernels.
 GRAPHDEPTH_COMPILED Device cpu_inference_device();
 
-/// The processor, for a `Predictor` or a `Program` whose convolutions round their weights to 8 bits and their inputs to
+/// The CPU, for a `Predictor` or a `Program` whose convolutions round their weights to 8 bits and their inputs to
 /// 8 or 16. It is faster and holds a quarter of the weights' memory, and needs no calibration. Tensors stay float32.
 GRAPHDEPTH_COMPILED Device cpu_int8_device();
 GRAPHDEPTH_COMPILED Device cpu_int8_device(InstructionSet instructions);
 
-/// The processor, for inference and training whose convolutions and linear layers round their operands to bfloat16.
+/// The CPU, for inference and training whose convolutions and linear layers round their operands to bfloat16.
 /// Tensors and sums stay float32. It throws unless `cpu_has_bfloat16()`.
 GRAPHDEPTH_COMPILED Device cpu_bfloat16_device();
 GRAPHDEPTH_COMPILED bool cpu_has_bfloat16();
@@ -35,7 +35,7 @@ GRAPHDEPTH_COMPILED bool cpu_has_bfloat16();
 GRAPHDEPTH_COMPILED void set_cpu_threads(int count);
 GRAPHDEPTH_COMPILED int cpu_threads();
 
-/// The memory behind the processor's tensors.
+/// The memory behind the CPU's tensors.
 GRAPHDEPTH_COMPILED CachingAllocator& cpu_allocator();
 
 }  // namespace graphdepth

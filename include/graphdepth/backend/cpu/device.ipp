@@ -10,7 +10,7 @@ enum class Use : std::uint8_t { everything, inference, int8 };
 
 template <class Target, Use use>
 Device device_of(const char* name) {
-  using Inference = std::conditional_t<use == Use::int8, NarrowKernels<Target, AsInt8>,
+  using Inference = std::conditional_t<use == Use::int8, LowpKernels<Target, AsInt8>,
                                        InferenceKernels<Target, use == Use::everything>>;
   static auto* const inference = new Inference;
   if constexpr (use == Use::everything) {
@@ -35,7 +35,7 @@ inline InstructionSet fastest_instruction_set() {
 
 template <Use use>
 Device device_with(InstructionSet instructions) {
-  require(instructions <= fastest_instruction_set(), "this processor lacks ",
+  require(instructions <= fastest_instruction_set(), "this CPU lacks ",
           instructions == InstructionSet::avx2 ? "AVX2" : "AVX-512");
 #if defined(__x86_64__)
   if (instructions == InstructionSet::avx512) return device_of<avx512::Target, use>("cpu (AVX-512)");
@@ -89,12 +89,12 @@ GRAPHDEPTH_COMPILED bool cpu_has_bfloat16() {
 GRAPHDEPTH_COMPILED Device cpu_bfloat16_device() {
 #ifdef __x86_64__
   if (cpu_has_bfloat16()) {
-    static auto* const inference = new cpu::NarrowKernels<cpu::avx512::Target, cpu::AsBfloat16>;
+    static auto* const inference = new cpu::LowpKernels<cpu::avx512::Target, cpu::AsBfloat16>;
     static auto* const training = new cpu::Bfloat16TrainingKernels<cpu::avx512::Target>;
     return {"cpu (AVX-512)", cpu::HostMemory::instance(), *inference, training};
   }
 #endif
-  fail("this processor has no bfloat16 products (AVX-512 BF16); use float32, or int8 to predict");
+  fail("this CPU has no bfloat16 products (AVX-512 BF16); use float32, or int8 to predict");
 }
 
 GRAPHDEPTH_COMPILED void set_cpu_threads(int count) {

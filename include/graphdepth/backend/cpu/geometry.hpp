@@ -37,13 +37,13 @@ struct Tap {
   Index down, right;
 };
 
-/// The left operand of a convolution seen as a matrix product, with no copy: the row of an output pixel is `depth`
+/// Implicit im2col, the left operand of a convolution as a GEMM: the row of an output pixel is `k_size`
 /// values at each tap's input pixel.
 template <class Real>
-struct Patches {
+struct Im2col {
   const Real* data = nullptr;
   Grid inputs{}, outputs{};
-  Index depth = 0, pixel_stride = 0, depth_stride = 1;
+  Index k_size = 0, pixel_stride = 0, k_stride = 1;
   Tap stride{1, 1};
   std::vector<Tap> taps{};
   Buffer<Real> zeros{};   ///< Stands for padding.
@@ -57,22 +57,22 @@ struct Patches {
   Index tap_count() const { return std::ssize(taps); }
 
   /// The rows of a plain matrix.
-  [[gnu::noinline]] static Patches of_matrix(const Real* matrix, Index rows, Index columns, Index row_stride,
-                                             Index column_stride) {
+  [[gnu::noinline]] static Im2col of_matrix(const Real* matrix, Index rows, Index columns, Index row_stride,
+                                            Index column_stride) {
     return {matrix, {1, 1, rows}, {1, 1, rows}, columns, row_stride, column_stride, {1, 1}, {{0, 0}}};
   }
 
   /// The patches of a map with no taps yet.
-  [[gnu::noinline]] static Patches over(const View& map, const Grid& outputs, Tap stride) {
+  [[gnu::noinline]] static Im2col over(const View& map, const Grid& outputs, Tap stride) {
     const Index channels = map.dim(3);
     return {map.data<Real>(), Grid::of(map), outputs, channels, channels, 1, stride, {}, Buffer<Real>::zeros(channels)};
   }
 
-  [[gnu::noinline]] static Patches of_window(const View& map, const Window& window, const Grid& outputs) {
+  [[gnu::noinline]] static Im2col of_window(const View& map, const Window& window, const Grid& outputs) {
     const auto& [rows, columns] = window;
-    Patches patches = over(map, outputs, {rows.stride, columns.stride});
-    // A photo's three channels make a very short inner loop, so a whole row of the window becomes one tap.
-    const bool joined = patches.depth < 16 && columns.size > 1 && columns.dilation == 1;
+    Im2col patches = over(map, outputs, {rows.stride, columns.stride});
+    // An image's three channels make a very short inner loop, so a whole row of the window becomes one tap.
+    const bool joined = patches.k_size < 16 && columns.size > 1 && columns.dilation == 1;
     if (joined) patches.join_columns(columns);
     for (Index r = 0; r < rows.size; ++r) {
       for (Index s = 0; s < (joined ? 1 : columns.size); ++s) {
@@ -84,8 +84,8 @@ struct Patches {
 
  private:
   void join_columns(const WindowAxis& columns) {
-    const Index line = inputs.width * depth;
-    const Index margin = columns.padding * depth;
+    const Index line = inputs.width * k_size;
+    const Index margin = columns.padding * k_size;
     padded = Buffer<Real>(inputs.images * inputs.height * (line + 2 * margin));
     parallel_for(inputs.images * inputs.height, line, [&](Index begin, Index end) {
       for (Index row = begin; row < end; ++row) {
@@ -95,23 +95,23 @@ struct Patches {
     });
     data = padded.data();
     inputs.width += 2 * columns.padding;
-    depth *= columns.size;
-    zeros = Buffer<Real>::zeros(depth);
+    k_size *= columns.size;
+    zeros = Buffer<Real>::zeros(k_size);
   }
 };
 
-/// Where a product's rows go, and what happens to them on the way: y = relu?(sum * gain? + bias? + addend?).
+/// A GEMM's epilogue and where its rows go: y = relu?(sum * scale? + bias? + addend?).
 template <class Real>
-struct Destination {
+struct Epilogue {
   Real* y;
   Index columns;
-  const Real *gain = nullptr, *bias = nullptr;
+  const Real *scale = nullptr, *bias = nullptr;
   const Real* addend = nullptr;  ///< Laid out as y, and may be y.
   bool relu = false;
   Grid grid{};  ///< Of y. Output pixel (i, j) is its pixel origin + (i, j) * stride.
   Tap origin{0, 0}, stride{1, 1};
 
-  [[gnu::noinline]] static Destination of(const op::Conv2d& call) {
+  [[gnu::noinline]] static Epilogue of(const op::Conv2d& call) {
     return {.y = call.y.data<Real>(),
             .columns = call.y.dim(3),
             .bias = call.bias.data<Real>(),
@@ -125,32 +125,32 @@ struct Destination {
   }
 };
 
-/// A product's right operand as it is stored: element (tap, k, column) is at
-/// data[tap_offsets[tap] + k * depth_stride + column * column_stride], and one of those strides is 1.
+/// A GEMM's right operand as it is stored: element (tap, k, column) is at
+/// data[tap_offsets[tap] + k * k_stride + column * column_stride], and one of those strides is 1.
 template <class Real>
 struct Weights {
   const Real* data;
-  Index depth, columns, depth_stride, column_stride;
+  Index k_size, columns, k_stride, column_stride;
   std::vector<Index> tap_offsets{0};
 };
 
-enum class Rounding : std::uint8_t { none, int8, bfloat16 };
+enum class WeightFormat : std::uint8_t { none, int8, bfloat16 };
 
 /// A right operand in panels of a few vectors' width.
 struct Panels : op::PackedWeights {
   Index panel_width = 0;
-  Rounding rounding = Rounding::none;
+  WeightFormat weight_format = WeightFormat::none;
 };
 
 template <class Real>
 struct Packed : Panels {
-  Buffer<Real> panels;  ///< [panel][tap][depth][columns of the panel]
+  Buffer<Real> panels;  ///< [panel][tap][k][columns of the panel]
   Index panel_size = 0;
 };
 
 /// How each output of a bilinear resize blends its inputs, along one axis.
 template <class Real>
-[[gnu::noinline]] Buffer<kernels::LerpTaps<Real>> blends(Index inputs, Index outputs) {
+[[gnu::noinline]] Buffer<kernels::LerpTaps<Real>> lerp_taps(Index inputs, Index outputs) {
   Buffer<kernels::LerpTaps<Real>> table(outputs);
   for (Index i = 0; i < outputs; ++i) table[i] = kernels::LerpTaps<Real>::of(i, inputs, outputs);
   return table;

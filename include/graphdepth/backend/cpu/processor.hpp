@@ -5,7 +5,7 @@
 namespace graphdepth::cpu {
 
 /// Treats denormal numbers as zero on this thread while it lives. Trained networks hold many, in dead channels, and
-/// each one costs some processors a hundred cycles.
+/// each one costs some CPUs a hundred cycles.
 class FlushDenormals {
  public:
   FlushDenormals() : saved_(mode()) { set_mode(saved_ | flush); }
@@ -36,9 +36,9 @@ class FlushDenormals {
 
 /// Whether the kernels have an instruction that multiplies integers faster than floats.
 #if defined(__x86_64__)
-inline constexpr bool has_integer_products = true;
+inline constexpr bool has_integer_dot = true;
 #else
-inline constexpr bool has_integer_products = false;
+inline constexpr bool has_integer_dot = false;
 #endif
 
 /// AMD's third-level cache streams nearly as fast as the second, so there larger blocks, which repeat less work, win.

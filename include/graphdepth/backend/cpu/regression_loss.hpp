@@ -19,7 +19,7 @@ kernels::DepthLossPixels<Real> loss_pixels(const Call& call) {
 }
 
 template <class Real>
-void depth_loss(const op::RegressionLoss& call) {
+void regression_loss(const op::RegressionLoss& call) {
   struct Sums {
     double total, valid;
   };
@@ -42,7 +42,7 @@ void depth_loss(const op::RegressionLoss& call) {
 }
 
 template <class Real>
-void depth_loss(const op::RegressionLossGradient& call) {
+void regression_loss(const op::RegressionLossGradient& call) {
   const auto pixels = loss_pixels<Real>(call);
   const Real scale = *call.dtotal.data<Real>();
   Real* const ddepth = call.ddepth.data<Real>();

@@ -1,7 +1,7 @@
 #pragma once
 
 // Compiles the one kernel source once for each instruction set, each in a namespace of its own. Whatever the kernels
-// include comes first, so that no shared function is compiled with instructions that the processor may lack.
+// include comes first, so that no shared function is compiled with instructions that the CPU may lack.
 
 #include <algorithm>
 #include <cmath>
@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "graphdepth/backend/cpu/geometry.hpp"
-#include "graphdepth/backend/cpu/narrow_filter.hpp"
+#include "graphdepth/backend/cpu/lowp_weights.hpp"
 #include "graphdepth/backend/cpu/strided.hpp"
 #include "graphdepth/backend/cpu/winograd_split.hpp"
 #include "graphdepth/backend/kernels/adam.hpp"
@@ -22,7 +22,7 @@
 #include "graphdepth/ops/list.hpp"
 
 #define GRAPHDEPTH_ELEMENT [[gnu::always_inline]] inline
-#define GRAPHDEPTH_PRAGMA(words) _Pragma(#words)
+#define GRAPHDEPTH_PRAGMA(tokens) _Pragma(#tokens)
 #ifdef __clang__
 #define GRAPHDEPTH_UNROLL _Pragma("unroll")
 #define GRAPHDEPTH_BEGIN_TARGET(features) \
@@ -34,7 +34,7 @@
 #define GRAPHDEPTH_END_TARGET _Pragma("GCC pop_options")
 #endif
 
-#define GRAPHDEPTH_TARGET exact
+#define GRAPHDEPTH_TARGET f64
 #define GRAPHDEPTH_REAL_BYTES 8
 #define GRAPHDEPTH_VECTOR_BYTES 16
 #define GRAPHDEPTH_VECTOR_REGISTERS 16

@@ -21,7 +21,8 @@ struct WinogradSplit {
     const Index width = std::min(columns, ceil_div(panels, groups) * panel);
     chunks = std::min(ceil_div(tiles, std::min(max_tiles, max_sums / width)), ceil_div(tiles, tile_rows));
 
-    // A few tasks must share out evenly. Each further group repeats the inputs' transform, each chunk the filters'.
+    // A few tasks must divide evenly among the threads. Each further group repeats the inputs' transform, each chunk
+    // the filters'.
     const Index threads = thread_pool().threads();
     while (groups * chunks % threads != 0 && groups * chunks < 4 * threads) {
       const bool tall = tiles / chunks >= 2 * tile_rows;

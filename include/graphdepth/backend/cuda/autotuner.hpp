@@ -35,7 +35,7 @@ class Autotuner {
   /// The number of the fastest candidate. `run` launches one, which may read `output`; its contents are kept.
   int choose(const std::string& problem, int candidates, const View& output, const std::function<void(int)>& run) {
     if (candidates < 2) return 0;
-    const std::string key = text(gpu_.card().name, ", cuDNN ", api.cudnnGetVersion.unchecked(), ", cuBLASLt ",
+    const std::string key = text(gpu_.properties().name, ", cuDNN ", api.cudnnGetVersion.unchecked(), ", cuBLASLt ",
                                  api.cublasLtGetVersion.unchecked(), ": ", candidates, " for ", problem);
     if (const auto found = choices_.find(key); found != choices_.end()) return std::min(found->second, candidates - 1);
     if (gpu_.is_capturing()) return 0;
@@ -53,24 +53,25 @@ class Autotuner {
  private:
   /// Timed as a graph, since a small layer takes less time than its eager launch. Infinite if it fails.
   double seconds_of(const std::function<void()>& work, const GraphPool& pool) {
-    double least = std::numeric_limits<double>::infinity();
+    double best_seconds = std::numeric_limits<double>::infinity();
     try {
       work();
     } catch (const Error&) {
-      return least;
+      return best_seconds;
     }
     const Gpu::Capture capture = gpu_.capture_with(pool.allocator(), [&] {
       for (int repeat = 0; repeat < 8; ++repeat) work();
     });
-    if (!capture.graph) return least;
+    if (!capture.graph) return best_seconds;
     const auto graph = create<GraphExec>(api.cudaGraphInstantiate, capture.graph.get(), 0);
     for (int round = 0; round < 4; ++round) {
       const auto start = std::chrono::steady_clock::now();
       api.cudaGraphLaunch(graph.get(), gpu_.stream());
       api.cudaStreamSynchronize(gpu_.stream());
-      least = std::min(least, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+      best_seconds =
+          std::min(best_seconds, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
     }
-    return least;
+    return best_seconds;
   }
 
   void append(const std::string& line) const {

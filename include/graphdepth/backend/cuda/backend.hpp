@@ -6,7 +6,7 @@
 
 #include "graphdepth/backend/cuda/attention.hpp"
 #include "graphdepth/backend/cuda/convolutions.hpp"
-#include "graphdepth/backend/cuda/nearest_neighbours.hpp"
+#include "graphdepth/backend/cuda/knn.hpp"
 #include "graphdepth/backend/cuda/replay.hpp"
 #include "graphdepth/ops/dispatching_backend.hpp"
 

@@ -8,11 +8,12 @@
 
 namespace graphdepth::cuda {
 
-/// Sends each convolution, in any direction, to a kernel of ours, to cuBLASLt or to cuDNN.
+/// Sends each convolution, in any direction, to cuBLASLt or cuDNN, or to our implicit GEMM where tuning finds it
+/// faster.
 class Convolutions {
  public:
-  Convolutions(Gpu& gpu, Autotuner& autotuner, Gemm& products, bool tf32)
-      : gpu_(gpu), autotuner_(autotuner), gemm_(products), cudnn_(gpu, autotuner, tf32) {}
+  Convolutions(Gpu& gpu, Autotuner& autotuner, Gemm& gemm, bool tf32)
+      : gpu_(gpu), autotuner_(autotuner), gemm_(gemm), cudnn_(gpu, autotuner, tf32) {}
 
   std::shared_ptr<const op::PackedWeights> prepare(const View& weight) {
     auto filter = std::make_shared<Filter>();
@@ -24,16 +25,16 @@ class Convolutions {
   void run(op::Conv2d call) {
     if (call.prepared) call.weight = static_cast<const Filter&>(*call.prepared).weight;
     if (call.weight.dim(3) > call.x.dim(3)) call.x = pad_channels(gpu_, call.x);
-    if (!suits_implicit_gemm(call)) return run_in_library(call);
+    if (!autotuner_.is_enabled() || !suits_implicit_gemm(call)) return run_in_library(call);
 
-    const std::vector<GemmTiling> tilings =
-        rank_gemm_tilings(call.y.rows(), call.y.dim(3), call.weight.shape().elements(1), gpu_.card().multiprocessors);
+    const std::vector<GemmTiling> tilings = rank_gemm_tilings(
+        call.y.rows(), call.y.dim(3), call.weight.shape().elements(1), gpu_.properties().multiprocessors);
     with_aligned(gpu_, {&call.x, &call.weight, &call.bias, &call.residual}, {&call.y}, [&] {
       const auto launch = [&](int candidate) {
-        if (candidate == std::ssize(tilings)) return run_in_library(call);
-        convolve_by_implicit_gemm(gpu_, call, tilings[candidate]);
+        if (candidate == 0) return run_in_library(call);
+        convolve_by_implicit_gemm(gpu_, call, tilings[candidate - 1]);
       };
-      launch(autotuner_.is_enabled() ? autotuner_.choose(key_of(call), int(tilings.size()) + 1, call.y, launch) : 0);
+      launch(autotuner_.choose(key_of(call), int(tilings.size()) + 1, call.y, launch));
     });
   }
 
@@ -62,7 +63,7 @@ class Convolutions {
   }
 
   bool has_implicit_gemm(const View& weight) const {
-    return gpu_.card().has_mma && size_of(weight.dtype()) == 2 && weight.dim(0) % gemm_channels == 0;
+    return gpu_.properties().has_mma && size_of(weight.dtype()) == 2 && weight.dim(0) % gemm_channels == 0;
   }
 
   bool suits_implicit_gemm(const op::Conv2d& call) const {

@@ -65,7 +65,7 @@ class CudnnConvolutions {
   void execute(const ConvolutionProblem& problem, const Operands& operands, OperandId output) {
     require(try_execute(problem, operands, output), "convolve: cuDNN has no deterministic ", problem.type,
             " engine on this GPU for input ", problem.x, " and weights ", problem.weight,
-            problem.type == DType::bfloat16 ? "; cards before Ampere have no bfloat16, so try float16" : "");
+            problem.type == DType::bfloat16 ? "; GPUs before Ampere have no bfloat16, so try float16" : "");
   }
 
   bool try_execute(const ConvolutionProblem& problem, Operands operands, OperandId output) {

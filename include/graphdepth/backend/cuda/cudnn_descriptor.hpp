@@ -55,17 +55,18 @@ class Descriptor {
   bool try_finalize() const { return api.cudnnBackendFinalize.unchecked(get()) == CUDNN_STATUS_SUCCESS; }
 
   template <class T>
-  std::vector<T> read(Name name, std::int64_t most = 32) const {
-    std::vector<T> values(most);
-    values.resize(fetch(name, tag_of(T{}), most, values.data()));
+  std::vector<T> read(Name name, std::int64_t max_count = 32) const {
+    std::vector<T> values(max_count);
+    values.resize(fetch(name, tag_of(T{}), max_count, values.data()));
     return values;
   }
 
   /// cuDNN writes these into descriptors that the caller has made.
-  std::vector<Descriptor> read_parts(Name name, cudnnBackendDescriptorType_t type, std::int64_t most) const {
+  std::vector<Descriptor> read_parts(Name name, cudnnBackendDescriptorType_t type, std::int64_t max_count) const {
     std::vector<Descriptor> parts;
-    while (std::ssize(parts) < most) parts.emplace_back(type).state_->parts.push_back(*this);
-    parts.erase(parts.begin() + fetch(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, most, handles(parts).data()), parts.end());
+    while (std::ssize(parts) < max_count) parts.emplace_back(type).state_->parts.push_back(*this);
+    parts.erase(parts.begin() + fetch(name, CUDNN_TYPE_BACKEND_DESCRIPTOR, max_count, handles(parts).data()),
+                parts.end());
     return parts;
   }
 
@@ -85,10 +86,10 @@ class Descriptor {
     return all;
   }
 
-  std::int64_t fetch(Name name, cudnnBackendAttributeType_t tag, std::int64_t most, void* values) const {
+  std::int64_t fetch(Name name, cudnnBackendAttributeType_t tag, std::int64_t max_count, void* values) const {
     std::int64_t count = 0;
-    api.cudnnBackendGetAttribute(get(), name, tag, most, &count, values);
-    return std::min(count, most);
+    api.cudnnBackendGetAttribute(get(), name, tag, max_count, &count, values);
+    return std::min(count, max_count);
   }
 
   std::shared_ptr<State> state_ = std::make_shared<State>();

@@ -26,10 +26,10 @@ bool cuda_available(int ordinal = 0);
 /// A GPU, for inference and training in float32, float16 and bfloat16.
 Device cuda_device(const CudaOptions& options = {});
 
-/// Cards before Ampere have not.
+/// False before Ampere.
 bool cuda_has_bfloat16(const Device& device);
 
-/// Calls `work`, and makes what it does on `device` take its turn in the caller's `stream`: after what the stream holds
+/// Calls `work`, and orders what it does on `device` in the caller's `stream`: after what the stream holds
 /// now, and before what it is given later. The host does not wait.
 void run_in_stream(const Device& device, CUstream_st* stream, const std::function<void()>& work);
 

@@ -27,7 +27,7 @@ struct OpenDevices {
 
 bool cuda_available(int ordinal) {
   try {
-    cuda::require_card(ordinal);
+    cuda::require_gpu(ordinal);
     return true;
   } catch (const Error&) {
     return false;
@@ -38,10 +38,10 @@ Device cuda_device(const CudaOptions& options) {
   static auto& open = *new cuda::OpenDevices;  // Never destroyed: a static tensor may outlive any static here.
   const auto& [ordinal, tf32, cache_memory, tuning_file] = options;
   const std::lock_guard lock(open.mutex);
-  const cuda::Card card = cuda::require_card(ordinal);
+  const cuda::Properties properties = cuda::require_gpu(ordinal);
   const cuda::CurrentGpu current(ordinal);
-  cuda::Gpu& gpu = open.gpus.try_emplace({ordinal, cache_memory}, ordinal, card, cache_memory).first->second;
-  const std::string name = text("cuda:", ordinal, " (", card.name, tf32 ? ", TF32)" : ")");
+  cuda::Gpu& gpu = open.gpus.try_emplace({ordinal, cache_memory}, ordinal, properties, cache_memory).first->second;
+  const std::string name = text("cuda:", ordinal, " (", properties.name, tf32 ? ", TF32)" : ")");
   return open.backends.try_emplace({&gpu, tf32, tuning_file}, gpu, name, tf32, tuning_file).first->second.device();
 }
 
@@ -74,7 +74,7 @@ void device_wait_stream(const Device& device, CUstream_st* stream) {
   cuda::order(stream, gpu.stream());
 }
 
-bool cuda_has_bfloat16(const Device& device) { return cuda::gpu_of(device).card().has_bfloat16; }
+bool cuda_has_bfloat16(const Device& device) { return cuda::gpu_of(device).properties().has_bfloat16; }
 
 CudaMemoryUsage cuda_memory_usage(const Device& device) { return cuda::gpu_of(device).usage(); }
 

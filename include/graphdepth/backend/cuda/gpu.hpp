@@ -7,15 +7,15 @@
 #include <utility>
 #include <vector>
 
-#include "graphdepth/backend/cuda/card.hpp"
 #include "graphdepth/backend/cuda/device.hpp"
 #include "graphdepth/backend/cuda/downloader.hpp"
+#include "graphdepth/backend/cuda/properties.hpp"
 #include "graphdepth/backend/cuda/uploader.hpp"
 #include "graphdepth/util/caching_allocator.hpp"
 
 namespace graphdepth::cuda {
 
-/// One GPU's stream and memory. All work takes its turn in that stream, so a block can be handed out again as soon as
+/// One GPU's stream and memory. All work is ordered in that stream, so a block can be handed out again as soon as
 /// the host lets go of it.
 class Gpu final : public Memory, public Queue {
  public:
@@ -29,8 +29,8 @@ class Gpu final : public Memory, public Queue {
     CurrentGpu current_;
   };
 
-  Gpu(int ordinal, Card card, bool cache_memory)
-      : ordinal_(ordinal), card_(std::move(card)), cache_memory_(cache_memory) {
+  Gpu(int ordinal, Properties properties, bool cache_memory)
+      : ordinal_(ordinal), properties_(std::move(properties)), cache_memory_(cache_memory) {
     const Lock lock(*this);
     stream_ = make_stream();
     capture_stream_ = make_stream();
@@ -72,7 +72,7 @@ class Gpu final : public Memory, public Queue {
   }
 
   int ordinal() const { return ordinal_; }
-  const Card& card() const { return card_; }
+  const Properties& properties() const { return properties_; }
 
   void release_unused() {
     const std::lock_guard lock(mutex_);
@@ -89,10 +89,10 @@ class Gpu final : public Memory, public Queue {
     usage_.peak_reserved = usage_.reserved;
   }
 
-  // The rest is for the thread whose turn it is.
+  // The rest is for the thread that holds the `Lock`.
 
   cudaStream_t stream() const { return (capturing_ ? capture_stream_ : stream_).get(); }
-  void launch(const Launch& launch) override { api.launch(launch, card_.has_dependent_launch, stream()); }
+  void launch(const Launch& launch) override { api.launch(launch, properties_.has_dependent_launch, stream()); }
   unsigned* counters() override { return static_cast<unsigned*>(counters_.get()); }
   bool is_capturing() const { return capturing_; }
   bool is_in_replayable() const { return pool_ != nullptr; }
@@ -104,7 +104,7 @@ class Gpu final : public Memory, public Queue {
   }
 
   struct Capture {
-    Recording graph;  ///< Null if the capture was invalidated.
+    Graph graph;  ///< Null if the capture was invalidated.
     std::vector<std::shared_ptr<void>> retained;
   };
 
@@ -127,12 +127,12 @@ class Gpu final : public Memory, public Queue {
       run_with(pool, work);
     } catch (...) {
       end();
-      const Recording discarded(captured);
+      const Graph discarded(captured);
       throw;
     }
     if (const cudaError_t status = end(); status != cudaErrorStreamCaptureInvalidated)
       api.cudaStreamEndCapture.check(status);
-    return {Recording(captured), std::move(retained_)};
+    return {Graph(captured), std::move(retained_)};
   }
 
   /// Any thread of the host invalidates a capture by calling `cudaDeviceSynchronize`.
@@ -185,11 +185,11 @@ class Gpu final : public Memory, public Queue {
   };
 
   int ordinal_;
-  Card card_;
+  Properties properties_;
   bool cache_memory_;
   std::recursive_mutex mutex_;  ///< Taken before any allocator's.
   CudaMemoryUsage usage_;
-  Stream stream_, capture_stream_;  ///< Both last, since a cuDNN handle remembers its latest stream.
+  Stream stream_, capture_stream_;  ///< Neither is ever replaced, since a cuDNN handle remembers its latest stream.
   CachingAllocator* pool_ = nullptr;
   bool capturing_ = false;
   std::vector<Block> postponed_;

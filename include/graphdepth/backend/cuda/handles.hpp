@@ -26,7 +26,7 @@ Owner create(const auto& entry, auto... arguments) {
 
 using Stream = Owned<cudaStream_t, &Api::cudaStreamDestroy>;
 using Event = Owned<cudaEvent_t, &Api::cudaEventDestroy>;
-using Recording = Owned<cudaGraph_t, &Api::cudaGraphDestroy>;
+using Graph = Owned<cudaGraph_t, &Api::cudaGraphDestroy>;
 using GraphExec = Owned<cudaGraphExec_t, &Api::cudaGraphExecDestroy>;
 
 inline Stream make_stream() { return create<Stream>(api.cudaStreamCreateWithFlags, cudaStreamNonBlocking); }

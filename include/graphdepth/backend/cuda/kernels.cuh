@@ -9,7 +9,7 @@
 #include "graphdepth/backend/cuda/kernels/elementwise.cuh"
 #include "graphdepth/backend/cuda/kernels/flash_attention.cuh"
 #include "graphdepth/backend/cuda/kernels/implicit_gemm.cuh"
-#include "graphdepth/backend/cuda/kernels/nearest.cuh"
+#include "graphdepth/backend/cuda/kernels/knn.cuh"
 #include "graphdepth/backend/cuda/kernels/neighbour_mean.cuh"
 #include "graphdepth/backend/cuda/kernels/pool.cuh"
 #include "graphdepth/backend/cuda/kernels/reduce.cuh"

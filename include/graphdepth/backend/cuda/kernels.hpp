@@ -16,7 +16,7 @@ GRAPHDEPTH_TRAINING_OPERATIONS(GRAPHDEPTH_DECLARE_LAUNCHER)
 /// To ask the driver whether it can run them.
 const void* any_kernel();
 
-// These need `Card::has_mma`, a 16-bit type, and operands that start on 16 bytes.
+// These need `Properties::has_mma`, a 16-bit type, and operands that start on 16 bytes.
 
 inline constexpr Index flash_head_size = 64;
 void run_flash_attention(Queue& queue, const op::Attention& call, Index multiprocessors);
@@ -39,7 +39,7 @@ struct PixelPairs {
   View products;  ///< float32 [images, queries, pixels]: the dot products of their features
   View lengths;   ///< Squared, of every pixel of the batch.
   Index first_image, first_query;
-  float doubt;  ///< How far |a|^2 + |b|^2 - 2 a.b can be off, as a share of |a|^2 + |b|^2.
+  float error_bound;  ///< How far |a|^2 + |b|^2 - 2 a.b can be off, as a fraction of |a|^2 + |b|^2.
 };
 
 /// Writes the queries' lists.

@@ -11,9 +11,9 @@ namespace graphdepth::cuda {
 /// Attention as cuBLASLt's products over tiles of queries, whose weights are float32.
 class TiledAttention {
  public:
-  TiledAttention(Queue& queue, Gemm& products, const View& query, const View& key, const View& value, Index heads)
+  TiledAttention(Queue& queue, Gemm& gemm, const View& query, const View& key, const View& value, Index heads)
       : queue_(queue),
-        gemm_(products),
+        gemm_(gemm),
         heads_(heads),
         query_(by_head(query)),
         key_(by_head(key)),
@@ -36,7 +36,7 @@ class TiledAttention {
     for (Index first = 0; first < query_.dim(1); first += tile_) {
       const View weights = weights_from(first);
       gemm_.multiply(transposed(narrowed(weights)), tile_of(dy, first), dvalue, {first > 0 ? dvalue : View()});
-      const View dscores = narrowed(through_softmax(weights, dot_products(tile_of(dy, first), value_)));
+      const View dscores = narrowed(softmax_backward(weights, dot_products(tile_of(dy, first), value_)));
       gemm_.multiply(transposed(dscores), tile_of(query_, first), dkey, {first > 0 ? dkey : View()});
       gemm_.multiply(dscores, key_, tile_of(dquery, first));
     }
@@ -92,14 +92,14 @@ class TiledAttention {
     return weights;
   }
 
-  View through_softmax(const View& weights, View gradient) const {
+  View softmax_backward(const View& weights, View gradient) const {
     const View weighted = like(weights, DType::float32);
     const View expected = View::allocate(weights.device(), DType::float32, weights.shape().with(2, 1));
     run(queue_, op::Elementwise{.function = ElementwiseOp::multiply, .a = gradient, .b = weights, .y = weighted});
     run(queue_, op::Reduce{Reduction::sum, weighted.reshaped({weights.rows(), weights.dim(2), 1}),
                            expected.reshaped({weights.rows(), 1})});
-    const View spread = expected.broadcast(weights.shape());
-    run(queue_, op::Elementwise{ElementwiseOp::softmax_gradient, gradient, weights, spread, gradient});
+    const View expanded = expected.broadcast(weights.shape());
+    run(queue_, op::Elementwise{ElementwiseOp::softmax_gradient, gradient, weights, expanded, gradient});
     scale(gradient);
     return gradient;
   }

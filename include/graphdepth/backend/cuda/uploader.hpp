@@ -12,7 +12,7 @@
 namespace graphdepth::cuda {
 
 /// Uploads that cross the bus while earlier kernels still run. Each piece goes through a ring of pinned slots, on a
-/// stream of its own, to a ring on the device; only the quick copy from there takes its turn among the kernels.
+/// stream of its own, to a ring on the device; only the quick copy from there is ordered among the kernels.
 class Uploader {
  public:
   static constexpr Index slot_bytes = Index{4} << 20, slot_count = 16, ring_bytes = slot_bytes * slot_count;
@@ -23,7 +23,7 @@ class Uploader {
     for (Event& event : emptied_) event = make_event();
   }
 
-  void upload(void* device, const void* host, Index bytes, cudaStream_t in_turn) {
+  void upload(void* device, const void* host, Index bytes, cudaStream_t compute_stream) {
     const std::lock_guard lock(mutex_);
     for (Index done = 0; done < bytes; done += slot_bytes, slot_ = (slot_ + 1) % slot_count) {
       const Index length = std::min(slot_bytes, bytes - done);
@@ -32,9 +32,10 @@ class Uploader {
       api.cudaEventSynchronize(emptied_[slot_].get());
       std::memcpy(pinned, static_cast<const std::byte*>(host) + done, length);
       api.cudaMemcpyAsync(landed, pinned, length, cudaMemcpyHostToDevice, stream_.get());
-      order(stream_.get(), in_turn, arrived_);
-      api.cudaMemcpyAsync(static_cast<std::byte*>(device) + done, landed, length, cudaMemcpyDeviceToDevice, in_turn);
-      api.cudaEventRecord(emptied_[slot_].get(), in_turn);
+      order(stream_.get(), compute_stream, arrived_);
+      api.cudaMemcpyAsync(static_cast<std::byte*>(device) + done, landed, length, cudaMemcpyDeviceToDevice,
+                          compute_stream);
+      api.cudaEventRecord(emptied_[slot_].get(), compute_stream);
     }
   }
 

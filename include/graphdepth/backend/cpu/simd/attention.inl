@@ -19,10 +19,10 @@ class AttentionHead {
         heads_(heads),
         stride_(odd_lines(size)),
         key_rows_(round_up(keys, tile_rows) + 1) {
-    const Index turned_size = round_up(size, lanes) * panel;
-    turned_ = task_scratch<Real>(turned_size + round_up(tile_queries, tile_rows) * stride_ +
+    const Index transposed_size = round_up(size, lanes) * panel;
+    transposed_ = task_scratch<Real>(transposed_size + round_up(tile_queries, tile_rows) * stride_ +
                                  key_rows_ * ((2 + spare_sums) * stride_ + (1 + spare_tables) * tile_queries));
-    tile_ = turned_ + turned_size;
+    tile_ = transposed_ + transposed_size;
     rows_ = tile_ + round_up(tile_queries, tile_rows) * stride_;
     tables_ = rows(2 + spare_sums);
   }
@@ -42,17 +42,17 @@ class AttentionHead {
   }
 
   /// table = the dot products of `rows` and `count` tokens.
-  [[gnu::noinline]] void compare(const Real* rows, const Real* tokens, Index count, Real* table) const {
+  [[gnu::noinline]] void dot_products(const Real* rows, const Real* tokens, Index count, Real* table) const {
     for (Index c = 0; c < count; c += panel) {
       const Index columns = std::min(panel, count - c);
-      pack_by_columns(tokens + c * heads_ * size, heads_ * size, size, columns, turned_);
-      multiply({rows, stride_, 1, turned_, panel, table + c, tile_queries, keys, columns, size, false});
+      pack_by_columns(tokens + c * heads_ * size, heads_ * size, size, columns, transposed_);
+      gemm({rows, stride_, 1, transposed_, panel, table + c, tile_queries, keys, columns, size, false});
     }
   }
 
   /// Fills table 0 with the weights that `count` queries give the keys.
-  [[gnu::noinline]] void weigh(const Real* query, Index count) const {
-    compare(rows(0), query, count, table(0));
+  [[gnu::noinline]] void softmax(const Real* query, Index count) const {
+    dot_products(rows(0), query, count, table(0));
     for (Index c = 0; c < count; c += lanes) {
       Real* const first = table(0) + c;
       Real* const end = first + keys * tile_queries;
@@ -64,34 +64,34 @@ class AttentionHead {
         store(row, weight);
         sum += weight;
       }
-      const Value share = 1 / sum;
-      for (Real* row = first; row < end; row += tile_queries) store(row, load(row) * share);
+      const Value inverse_sum = 1 / sum;
+      for (Real* row = first; row < end; row += tile_queries) store(row, load(row) * inverse_sum);
     }
   }
 
   /// For each of `count` queries, the sum of `rows` weighted by its column of `table`.
-  void mix_keys(const Real* table, const Real* rows, Index count, Real* to) const {
-    multiply({table, 1, tile_queries, rows, stride_, tile_, stride_, count, size, keys, false});
+  void weighted_sum_over_keys(const Real* table, const Real* rows, Index count, Real* to) const {
+    gemm({table, 1, tile_queries, rows, stride_, tile_, stride_, count, size, keys, false});
     scatter(tile_, count, to);
   }
 
   /// For each key, the sum of `count` tokens weighted by its row of `table`.
-  void mix_queries(const Real* table, const Real* tokens, Index count, Real* sums, bool accumulate) const {
+  void weighted_sum_over_queries(const Real* table, const Real* tokens, Index count, Real* sums, bool accumulate) const {
     gather(tokens, count, tile_);
-    multiply({table, tile_queries, 1, tile_, stride_, sums, stride_, keys, size, count, accumulate});
+    gemm({table, tile_queries, 1, tile_, stride_, sums, stride_, keys, size, count, accumulate});
   }
 
   const Index queries, keys, size;
   const Real scale;
 
  private:
-  [[gnu::noinline]] static void multiply(const BlockProduct<>& product) {
+  [[gnu::noinline]] static void gemm(const BlockGemm<>& product) {
     Prefetch nothing{reinterpret_cast<const char*>(product.a)};
     product(nothing);
   }
 
   Index heads_, stride_, key_rows_;
-  Real *turned_, *tile_, *rows_, *tables_;
+  Real *transposed_, *tile_, *rows_, *tables_;
 };
 
 inline void compute(Target /*tag*/, const op::Attention& call) {
@@ -107,14 +107,14 @@ inline void compute(Target /*tag*/, const op::Attention& call) {
         head.gather(head.at(call.key, number, 0), head.keys, head.rows(0));
         head.gather(head.at(call.value, number, 0), head.keys, head.rows(1));
       }
-      head.weigh(head.at(call.query, number, first), count);
-      head.mix_keys(head.table(0), head.rows(1), count, head.at(call.y, number, first));
+      head.softmax(head.at(call.query, number, first), count);
+      head.weighted_sum_over_keys(head.table(0), head.rows(1), count, head.at(call.y, number, first));
     }
   });
 }
 
 /// Turns table 1 from the gradient of the weights in table 0 into that of the dot products.
-inline void through_softmax(const AttentionHead& head, Index count) {
+inline void softmax_backward(const AttentionHead& head, Index count) {
   const Index end = head.keys * AttentionHead::tile_queries;
   const Real* const weights = head.table(0);
   Real* const gradient = head.table(1);
@@ -136,12 +136,12 @@ inline void compute(Target /*tag*/, const op::AttentionGradient& call) {
         const Index count = std::min(AttentionHead::tile_queries, head.queries - first);
         const Real* const query = head.at(call.query, number, first);
         const Real* const dy = head.at(call.dy, number, first);
-        head.weigh(query, count);
-        head.mix_queries(head.table(0), dy, count, head.rows(3), first > 0);
-        head.compare(head.rows(1), dy, count, head.table(1));
-        through_softmax(head, count);
-        head.mix_queries(head.table(1), query, count, head.rows(2), first > 0);
-        head.mix_keys(head.table(1), head.rows(0), count, head.at(call.dquery, number, first));
+        head.softmax(query, count);
+        head.weighted_sum_over_queries(head.table(0), dy, count, head.rows(3), first > 0);
+        head.dot_products(head.rows(1), dy, count, head.table(1));
+        softmax_backward(head, count);
+        head.weighted_sum_over_queries(head.table(1), query, count, head.rows(2), first > 0);
+        head.weighted_sum_over_keys(head.table(1), head.rows(0), count, head.at(call.dquery, number, first));
       }
       head.scatter(head.rows(2), head.keys, head.at(call.dkey, number, 0));
       head.scatter(head.rows(3), head.keys, head.at(call.dvalue, number, 0));

@@ -30,13 +30,13 @@ inline Value erf(Value x) { return Value{std::erf(x[0]), std::erf(x[1])}; }
 GRAPHDEPTH_ELEMENT Value floats_of(Mask integers) { return __builtin_convertvector(integers, Value); }
 
 /// x within its bounds, or NaN.
-GRAPHDEPTH_ELEMENT Value bounded_to(Value x, Real least, Real most) {
+GRAPHDEPTH_ELEMENT Value bounded_to(Value x, Real low, Real high) {
 #if GRAPHDEPTH_VECTOR_BYTES == 64
-  asm("vminps %0, %2, %0\n\tvmaxps %0, %1, %0" : "+&v"(x) : "v"(splat(least)), "v"(splat(most)));
+  asm("vminps %0, %2, %0\n\tvmaxps %0, %1, %0" : "+&v"(x) : "v"(splat(low)), "v"(splat(high)));
   return x;
 #else
-  const Value capped = x < most ? x : splat(most);
-  return Value(Mask(capped > least ? capped : splat(least)) | nan(x));
+  const Value capped = x < high ? x : splat(high);
+  return Value(Mask(capped > low ? capped : splat(low)) | nan(x));
 #endif
 }
 

@@ -33,7 +33,7 @@ inline void compute(Target /*tag*/, const op::BatchNorm& call) {
 }
 
 struct RowMoments {
-  Real mean, inverse_deviation;
+  Real mean, inverse_std;
 };
 
 [[gnu::noinline]] inline RowMoments row_moments(const Real* x, Index width, double epsilon) {
@@ -64,8 +64,8 @@ inline void compute(Target /*tag*/, const op::LayerNorm& call) {
       if (at + width < end * width) next = row_moments(x + at + width, width, epsilon);
       for (Index c = 0; c < width; c += lanes) {
         const Index n = width - c;
-        const Value standard = (load(x + at + c, n) - row.mean) * row.inverse_deviation;
-        store(y + at + c, standard * load(scale + c, n) + load(shift + c, n), n);
+        const Value xhat = (load(x + at + c, n) - row.mean) * row.inverse_std;
+        store(y + at + c, xhat * load(scale + c, n) + load(shift + c, n), n);
       }
     }
   });

@@ -80,32 +80,32 @@ inline void compute(Target /*tag*/, const op::BatchNormGradient& call) {
   Real* const masked = dresidual != nullptr ? dresidual : y != nullptr ? dx : nullptr;
   const Buffer<double> sums = channel_sums(rows, channels, [=](Index row, Index c, Index n) {
     const Index at = row * channels + c;
-    const Value slope = y != nullptr ? relu_gradient(load(dy + at, n), load(y + at, n)) : load(dy + at, n);
-    if (masked != nullptr) store(masked + at, slope, n);
-    return TwoValues{slope, slope * (load(x + at, n) - load(mean + c, n))};
+    const Value gradient = y != nullptr ? relu_gradient(load(dy + at, n), load(y + at, n)) : load(dy + at, n);
+    if (masked != nullptr) store(masked + at, gradient, n);
+    return TwoValues{gradient, gradient * (load(x + at, n) - load(mean + c, n))};
   });
 
   const Buffer<Real> gains = norm_gains(call.variance, call.scale, call.epsilon);
-  const Buffer<Real> tilts = norm_gains(call.variance, {}, call.epsilon);
-  const Buffer<Real> levels(channels);
+  const Buffer<Real> means_dy_xhat = norm_gains(call.variance, {}, call.epsilon);
+  const Buffer<Real> means_dy(channels);
   Real* const dscale = call.dscale.data<Real>();
   Real* const dshift = call.dshift.data<Real>();
-  const double share = call.batch_statistics ? 1 / double(rows) : 0;
+  const double inverse_count = call.batch_statistics ? 1 / double(rows) : 0;
   for (Index c = 0; c < channels; ++c) {
-    const double inverse_deviation = tilts[c];
+    const double inverse_std = means_dy_xhat[c];
     dshift[c] = Real(sums[2 * c]);
-    dscale[c] = Real(sums[2 * c + 1] * inverse_deviation);
-    levels[c] = Real(sums[2 * c] * share);
-    tilts[c] = Real(sums[2 * c + 1] * inverse_deviation * inverse_deviation * share);
+    dscale[c] = Real(sums[2 * c + 1] * inverse_std);
+    means_dy[c] = Real(sums[2 * c] * inverse_count);
+    means_dy_xhat[c] = Real(sums[2 * c + 1] * inverse_std * inverse_std * inverse_count);
   }
-  const Real* const slopes = masked != nullptr ? masked : dy;
+  const Real* const gradients = masked != nullptr ? masked : dy;
   parallel_for(
-      rows, channels, [=, gain = gains.data(), level = levels.data(), tilt = tilts.data()](Index begin, Index end) {
+      rows, channels, [=, gain = gains.data(), mean_dy = means_dy.data(), mean_dy_xhat = means_dy_xhat.data()](Index begin, Index end) {
         for (Index at = begin * channels; at < end * channels; at += channels) {
           for (Index c = 0; c < channels; c += lanes) {
             const Index n = channels - c;
-            const Value trend = load(level + c, n) + load(tilt + c, n) * (load(x + at + c, n) - load(mean + c, n));
-            store(dx + at + c, (load(slopes + at + c, n) - trend) * load(gain + c, n), n);
+            const Value correction = load(mean_dy + c, n) + load(mean_dy_xhat + c, n) * (load(x + at + c, n) - load(mean + c, n));
+            store(dx + at + c, (load(gradients + at + c, n) - correction) * load(gain + c, n), n);
           }
         }
       });
@@ -125,25 +125,25 @@ inline void compute(Target /*tag*/, const op::LayerNormGradient& call) {
     for (Index row = begin; row < end; ++row) {
       if (row + 1 < end) of[row + 1] = row_moments(x + (row + 1) * width, width, epsilon);
       const RowMoments moment = of[row];
-      const auto standard_at = [&](Index c, Index n) {
-        return (load(x + row * width + c, n) - moment.mean) * moment.inverse_deviation;
+      const auto xhat_at = [&](Index c, Index n) {
+        return (load(x + row * width + c, n) - moment.mean) * moment.inverse_std;
       };
-      const auto slope = [&](Index c, Index n) { return load(dy + row * width + c, n) * load(scale + c, n); };
+      const auto gradient = [&](Index c, Index n) { return load(dy + row * width + c, n) * load(scale + c, n); };
       TwoValues sums{};
       for (Index c = 0; c < width; c += lanes) {
-        sums = {sums.first + slope(c, width - c), sums.second + slope(c, width - c) * standard_at(c, width - c)};
+        sums = {sums.first + gradient(c, width - c), sums.second + gradient(c, width - c) * xhat_at(c, width - c)};
       }
-      const Real level = across_lanes(Reduction::sum, sums.first) / Real(width);
-      const Real tilt = across_lanes(Reduction::sum, sums.second) / Real(width);
+      const Real mean_dy = across_lanes(Reduction::sum, sums.first) / Real(width);
+      const Real mean_dy_xhat = across_lanes(Reduction::sum, sums.second) / Real(width);
       for (Index c = 0; c < width; c += lanes) {
         const Index n = width - c;
-        store(dx + row * width + c, (slope(c, n) - level - tilt * standard_at(c, n)) * moment.inverse_deviation, n);
+        store(dx + row * width + c, (gradient(c, n) - mean_dy - mean_dy_xhat * xhat_at(c, n)) * moment.inverse_std, n);
       }
     }
   });
   const Buffer<double> sums = channel_sums(rows, width, [=, of = moments.data()](Index row, Index c, Index n) {
-    const Value slope = load(dy + row * width + c, n);
-    return TwoValues{slope, slope * (load(x + row * width + c, n) - of[row].mean) * of[row].inverse_deviation};
+    const Value gradient = load(dy + row * width + c, n);
+    return TwoValues{gradient, gradient * (load(x + row * width + c, n) - of[row].mean) * of[row].inverse_std};
   });
   Real* const dscale = call.dscale.data<Real>();
   Real* const dshift = call.dshift.data<Real>();

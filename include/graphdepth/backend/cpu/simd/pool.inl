@@ -66,18 +66,18 @@ inline void compute(Target /*tag*/, const op::PoolGradient& call) {
   Real* const dx = call.dx.data<Real>();
   const Window window = call.window;
   const bool average = call.pooling == Pooling::average;
-  const auto add_share = [=](Real* to, Index from, int tap) {
+  const auto add_gradient = [=](Real* to, Index from, int tap) {
     for (Index c = 0; c < channels; c += lanes) {
       const Index n = channels - c;
-      Value share = load(dy + from + c, n);
+      Value gradient = load(dy + from + c, n);
       if (average) {
-        share /= Real(window.taps());
+        gradient /= Real(window.taps());
       } else {
         Bytes taps{};
         n >= lanes ? std::memcpy(&taps, winners + from + c, lanes) : std::memcpy(&taps, winners + from + c, n);
-        share = widened(taps) == tap ? share : Value{};
+        gradient = widened(taps) == tap ? gradient : Value{};
       }
-      store(to + c, load(to + c, n) + share, n);
+      store(to + c, load(to + c, n) + gradient, n);
     }
   };
   // A thread owns whole rows of dx, so it may add into them in any pattern.
@@ -91,7 +91,7 @@ inline void compute(Target /*tag*/, const op::PoolGradient& call) {
           for (Index s = 0; s < window.columns.size; ++s) {
             const Index column = window.columns.input(x, s);
             if (column < 0 || column >= inputs.width) continue;
-            add_share(dx + row * line + column * channels, outputs.index(row / inputs.height, y, x) * channels,
+            add_gradient(dx + row * line + column * channels, outputs.index(row / inputs.height, y, x) * channels,
                       int(r * window.columns.size + s));
           }
         }

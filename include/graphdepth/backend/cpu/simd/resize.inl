@@ -25,7 +25,7 @@ inline void compute(Target /*tag*/, const op::Resize& call) {
   const Real* const x = call.x.data<Real>();
   const Real* const skip = call.skip.data<Real>();
   Real* const y = call.y.data<Real>();
-  const auto across = blends<Real>(inputs.width, outputs.width);
+  const auto across = lerp_taps<Real>(inputs.width, outputs.width);
   parallel_for(outputs.images * outputs.height, outputs.width * (channels + skipped),
                [=, columns = across.data()](Index begin, Index end) {
                  Real* const between = task_scratch<Real>(line);
@@ -55,7 +55,7 @@ inline void compute(Target /*tag*/, const op::ResizeGradient& call) {
   const Index stride = call.dy.dim(3);
   const Real* const dy = call.dy.data<Real>();
   Real* const dx = call.dx.data<Real>();
-  const auto across = blends<Real>(inputs.width, outputs.width);
+  const auto across = lerp_taps<Real>(inputs.width, outputs.width);
   const Index line = outputs.width * channels;
   parallel_for(inputs.images * inputs.height, 4 * line, [=, columns = across.data()](Index begin, Index end) {
     Real* const between = task_scratch<Real>(line);

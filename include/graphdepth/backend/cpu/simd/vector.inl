@@ -86,7 +86,7 @@ GRAPHDEPTH_ELEMENT void store(Real* to, Value v, Index count) {
   __builtin_expect(count >= lanes, 1) ? store(to, v) : store_part(to, v, count);
 }
 
-/// The last vector overlaps the one before, since a masked store takes some processors twenty times as long.
+/// The last vector overlaps the one before, since a masked store takes some CPUs twenty times as long.
 GRAPHDEPTH_ELEMENT void copy_row(Real* to, const Real* from, Index count) {
   if (count < lanes) return store_part(to, load_part(from, count), count);
   for (Index i = 0; i < count - lanes; i += lanes) store(to + i, load(from + i));

@@ -61,9 +61,9 @@ void segment_reduce(Queue& queue, const Packing& packing, Reduction reduction, c
   SegmentReduce<Term> job{term,          reduction,     matrix.offsets.data<int>(),
                           int(y.dim(0)), int(channels), partials.data<float>(),
                           y.data(),      true};
-  sweep(queue, packing, chunks, channels, job);
+  for_each_channel_pack(queue, packing, chunks, channels, job);
   job.is_first_pass = false;
-  sweep(queue, packing, y.dim(0), channels, job);
+  for_each_channel_pack(queue, packing, y.dim(0), channels, job);
 }
 
 struct WeightedMessage {

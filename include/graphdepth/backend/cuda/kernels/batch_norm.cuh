@@ -24,11 +24,11 @@ struct BatchStatistics {
 #pragma unroll 4
     for (const int row : rows) {
       const auto values = format.load(x, row * channels + channel);
-      const float share = __fdividef(1, ++count);
+      const float weight = __fdividef(1, ++count);
       for (int i = 0; i < Format::lanes; ++i) {
         const float deviation = values[i] - totals[i].mean;
         totals[i].count = count;
-        totals[i].mean += deviation * share;
+        totals[i].mean += deviation * weight;
         totals[i].squared_deviations += deviation * (values[i] - totals[i].mean);
       }
     }
@@ -36,17 +36,17 @@ struct BatchStatistics {
 
   __device__ Total merge(const Total& a, const Total& b) const {
     if (a.count == 0 || b.count == 0) return a.count == 0 ? b : a;
-    const float share = __fdividef(b.count, a.count + b.count);
+    const float weight = __fdividef(b.count, a.count + b.count);
     const float apart = b.mean - a.mean;
-    return {a.count + b.count, a.mean + apart * share,
-            a.squared_deviations + b.squared_deviations + apart * apart * a.count * share};
+    return {a.count + b.count, a.mean + apart * weight,
+            a.squared_deviations + b.squared_deviations + apart * apart * a.count * weight};
   }
 
   __device__ void finish(int channel, const Total& total) const {
-    const float spread = total.squared_deviations / float(row_count);
+    const float biased_variance = total.squared_deviations / float(row_count);
     mean[channel] = total.mean;
-    variance[channel] = spread;
-    kernels::update_running_statistics(total.mean, spread, row_count, momentum, running_mean[channel],
+    variance[channel] = biased_variance;
+    kernels::update_running_statistics(total.mean, biased_variance, row_count, momentum, running_mean[channel],
                                        running_variance[channel]);
   }
 };
@@ -60,23 +60,23 @@ void run(Queue& queue, const op::BatchStatistics& call) {
 }
 
 /// Each channel's statistics, as the kernels that use them see them.
-struct Standardiser {
+struct ChannelStatistics {
   const float *mean, *variance, *scale;
   float epsilon;
 
   template <class Call>
-  static Standardiser of(const Call& call) {
+  static ChannelStatistics of(const Call& call) {
     return {call.mean.template data<float>(), call.variance.template data<float>(), call.scale.template data<float>(),
             float(call.epsilon)};
   }
-  __device__ float inverse_spread(int channel) const { return rsqrtf(variance[channel] + epsilon); }
-  __device__ float gain(int channel) const { return scale[channel] * inverse_spread(channel); }
+  __device__ float inverse_std(int channel) const { return rsqrtf(variance[channel] + epsilon); }
+  __device__ float gain(int channel) const { return scale[channel] * inverse_std(channel); }
 };
 
-struct Normalize {
+struct BatchNorm {
   const void *x, *residual;
   void* y;
-  Standardiser norm;
+  ChannelStatistics norm;
   const float* shift;
   int channels;
   bool relu;
@@ -104,19 +104,19 @@ struct Normalize {
 };
 
 void run(Queue& queue, const op::BatchNorm& call) {
-  sweep(queue, Packing::of({call.x, call.residual, call.y}), call.x.rows(), call.x.dim(-1),
-        Normalize{call.x.data(), call.residual.data(), call.y.data(), Standardiser::of(call), call.shift.data<float>(),
-                  int(call.x.dim(-1)), call.relu});
+  for_each_channel_pack(queue, Packing::of({call.x, call.residual, call.y}), call.x.rows(), call.x.dim(-1),
+                        BatchNorm{call.x.data(), call.residual.data(), call.y.data(), ChannelStatistics::of(call),
+                                  call.shift.data<float>(), int(call.x.dim(-1)), call.relu});
 }
 
 /// The two passes of the gradient: totals over the rows, which are the parameters' gradients, and then each element.
-struct NormalizeGradient : Sums<float, 2> {
+struct BatchNormGradient : Sums<float, 2> {
   const void *dy, *x, *y;
   void *dx, *dresidual;
-  Standardiser norm;
+  ChannelStatistics norm;
   float *dscale, *dshift;
   int channels;
-  float row_share;  ///< How much one row moves the statistics: 1 / rows, or 0 if they are constants.
+  float inverse_count;  ///< How much one row moves the statistics: 1 / rows, or 0 if they are constants.
 
   template <class Format>
   __device__ typename Format::Floats before_relu(Format format, int at) const {
@@ -143,17 +143,17 @@ struct NormalizeGradient : Sums<float, 2> {
 
   __device__ void finish(int channel, const Total& total) const {
     dshift[channel] = total[0];
-    dscale[channel] = total[1] * norm.inverse_spread(channel);
+    dscale[channel] = total[1] * norm.inverse_std(channel);
   }
 
   template <class Format>
   __device__ void operator()(Format format, int channel, Steps rows) const {
-    typename Format::Floats mean, gain, through_mean, through_variance;
+    typename Format::Floats mean, gain, mean_dy, mean_dy_xhat;
     for (int i = 0; i < Format::lanes; ++i) {
       mean[i] = norm.mean[channel + i];
       gain[i] = norm.gain(channel + i);
-      through_mean[i] = dshift[channel + i] * row_share;
-      through_variance[i] = dscale[channel + i] * row_share * norm.inverse_spread(channel + i);
+      mean_dy[i] = dshift[channel + i] * inverse_count;
+      mean_dy_xhat[i] = dscale[channel + i] * inverse_count * norm.inverse_std(channel + i);
     }
     for (const int row : rows) {
       const int at = row * channels + channel;
@@ -161,7 +161,7 @@ struct NormalizeGradient : Sums<float, 2> {
       auto gradient = before_relu(format, at);
       if (dresidual != nullptr) format.store(dresidual, at, gradient);
       for (int i = 0; i < Format::lanes; ++i) {
-        if (row_share != 0) gradient[i] -= through_mean[i] + through_variance[i] * (inputs[i] - mean[i]);
+        if (inverse_count != 0) gradient[i] -= mean_dy[i] + mean_dy_xhat[i] * (inputs[i] - mean[i]);
         gradient[i] *= gain[i];
       }
       format.store(dx, at, gradient);
@@ -172,19 +172,19 @@ struct NormalizeGradient : Sums<float, 2> {
 void run(Queue& queue, const op::BatchNormGradient& call) {
   const View& x = call.x;
   const Packing packing = Packing::of({x, call.dy, call.y, call.dx, call.dresidual});
-  const NormalizeGradient job{{},
+  const BatchNormGradient job{{},
                               call.dy.data(),
                               x.data(),
                               call.y.data(),
                               call.dx.data(),
                               call.dresidual.data(),
-                              Standardiser::of(call),
+                              ChannelStatistics::of(call),
                               call.dscale.data<float>(),
                               call.dshift.data<float>(),
                               int(x.dim(-1)),
                               call.batch_statistics ? 1 / float(x.rows()) : 0};
   total_columns(queue, x.device(), packing, {1, x.rows(), x.dim(-1)}, job);
-  sweep(queue, packing, x.rows(), x.dim(-1), job);
+  for_each_channel_pack(queue, packing, x.rows(), x.dim(-1), job);
 }
 
 }  // namespace graphdepth::cuda

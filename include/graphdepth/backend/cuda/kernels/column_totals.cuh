@@ -19,25 +19,25 @@ struct ColumnTotals : BodyDefaults {
   Job job;
   Format format;
   int rows, packs;
-  int width;  ///< A block's threads stand this many abreast, a power of two.
+  int width;  ///< Threads across a block, a power of two.
   Totals* partials;
   unsigned* arrivals;
 
   __device__ void operator()() const {
     const int pack = int(blockIdx.x * width + threadIdx.x % width);
     const int down = int(threadIdx.x / width);
-    const int depth = block_threads / width;
+    const int height = block_threads / width;
     const int splits = int(gridDim.y);
     const bool inside = pack < packs;
 
     Totals totals = Totals::filled(job.none());
-    if (inside) job.add(format, pack * lanes, Steps(int(blockIdx.y) * depth + down, rows, splits * depth), totals);
+    if (inside) job.add(format, pack * lanes, Steps(int(blockIdx.y) * height + down, rows, splits * height), totals);
     merge_into_top_row(totals);
     if (splits > 1) {
       if (inside && down == 0) partials[blockIdx.y * packs + pack] = totals;
       if (!arrived_last(arrivals)) return;
       totals = Totals::filled(job.none());
-      for (const int split : Steps(down, inside ? splits : 0, depth)) merge(totals, partials[split * packs + pack]);
+      for (const int split : Steps(down, inside ? splits : 0, height)) merge(totals, partials[split * packs + pack]);
       merge_into_top_row(totals);
     }
     if (!inside || down != 0) return;
@@ -50,15 +50,15 @@ struct ColumnTotals : BodyDefaults {
   }
 
   __device__ void merge_into_top_row(Totals& totals) const {
-    __shared__ Total handed[lanes][block_threads];
+    __shared__ Total staged[lanes][block_threads];
     const int thread = int(threadIdx.x);
     for (int half = block_threads / 2; half >= width; half /= 2) {
       if (thread >= half && thread < 2 * half) {
-        for (int i = 0; i < lanes; ++i) handed[i][thread] = totals[i];
+        for (int i = 0; i < lanes; ++i) staged[i][thread] = totals[i];
       }
       __syncthreads();
       if (thread < half) {
-        for (int i = 0; i < lanes; ++i) totals[i] = job.merge(totals[i], handed[i][thread + half]);
+        for (int i = 0; i < lanes; ++i) totals[i] = job.merge(totals[i], staged[i][thread + half]);
       }
     }
   }
@@ -67,14 +67,14 @@ struct ColumnTotals : BodyDefaults {
 /// `shape` is [outer, rows, inner]; its columns are numbered through outer and inner together.
 template <class Choice, class Job>
 void total_columns(Queue& queue, const Device& device, const Choice& choice, const Shape& shape, const Job& job) {
-  constexpr Index columns_abreast = 64;  // at least a 128-byte line of memory
+  constexpr Index min_columns = 64;  // at least a 128-byte line of memory
   constexpr Index min_rows_per_thread = 4;
   const Index rows = shape[1];
   const Index max_threads_down = std::max<Index>(2 * rows - 1, 1);
   with_format(choice, [&](auto format) {
     using Body = ColumnTotals<Job, decltype(format)>;
     Index width = 1;
-    while (width * Body::lanes < std::min(shape[2], columns_abreast) || block_threads / width > max_threads_down)
+    while (width * Body::lanes < std::min(shape[2], min_columns) || block_threads / width > max_threads_down)
       width *= 2;
     const Index packs = shape[0] * shape[2] / Body::lanes;
     const Index tiles = ceil_div(packs, width);

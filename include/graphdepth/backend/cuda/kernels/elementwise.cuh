@@ -84,9 +84,9 @@ void run(Queue& queue, const op::Elementwise& call) {
   const View views[] = {call.y, call.a, call.b, call.c};
   const Strided<4> layout(views);
   const Packing packing{call.y.dtype(), layout.in_packs(views, widest_access / size_of(call.y.dtype()))};
-  sweep(queue, packing, call.y.size() / layout.channels(), layout.channels(),
-        Map{layout, call.y.data(), call.a.data(), call.b.data(), call.c.data(), call.function, float(call.p),
-            float(call.q)});
+  for_each_channel_pack(queue, packing, call.y.size() / layout.channels(), layout.channels(),
+                        Map{layout, call.y.data(), call.a.data(), call.b.data(), call.c.data(), call.function,
+                            float(call.p), float(call.q)});
 }
 
 struct Copy {
@@ -139,9 +139,9 @@ void run(Queue& queue, const op::Copy& call) {
   const Index channels = job.layout.channels();
   const auto fits_float = [](DType type) { return is_floating(type) && type != DType::float64; };
   if (fits_float(job.to) && fits_float(job.from) && job.layout.in_packs(views, Copy::Packs::lanes)) {
-    sweep(queue, Copy::Packs{}, call.y.size() / channels, channels, job);
+    for_each_channel_pack(queue, Copy::Packs{}, call.y.size() / channels, channels, job);
   } else {
-    sweep(queue, SingleFloats{}, call.y.size() / channels, channels, job);
+    for_each_channel_pack(queue, SingleFloats{}, call.y.size() / channels, channels, job);
   }
 }
 

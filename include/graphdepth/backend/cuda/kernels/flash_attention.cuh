@@ -168,7 +168,7 @@ struct OnlineSoftmax {
   }
 };
 
-/// `KeySplits` warps share each 16 queries, which fills a card with a single image.
+/// `KeySplits` warps share each 16 queries, which fills a GPU with a single image.
 template <class T, int QueryWarps, int KeySplits>
 struct Forward : BodyDefaults {
   static constexpr int block_queries = QueryWarps * fragment_side, keys_at_once = KeySplits * tile_tokens;
@@ -234,7 +234,7 @@ struct Backward : BodyDefaults {
   }
 
   /// Turns a score into its weight, and that weight's gradient into the score's.
-  __device__ static void through_softmax(float& score, float& gradient, QueryStatistics of_query) {
+  __device__ static void softmax_backward(float& score, float& gradient, QueryStatistics of_query) {
     score = ptx::exp2(fmaf(score, scale_log2, -of_query.logsumexp));
     gradient = score * scale * (gradient - of_query.dy_dot_y);
   }
@@ -260,7 +260,7 @@ struct QueryGradient : Backward<T> {
         Accumulator dscores = dot_products(gradients, values, j);
 #pragma unroll
         for (int i = 0; i < 8; ++i) {
-          this->through_softmax(scores[i], dscores[i], statistics[Accumulator::row_half(i)]);
+          this->softmax_backward(scores[i], dscores[i], statistics[Accumulator::row_half(i)]);
           if (Accumulator::column(i) >= count) dscores[i] = 0;
         }
         add_weighted(dqueries, dscores, keys, j);
@@ -311,7 +311,7 @@ struct KeyValueGradient : Backward<T> {
         Accumulator scores = dot_products(keys, queries, j);
         Accumulator dscores = dot_products(values, dy, j);
 #pragma unroll
-        for (int i = 0; i < 8; ++i) this->through_softmax(scores[i], dscores[i], pairs[i / 4][i % 2]);
+        for (int i = 0; i < 8; ++i) this->softmax_backward(scores[i], dscores[i], pairs[i / 4][i % 2]);
         add_weighted(dvalues, scores, dy, j);
         add_weighted(dkeys, dscores, queries, j);
       }

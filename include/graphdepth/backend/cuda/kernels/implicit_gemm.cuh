@@ -7,7 +7,7 @@
 #include "graphdepth/backend/cuda/kernels/tensor_cores.cuh"
 
 // Convolution as the GEMM y [m, n] = im2col(x) [m, k] weight' [k, n], with a fused epilogue. At batch 1 a layer takes
-// microseconds, so what counts is to fill the card with one wave and to start while the layer before still runs.
+// microseconds, so what counts is to fill the GPU with one wave and to start while the layer before still runs.
 namespace graphdepth::cuda {
 
 struct GemmOperands {
@@ -151,13 +151,13 @@ struct ImplicitGemm : GemmOperands, BodyDefaults {
     const Stage columns = factors.from_row(tile_m + warp_n() * fragments_n * fragment_side);
 #pragma unroll
     for (int step = 0; step < tile_k / fragment_side / warps_k; ++step) {
-      const int depth = step * warps_k + warp_k();
+      const int k_step = step * warps_k + warp_k();
       Fragment right[fragments_n];
 #pragma unroll
-      for (int j = 0; j < fragments_n; ++j) right[j] = columns.right_transposed(j, depth);
+      for (int j = 0; j < fragments_n; ++j) right[j] = columns.right_transposed(j, k_step);
 #pragma unroll
       for (int i = 0; i < fragments_m; ++i) {
-        const Fragment left = rows.left(i, depth);
+        const Fragment left = rows.left(i, k_step);
 #pragma unroll
         for (int j = 0; j < fragments_n; ++j) sums[i][j].template add_product<T>(left, right[j]);
       }
@@ -165,7 +165,7 @@ struct ImplicitGemm : GemmOperands, BodyDefaults {
   }
 
   /// Leaves a table [tile_m, sums_stride] for each of `warps_k` in shared memory, where it can be read by rows.
-  __device__ static const float* share(const Sums& sums) {
+  __device__ static const float* stage_sums(const Sums& sums) {
     auto* tables = static_cast<float*>(ptx::dynamic_shared_memory());
     float* corner = tables + (warp_k() * tile_m + warp_m() * fragments_m * fragment_side) * sums_stride +
                     warp_n() * fragments_n * fragment_side;
@@ -210,7 +210,7 @@ struct ImplicitGemm : GemmOperands, BodyDefaults {
     if (bias != nullptr && rows > 0) biases = words_at(bias, first_n + column);
     if (residual != nullptr) for_each_row([&](int pass, int row) { residuals[pass] = words_at(residual, in_y(row)); });
 
-    const float* tables = share(sums) + column;
+    const float* tables = stage_sums(sums) + column;
     Floats totals[passes]{};
     for_each_row([&](int pass, int row) {
 #pragma unroll

@@ -63,7 +63,7 @@ class Steps {
 };
 
 template <class Job, class Format>
-struct Sweep : BodyDefaults {
+struct ChannelPackLoop : BodyDefaults {
   Job job;
   Format format;
   int rows, packs, threads_down;
@@ -78,12 +78,12 @@ struct Sweep : BodyDefaults {
 /// Runs `job(format, channel, rows)` over a matrix. A thread keeps to one pack of channels, so it reads what belongs to
 /// those channels once, and neighbouring threads touch neighbouring memory.
 template <class Choice, class Job>
-void sweep(Queue& queue, const Choice& choice, Index rows, Index channels, const Job& job) {
-  constexpr Index threads_to_fill_a_card = 1 << 18;
+void for_each_channel_pack(Queue& queue, const Choice& choice, Index rows, Index channels, const Job& job) {
+  constexpr Index threads_to_fill_a_gpu = 1 << 18;
   with_format(choice, [&](auto format) {
     const Index packs = channels / format.lanes;
-    const Index threads_down = std::min(rows, std::max<Index>(threads_to_fill_a_card / packs, 1));
-    launch(queue, Sweep<Job, decltype(format)>{{}, job, format, int(rows), int(packs), int(threads_down)},
+    const Index threads_down = std::min(rows, std::max<Index>(threads_to_fill_a_gpu / packs, 1));
+    launch(queue, ChannelPackLoop<Job, decltype(format)>{{}, job, format, int(rows), int(packs), int(threads_down)},
            ceil_div(threads_down * packs, block_threads));
   });
 }

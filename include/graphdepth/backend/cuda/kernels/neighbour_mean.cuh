@@ -22,8 +22,8 @@ struct NeighbourMean {
         for (int i = 0; i < Format::lanes; ++i) sum[i] += values[i];
         ++degree;
       });
-      const float share = degree > 0 ? 1 / float(degree) : 0;
-      for (float& value : sum.lane) value *= share;
+      const float weight = degree > 0 ? 1 / float(degree) : 0;
+      for (float& value : sum.lane) value *= weight;
       const int at = row * y_channels + channel;
       format.store(y, at, sum);
       if (y_channels > channels) format.store(y, at + channels, format.load(x, row * channels + channel));
@@ -32,9 +32,9 @@ struct NeighbourMean {
 };
 
 void run(Queue& queue, const op::NeighbourMean& call) {
-  sweep(queue, Packing::of({call.x, call.y}), call.x.rows(), call.x.dim(-1),
-        NeighbourMean{kernels::neighbours_of(call.graph), call.x.data(), call.y.data(), int(call.graph.nodes()),
-                      int(call.x.dim(-1)), int(call.y.dim(-1))});
+  for_each_channel_pack(queue, Packing::of({call.x, call.y}), call.x.rows(), call.x.dim(-1),
+                        NeighbourMean{kernels::neighbours_of(call.graph), call.x.data(), call.y.data(),
+                                      int(call.graph.nodes()), int(call.x.dim(-1)), int(call.y.dim(-1))});
 }
 
 struct NeighbourMeanGradient {
@@ -49,10 +49,10 @@ struct NeighbourMeanGradient {
       const int node = row % nodes;
       typename Format::Floats sum{};
       if (y_channels > channels) sum = format.load(dy, row * y_channels + channels + channel);
-      reversed.for_each(node, [&](Index listener) {
-        const auto gradient = format.load(dy, (row - node + int(listener)) * y_channels + channel);
-        const float share = 1 / float(graph.degree(listener));
-        for (int i = 0; i < Format::lanes; ++i) sum[i] += share * gradient[i];
+      reversed.for_each(node, [&](Index target) {
+        const auto gradient = format.load(dy, (row - node + int(target)) * y_channels + channel);
+        const float weight = 1 / float(graph.degree(target));
+        for (int i = 0; i < Format::lanes; ++i) sum[i] += weight * gradient[i];
       });
       format.store(dx, row * channels + channel, sum);
     }
@@ -60,9 +60,10 @@ struct NeighbourMeanGradient {
 };
 
 void run(Queue& queue, const op::NeighbourMeanGradient& call) {
-  sweep(queue, Packing::of({call.dy, call.dx}), call.dx.rows(), call.dx.dim(-1),
-        NeighbourMeanGradient{kernels::neighbours_of(call.graph), kernels::neighbours_of(call.reversed), call.dy.data(),
-                              call.dx.data(), int(call.graph.nodes()), int(call.dx.dim(-1)), int(call.dy.dim(-1))});
+  for_each_channel_pack(
+      queue, Packing::of({call.dy, call.dx}), call.dx.rows(), call.dx.dim(-1),
+      NeighbourMeanGradient{kernels::neighbours_of(call.graph), kernels::neighbours_of(call.reversed), call.dy.data(),
+                            call.dx.data(), int(call.graph.nodes()), int(call.dx.dim(-1)), int(call.dy.dim(-1))});
 }
 
 }  // namespace graphdepth::cuda

@@ -47,9 +47,9 @@ struct Pool {
 };
 
 void run(Queue& queue, const op::Pool& call) {
-  sweep(queue, Packing::of({call.x, call.y, call.argmax}), call.y.rows(), call.y.dim(-1),
-        Pool{call.pooling, call.x.data(), call.y.data(), call.argmax.data<std::uint8_t>(), Pixels(call.x),
-             Pixels(call.y), call.window});
+  for_each_channel_pack(queue, Packing::of({call.x, call.y, call.argmax}), call.y.rows(), call.y.dim(-1),
+                        Pool{call.pooling, call.x.data(), call.y.data(), call.argmax.data<std::uint8_t>(),
+                             Pixels(call.x), Pixels(call.y), call.window});
 }
 
 struct PoolGradient {
@@ -62,7 +62,7 @@ struct PoolGradient {
 
   template <class Format>
   __device__ void operator()(Format format, int channel, Steps rows) const {
-    const float share = pooling == Pooling::average ? 1 / float(window.taps()) : 1;
+    const float weight = pooling == Pooling::average ? 1 / float(window.taps()) : 1;
     for (const int row : rows) {
       const Pixel pixel = inputs.pixel(row);
       typename Format::Floats sum{};
@@ -76,7 +76,7 @@ struct PoolGradient {
           const auto gradient = format.load(dy, at);
           const auto argmax = pooling == Pooling::max ? load_pack<Format::lanes>(winners + at)
                                                       : Pack<std::uint8_t, Format::lanes>::filled(tap);
-          for (int i = 0; i < Format::lanes; ++i) sum[i] += argmax[i] == tap ? share * gradient[i] : 0;
+          for (int i = 0; i < Format::lanes; ++i) sum[i] += argmax[i] == tap ? weight * gradient[i] : 0;
         }
       }
       format.store(dx, row * inputs.channels + channel, sum);
@@ -85,9 +85,9 @@ struct PoolGradient {
 };
 
 void run(Queue& queue, const op::PoolGradient& call) {
-  sweep(queue, Packing::of({call.dy, call.dx, call.argmax}), call.dx.rows(), call.dx.dim(-1),
-        PoolGradient{call.pooling, call.dy.data(), call.argmax.data<std::uint8_t>(), call.dx.data(), Pixels(call.dx),
-                     Pixels(call.dy), call.window});
+  for_each_channel_pack(queue, Packing::of({call.dy, call.dx, call.argmax}), call.dx.rows(), call.dx.dim(-1),
+                        PoolGradient{call.pooling, call.dy.data(), call.argmax.data<std::uint8_t>(), call.dx.data(),
+                                     Pixels(call.dx), Pixels(call.dy), call.window});
 }
 
 }  // namespace graphdepth::cuda

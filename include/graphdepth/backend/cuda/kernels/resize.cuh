@@ -40,8 +40,8 @@ struct Resize {
 };
 
 void run(Queue& queue, const op::Resize& call) {
-  sweep(queue, Packing::of({call.x, call.skip, call.y}), call.y.rows(), call.y.dim(-1),
-        Resize{call.x.data(), call.skip.data(), call.y.data(), Pixels(call.x), Pixels(call.y)});
+  for_each_channel_pack(queue, Packing::of({call.x, call.skip, call.y}), call.y.rows(), call.y.dim(-1),
+                        Resize{call.x.data(), call.skip.data(), call.y.data(), Pixels(call.x), Pixels(call.y)});
 }
 
 struct ResizeGradient {
@@ -71,8 +71,8 @@ struct ResizeGradient {
 };
 
 void run(Queue& queue, const op::ResizeGradient& call) {
-  sweep(queue, Packing::of({call.dy, call.dx}), call.dx.rows(), call.dx.dim(-1),
-        ResizeGradient{call.dy.data(), call.dx.data(), Pixels(call.dx), Pixels(call.dy)});
+  for_each_channel_pack(queue, Packing::of({call.dy, call.dx}), call.dx.rows(), call.dx.dim(-1),
+                        ResizeGradient{call.dy.data(), call.dx.data(), Pixels(call.dx), Pixels(call.dy)});
 }
 
 struct PrepareImage {

@@ -44,7 +44,7 @@ void run(Queue& queue, const op::Softmax& call) {
 }
 
 struct RowStatistics {
-  float mean, inverse_spread;
+  float mean, inverse_std;
 
   template <class Format>
   __device__ static RowStatistics of(Format format, const void* x, int start, int channels, float epsilon) {
@@ -53,7 +53,7 @@ struct RowStatistics {
         row_sum(format, x, start, channels, [&](float value) { return (value - mean) * (value - mean); });
     return {mean, rsqrtf(squares / float(channels) + epsilon)};
   }
-  __device__ float standardise(float value) const { return (value - mean) * inverse_spread; }
+  __device__ float standardise(float value) const { return (value - mean) * inverse_std; }
 };
 
 struct LayerNorm {
@@ -98,24 +98,24 @@ struct LayerNormGradient : Sums<float, 2> {
     const int start = row * channels;
     const auto statistics = RowStatistics::of(format, x, start, channels, epsilon);
     if (warp_lane() == 0) row_statistics[row] = statistics;
-    float through_mean = 0;
-    float through_variance = 0;
+    float mean_dy = 0;
+    float mean_dy_xhat = 0;
     for (const int channel : warp_share(format, channels)) {
       const auto gradient = format.load(dy, start + channel);
       const auto inputs = format.load(x, start + channel);
       for (int i = 0; i < Format::lanes; ++i) {
-        through_mean += gradient[i] * scale[channel + i];
-        through_variance += gradient[i] * scale[channel + i] * statistics.standardise(inputs[i]);
+        mean_dy += gradient[i] * scale[channel + i];
+        mean_dy_xhat += gradient[i] * scale[channel + i] * statistics.standardise(inputs[i]);
       }
     }
-    through_mean = warp_sum(through_mean) / float(channels);
-    through_variance = warp_sum(through_variance) / float(channels);
+    mean_dy = warp_sum(mean_dy) / float(channels);
+    mean_dy_xhat = warp_sum(mean_dy_xhat) / float(channels);
     for (const int channel : warp_share(format, channels)) {
       auto gradient = format.load(dy, start + channel);
       const auto inputs = format.load(x, start + channel);
       for (int i = 0; i < Format::lanes; ++i) {
-        const float indirect = through_mean + through_variance * statistics.standardise(inputs[i]);
-        gradient[i] = (gradient[i] * scale[channel + i] - indirect) * statistics.inverse_spread;
+        const float indirect = mean_dy + mean_dy_xhat * statistics.standardise(inputs[i]);
+        gradient[i] = (gradient[i] * scale[channel + i] - indirect) * statistics.inverse_std;
       }
       format.store(dx, start + channel, gradient);
     }

@@ -57,7 +57,8 @@ struct SharedTile {
 /// Calls `visitor` with an element of a 16-bit type.
 template <class Visitor>
 void with_16_bit_type(DType type, const Visitor& visitor) {
-  type == DType::float16 ? visitor(Half{}) : visitor(BFloat16{});
+  if (type == DType::float16) return visitor(Half{});
+  visitor(BFloat16{});
 }
 
 }  // namespace graphdepth::cuda

@@ -8,7 +8,7 @@
 namespace graphdepth::cuda {
 
 /// What a GPU can do with the kernels that this program was built with.
-struct Card {
+struct Properties {
   std::string name;
   Index multiprocessors;
   bool has_bfloat16;
@@ -17,7 +17,7 @@ struct Card {
 };
 
 /// Throws unless the back end can run there. The large libraries load last, so a machine with no GPU never loads them.
-inline Card require_card(int ordinal) {
+inline Properties require_gpu(int ordinal) {
   int count = 0;
   if (const cudaError_t status = api.cudaGetDeviceCount.unchecked(&count); status != cudaSuccess) {
     fail(ErrorCode::device, "cannot use CUDA: no GPU with a driver for CUDA ", CUDART_VERSION / 1000, " was found (",
@@ -42,7 +42,7 @@ inline Card require_card(int ordinal) {
   require(built_for == CUDART_VERSION / 1000, ErrorCode::device, "cannot use CUDA: cuDNN ",
           api.cudnnGetVersion.unchecked(), " is for CUDA ", built_for, ", but this program is for CUDA ",
           CUDART_VERSION / 1000);
-  // A card may be running code that the driver compiled from an older architecture's PTX.
+  // A GPU may be running code that the driver compiled from an older architecture's PTX.
   return {name, properties.multiProcessorCount, properties.major >= 8, kernel.ptxVersion >= 80,
           kernel.ptxVersion >= 90};
 }

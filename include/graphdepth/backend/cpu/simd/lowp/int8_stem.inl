@@ -1,14 +1,14 @@
-// A convolution of a photo's few channels in bytes. Its patches overlap many times, so a band of the photo is encoded
+// A convolution of an image's few channels in bytes. Its patches overlap many times, so a band of the image is encoded
 // once, with one scale, and the patches are cut from its bytes.
-namespace narrow {
+namespace lowp {
 
-class BytePhoto {
+class Int8Stem {
  public:
-  static bool suits(const Patches<Real>& x) {
-    return x.pixel_stride <= 4 && x.depth > x.pixel_stride && x.tap_count() > x.stride.down;
+  static bool suits(const Im2col<Real>& x) {
+    return x.pixel_stride <= 4 && x.k_size > x.pixel_stride && x.tap_count() > x.stride.down;
   }
 
-  BytePhoto(const Patches<Real>& x, const NarrowFilter& weights, const Destination<Real>& to)
+  Int8Stem(const Im2col<Real>& x, const LowpWeights& weights, const Epilogue<Real>& to)
       : x_(x), to_(to), filter_(weights.transformed->get([&] { return in_byte_order(weights); }).data()) {}
 
   [[gnu::noinline]] void run() const {
@@ -23,11 +23,11 @@ class BytePhoto {
   static constexpr Index band_height = 4, run_length = 8 * tile_rows, moved_bytes = 32;
 
   /// Each word holds four successive weights.
-  Buffer<Real> in_byte_order(const NarrowFilter& weights) const {
+  Buffer<Real> in_byte_order(const LowpWeights& weights) const {
     Buffer<Real> filter(ceil_div(to_.columns, panel) * panel_size_);
     for (Index column = 0; column < to_.columns; column += lanes) {
       Real* const to = &filter[column / panel * panel_size_ + column % panel];
-      const auto byte = [&](Index k) { return nearest_integers(levels_of(weights, column, k), splat(1)); };
+      const auto byte = [&](Index k) { return nearest_integers(quantized_values(weights, column, k), splat(1)); };
       for (Index k = 0; k < 4 * words_; k += 4)
         store(to + k / 4 * panel, quad_of(byte(k), byte(k + 2), byte(k + 1), byte(k + 3)));
       store(to + words_ * panel, load(row_of(weights, column, weights.words) + column % panel));
@@ -52,9 +52,9 @@ class BytePhoto {
     const Index step = x_.stride.right * x_.pixel_stride;
     const Index row_bytes = 4 * row_stride_;
     for (Index tap = 0; tap < x_.tap_count(); ++tap) {
-      for (Index k = 0; k < x_.depth; k += moved_bytes) {
+      for (Index k = 0; k < x_.k_size; k += moved_bytes) {
         const char* const from = corner + (x_.taps[tap].down - x_.taps[0].down) * line_ + k;
-        char* const to = reinterpret_cast<char*>(rows) + tap * x_.depth + k;
+        char* const to = reinterpret_cast<char*>(rows) + tap * x_.k_size + k;
         for (Index i = 0; i < count; ++i) std::memcpy(to + i * row_bytes, from + i * step, moved_bytes);
       }
     }
@@ -71,13 +71,13 @@ class BytePhoto {
         offsets[i] = to_.offset({first.image, first.y, first.x + row + i});
       }
       for (Index column = 0; column < to_.columns; column += panel) {
-        ProductTile job = ProductTile::into(to_, {column, to_.columns}, true, true);
+        GemmTile job = GemmTile::into(to_, {column, to_.columns}, true, true);
         job.rows = std::min(tile_rows, count - row);
         job.offsets = offsets;
         job.a = sources;
-        job.depth = words_;
+        job.k_size = words_;
         job.b = filter_ + column / panel * panel_size_;
-        with_panel_width<ProductTile::Kernel<Int8>>(job.columns, job, nothing);
+        with_panel_width<GemmTile::Kernel<Int8>>(job.columns, job, nothing);
       }
     }
   }
@@ -100,10 +100,10 @@ class BytePhoto {
     }
   }
 
-  const Patches<Real>& x_;
-  const Destination<Real>& to_;
+  const Im2col<Real>& x_;
+  const Epilogue<Real>& to_;
   Index line_ = x_.inputs.width * x_.pixel_stride;
-  Index words_ = ceil_div(x_.tap_count() * x_.depth, 4);
+  Index words_ = ceil_div(x_.tap_count() * x_.k_size, 4);
   Index row_stride_ = odd_lines(words_ + moved_bytes / 4);
   Index panel_size_ = (words_ + 1) * panel;
   const Real* filter_;

@@ -1,6 +1,6 @@
 // Convolutions whose weights and inputs are rounded to bfloat16, and summed in float32. Winograd's method magnifies
 // rounding too much for bfloat16's eight digits, so its products use all 16 bits, as integers.
-namespace narrow {
+namespace lowp {
 
 /// winograd::Filter with each row scaled so that no result is larger than the largest tap.
 struct BoundedFilter : winograd::AccuratePoints {
@@ -17,7 +17,7 @@ struct BoundedFilter : winograd::AccuratePoints {
 };
 
 struct Bfloat16Steps : Int16Inputs<winograd::AccuratePoints, BoundedFilter> {
-  const NarrowFilter& weights;
+  const LowpWeights& weights;
 
   const Real* taps(Index column, Index word) const { return row_of(weights, column, word); }
 
@@ -44,8 +44,8 @@ struct Bfloat16Steps : Int16Inputs<winograd::AccuratePoints, BoundedFilter> {
   }
 };
 
-/// The scales serve Winograd's method alone: with them each tap's share of a pass has the norm of a row, or less.
-inline NarrowFilter bfloat16_filter(const Packed<Real>& weights, Index columns) {
+/// Only Winograd's int16 path uses the scales. They keep each tap's weights in one pass within `Int16::row_norm`.
+inline LowpWeights bfloat16_filter(const Packed<Real>& weights, Index columns) {
   const Index tap_words = std::max<Index>(1, weights.panel_size / panel / 18);
   const auto fill = [=](const auto& row, Real* to, Index words) {
     auto largest = Mask(splat(std::numeric_limits<Real>::min()));
@@ -61,32 +61,32 @@ inline NarrowFilter bfloat16_filter(const Packed<Real>& weights, Index columns) 
     }
     return sqrt(Value(largest)) / Int16::row_norm;
   };
-  return narrowed(weights, columns, Rounding::bfloat16, 2, fill);
+  return quantize_panels(weights, columns, WeightFormat::bfloat16, 2, fill);
 }
 
-inline void convolve_bfloat16(const Patches<Real>& x, const NarrowFilter& filter, Destination<Real> to, bool fast) {
-  if (!fast || x.depth % (2 * lanes) != 0) return multiply(x, StoredWords<Bfloat16>{filter}, to);
-  to.gain = filter.scales.data();
+inline void convolve_bfloat16(const Im2col<Real>& x, const LowpWeights& filter, Epilogue<Real> to, bool use_winograd) {
+  if (!use_winograd || x.k_size % (2 * lanes) != 0) return gemm(x, StoredWords<Bfloat16>{filter}, to);
+  to.scale = filter.scales.data();
   winograd::Convolution<Bfloat16Steps>(x, {{}, filter}, to).run();
 }
 
 }  // namespace narrow
 
-inline NarrowFilter round_filter(Target /*tag*/, AsBfloat16 /*format*/, const View& weight) {
-  return narrow::bfloat16_filter(pack_filter(weight), weight.dim(0));
+inline LowpWeights quantize_weights(Target /*tag*/, AsBfloat16 /*format*/, const View& weight) {
+  return lowp::bfloat16_filter(pack_filter(weight), weight.dim(0));
 }
 
-inline void convolve(Target /*tag*/, AsBfloat16 /*format*/, const op::Conv2d& call, const NarrowFilter& filter) {
-  const auto to = Destination<Real>::of(call);
-  narrow::convolve_bfloat16(Patches<Real>::of_window(call.x, call.window, to.grid), filter, to,
+inline void convolve(Target /*tag*/, AsBfloat16 /*format*/, const op::Conv2d& call, const LowpWeights& filter) {
+  const auto to = Epilogue<Real>::of(call);
+  lowp::convolve_bfloat16(Im2col<Real>::of_window(call.x, call.window, to.grid), filter, to,
                             winograd::suits(call.window, to.grid, call.x.dim(3), to.columns));
 }
 
 inline void compute(Target /*tag*/, AsBfloat16 /*format*/, const op::Conv2dInputGradient& call) {
   input_gradient(call,
-                 [](const Patches<Real>& dy, const Packed<Real>& weights, const Destination<Real>& to, bool fast) {
-                   if (dy.taps.empty()) return multiply(dy, weights, to);
-                   narrow::convolve_bfloat16(dy, narrow::bfloat16_filter(weights, to.columns), to, fast);
+                 [](const Im2col<Real>& dy, const Packed<Real>& weights, const Epilogue<Real>& to, bool use_winograd) {
+                   if (dy.taps.empty()) return gemm(dy, weights, to);
+                   lowp::convolve_bfloat16(dy, lowp::bfloat16_filter(weights, to.columns), to, use_winograd);
                  });
 }
 
@@ -99,12 +99,12 @@ inline void compute(Target /*tag*/, AsBfloat16 /*format*/, const op::Conv2dWeigh
         const Real* const first = rows + 2 * pair * stride;
         for (Index c = 0; c < columns; c += lanes) {
           const Value second = 2 * pair + 1 < block.items ? load(first + stride + c) : Value{};
-          store(rows + pair * stride + c, narrow::Bfloat16::words_of(load(first + c), second));
+          store(rows + pair * stride + c, lowp::Bfloat16::words_of(load(first + c), second));
         }
       }
     };
     pair_rows(block.dy, block.dy_stride, block.outputs);
     pair_rows(block.x, block.x_stride, block.inputs);
-    block.add<narrow::Bfloat16>(pairs);
+    block.add<lowp::Bfloat16>(pairs);
   });
 }

@@ -1,24 +1,24 @@
 // A filter of bytes, read in wider formats.
-namespace narrow {
+namespace lowp {
 
 /// Row `k` of a vector of columns, as floats from -127 to 127.
-GRAPHDEPTH_ELEMENT Value levels_of(const NarrowFilter& filter, Index column, Index k) {
+GRAPHDEPTH_ELEMENT Value quantized_values(const LowpWeights& filter, Index column, Index k) {
   constexpr int byte_of_vector[4] = {0, 2, 1, 3};
   const auto bytes = Bits(load(row_of(filter, column, k / (4 * lanes) * lanes + k % lanes) + column % panel));
   return __builtin_convertvector(Mask(bytes << (24 - 8 * byte_of_vector[k / lanes % 4])) >> 24, Value);
 }
 
 /// A vector of the pairs of 16-bit weights that a filter of bytes holds, given their word and their first column.
-GRAPHDEPTH_ELEMENT Value widened(const NarrowFilter& filter, Index column, Index word) {
+GRAPHDEPTH_ELEMENT Value widened(const LowpWeights& filter, Index column, Index word) {
   const auto bytes = Shorts(load(row_of(filter, column, word / (2 * lanes) * lanes + word % lanes) + column % panel));
   return Value((word / lanes % 2 == 0 ? bytes << 8 : bytes) >> 8);
 }
 
-struct WidenedBytes {
+struct Int8AsInt16 {
   using Format = Int16;
   static constexpr Index max_words = 512;
 
-  const NarrowFilter& filter;
+  const LowpWeights& filter;
 
   Index words() const { return 2 * filter.words; }
   const Real* stored(Index column, Index word) const { return row_of(filter, column, word / 2); }
@@ -51,13 +51,13 @@ struct ExactFilter : winograd::Points<4, 16> {
 };
 
 struct Int8Steps : Int16Inputs<winograd::Points<4, 16>, ExactFilter> {
-  const NarrowFilter& weights;
+  const LowpWeights& weights;
   Index tap_words;
 
   const Real* taps(Index column, Index word) const { return row_of(weights, column, word / 2); }
 
   [[gnu::noinline]] void transform_filter(Index column, Span words, Index columns, Real* to, Index plane_stride) const {
-    const NarrowFilter& filter = weights;
+    const LowpWeights& filter = weights;
     for (Index word = words.begin; word < words.end; ++word, to += panel) {
       for (Index c = 0; c < columns; c += lanes) {
         winograd::transform_square<ExactFilter>(

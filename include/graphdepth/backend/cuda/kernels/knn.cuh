@@ -11,19 +11,19 @@ using Candidate = unsigned long long;
 inline constexpr Candidate no_candidate = ~Candidate{0};
 __device__ inline int pixel_of(Candidate candidate) { return int(unsigned(candidate)); }
 
-/// The k least candidates so far, in order, spread over the registers of a warp.
-class Shortlist {
+/// The k nearest candidates so far, in order, spread over the registers of a warp.
+class TopK {
  public:
-  __device__ explicit Shortlist(int k) : k_(k) {}
+  __device__ explicit TopK(int k) : k_(k) {}
 
   /// NaN until the list is full.
   __device__ float worst_distance() const { return from_bits<float>(unsigned(worst_ >> 32)); }
 
-  /// Each thread of the warp offers a lower bound. Those that could enter are measured by the whole warp.
+  /// Each thread of the warp brings a lower bound. Those that could enter are measured by the whole warp.
   template <class Measure>
-  __device__ void offer(Candidate bound, Measure measure) {
-    for (unsigned hopeful = 0; (hopeful = __ballot_sync(whole_warp, bound < worst_)) != 0;) {
-      const int owner = __ffs(int(hopeful)) - 1;
+  __device__ void consider(Candidate bound, Measure measure) {
+    for (unsigned pending = 0; (pending = __ballot_sync(whole_warp, bound < worst_)) != 0;) {
+      const int owner = __ffs(int(pending)) - 1;
       const Candidate measured = measure(__shfl_sync(whole_warp, pixel_of(bound), owner));
       if (measured < worst_) insert(measured);
       if (warp_lane() == owner) bound = no_candidate;
@@ -62,7 +62,7 @@ struct KeepNearest {
   const float *products, *lengths;
   int *offsets, *neighbours;
   int first_image, first_query, queries, pixels, width, channels, k;
-  float feature_weight, position_weight, doubt;
+  float feature_weight, position_weight, error_bound;
 
   template <class Format>
   __device__ void operator()(Format format, int row) const {
@@ -71,7 +71,7 @@ struct KeepNearest {
     const int node = first_pixel + query;
     const auto lower_bound = [&](int other) {
       const float both = lengths[node] + lengths[first_pixel + other];
-      const float squared = both * (1 - doubt) - 2 * products[row * pixels + other];
+      const float squared = both * (1 - error_bound) - 2 * products[row * pixels + other];
       return candidate(query, other, squared > 0 && is_finite(squared) ? squared : 0);
     };
     const auto measure = [&](int other) {
@@ -81,10 +81,10 @@ struct KeepNearest {
     };
 
     const int direction = warp_lane() < half_warp ? 1 : -1;
-    Shortlist shortlist(k);
+    TopK top_k(k);
     for (int apart = 1; apart <= query || query + apart < pixels; apart += loads_in_flight * half_warp) {
       const int lines_apart = apart / width;
-      if (position_weight * float(lines_apart) > shortlist.worst_distance()) break;
+      if (position_weight * float(lines_apart) > top_k.worst_distance()) break;
       Pack<Candidate, loads_in_flight> bounds;
 #pragma unroll
       for (int i = 0; i < loads_in_flight; ++i) {
@@ -94,10 +94,10 @@ struct KeepNearest {
         bounds[i] = inside ? bound : no_candidate;
       }
 #pragma unroll
-      for (const Candidate bound : bounds.lane) shortlist.offer(bound, measure);
+      for (const Candidate bound : bounds.lane) top_k.consider(bound, measure);
     }
     const int start = node * k;
-    shortlist.write(neighbours + start, first_pixel);
+    top_k.write(neighbours + start, first_pixel);
     if (warp_lane() == 0) offsets[node + 1] = start + k;
     if (warp_lane() == 0 && node == 0) offsets[0] = 0;
   }
@@ -117,7 +117,7 @@ void keep_nearest(Queue& queue, const op::NearestNeighbours& call, const PixelPa
             KeepNearest{call.x.data(), products.data<float>(), pairs.lengths.data<float>(), call.offsets.data<int>(),
                         call.neighbours.data<int>(), int(pairs.first_image), int(pairs.first_query),
                         int(products.dim(1)), int(products.dim(2)), int(call.x.dim(2)), int(call.x.dim(3)), int(call.k),
-                        float(call.feature_weight), float(call.position_weight), pairs.doubt});
+                        float(call.feature_weight), float(call.position_weight), pairs.error_bound});
 }
 
 }  // namespace graphdepth::cuda

@@ -97,7 +97,7 @@ GRAPHDEPTH_ELEMENT void transform_square(const Read& read, const Write& write) {
   }
 }
 
-/// Stores scattered over 36 planes each wait for their cache line in turn, unless it has been asked for already.
+/// Stores scattered over 36 planes would each stall on their cache line without this prefetch.
 GRAPHDEPTH_ELEMENT void store_ahead(Real* to, Value v) {
   __builtin_prefetch(to + cache_line, 1);
   store(to, v);
@@ -126,7 +126,7 @@ inline bool suits(const Window& window, const Grid& outputs, Index inputs, Index
 
 /// Transforms some channels of the squares of a map that start at `corner` plus four times each tile's position.
 template <class Transform>
-[[gnu::noinline]] void transform_map(const Patches<Real>& map, Tap corner, const Grid& all_tiles, Span tiles,
+[[gnu::noinline]] void transform_map(const Im2col<Real>& map, Tap corner, const Grid& all_tiles, Span tiles,
                                      Span channels, const Planes& planes) {
   constexpr int side = Transform::from;
   const Index stride = planes.plane_stride;

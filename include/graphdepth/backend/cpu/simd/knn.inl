@@ -6,17 +6,17 @@ inline constexpr Index side = 4, cell_pixels = side * side;
 inline constexpr Real farthest = std::numeric_limits<Real>::max();
 inline constexpr Index together = 8;  // candidates whose sums share the registers
 inline constexpr Index channels_between_tests = 16;
-inline constexpr std::int32_t nobody = std::numeric_limits<std::int32_t>::max();
+inline constexpr std::int32_t no_index = std::numeric_limits<std::int32_t>::max();
 
 /// The best candidates so far of a vector of pixels, nearest first.
-struct Candidates {
+struct TopK {
   Value distances[op::NearestNeighbours::max_k];
   Mask nodes[op::NearestNeighbours::max_k];
 
   bool may_take(Value distance, Index k) const { return lanes_at_most(distance, distances[k - 1]) != 0; }
 
   /// Inserts into every lane's list at once, since branches on distances cannot be predicted.
-  [[gnu::noinline]] void offer(Value distance, Mask node, Index k) {
+  [[gnu::noinline]] void insert(Value distance, Mask node, Index k) {
     const Mask beats_last = beats_at(k - 1, distance, node);
     Value held_distance = beats_last ? distance : distances[k - 1];
     Mask held_node = beats_last ? node : nodes[k - 1];
@@ -59,8 +59,8 @@ struct Search {
     return room * abs(room) + std::numeric_limits<Real>::min();
   }
 
-  /// Offers eight pixels of `other`, from `first` on, to the vector of pixels of `cell` that starts at `lane`.
-  void compare(const Pixel& cell, Index lane, const Pixel& other, Index first, Candidates& best) const {
+  /// Tries eight pixels of `other`, from `first` on, as neighbours of the vector of pixels of `cell` that starts at `lane`.
+  void compare(const Pixel& cell, Index lane, const Pixel& other, Index first, TopK& best) const {
     const Value place = lane_numbers() + Real(lane);
     const Value row = __builtin_convertvector(__builtin_convertvector(place, Mask) >> 2, Value);
     const Index rows_down = (cell.y - other.y) * side - first / side;
@@ -100,21 +100,21 @@ struct Search {
       const Value cells_apart = sqrt(down_from(i) * down_from(i) + right_from(i) * right_from(i));
       const Value distance = feature_weight * sqrt(squares[i]) + position_weight * cells_apart;
       const Mask itself = cells_apart == Real{0};
-      const Value offered = finite(distance) & ~itself ? distance : splat(farthest);
-      if (!grid.contains(y, x) || !best.may_take(offered, k)) continue;
-      best.offer(offered, itself ? Mask{} + nobody : Mask{} + std::int32_t(grid.index(cell.image, y, x)), k);
+      const Value candidate_distance = finite(distance) & ~itself ? distance : splat(farthest);
+      if (!grid.contains(y, x) || !best.may_take(candidate_distance, k)) continue;
+      best.insert(candidate_distance, itself ? Mask{} + no_index : Mask{} + std::int32_t(grid.index(cell.image, y, x)), k);
     }
   }
 
   /// Whether pixels that many rows and columns apart could enter a list, if their features were equal.
-  bool within_reach(Index down, Index right, const Candidates& best) const {
+  bool within_reach(Index down, Index right, const TopK& best) const {
     return best.may_take(position_weight * sqrt(splat(Real(down * down + right * right))), k);
   }
 
   static Index gap(Index cells_apart) { return std::max<Index>(0, std::abs(cells_apart) * side - (side - 1)); }
 
-  /// Its nearer rows go first.
-  [[gnu::noinline]] void search_cell(const Pixel& cell, Index lane, Index down, Index right, Candidates& best) const {
+  /// The cell's nearer rows go first.
+  [[gnu::noinline]] void search_cell(const Pixel& cell, Index lane, Index down, Index right, TopK& best) const {
     const Pixel other{cell.image, cell.y + down, cell.x + right};
     for (Index done = 0; done < cell_pixels && cells.contains(other.y, other.x); done += together) {
       const Index first = down < 0 ? cell_pixels - together - done : done;
@@ -126,7 +126,7 @@ struct Search {
   }
 
   /// Each ring goes from the middles of its sides to its corners, since good early candidates rule out later ones.
-  void search_around(const Pixel& cell, Index lane, Candidates& best) const {
+  void search_around(const Pixel& cell, Index lane, TopK& best) const {
     const Index rings = std::max({cell.y + 1, cells.height - cell.y, cell.x + 1, cells.width - cell.x});
     search_cell(cell, lane, 0, 0, best);
     for (Index ring = 1; ring < rings && within_reach(gap(ring), 0, best); ++ring) {
@@ -166,7 +166,7 @@ inline void compute(Target /*tag*/, const op::NearestNeighbours& call) {
       const Pixel cell = cells.pixel(at);
       for (Index i = 0; i < cell_pixels; ++i)
         copy_row(rows + i * channels, x + std::max<Index>(0, node_of(cell, i)) * stored, stored);
-      turn_columns(rows, channels, channels, cell_pixels, &features[at * channels * cell_pixels], cell_pixels);
+      transpose_columns(rows, channels, channels, cell_pixels, &features[at * channels * cell_pixels], cell_pixels);
     }
   });
 
@@ -175,13 +175,13 @@ inline void compute(Target /*tag*/, const op::NearestNeighbours& call) {
   thread_pool().run(cells.pixels(), [&](Index at) {
     const Pixel cell = cells.pixel(at);
     for (Index lane = 0; lane < cell_pixels; lane += lanes) {
-      Candidates best;
+      TopK best;
       Value start{};
       for (Index i = 0; i < lanes; ++i)
         start[i] = node_of(cell, lane + i) < 0 ? -1 : farthest;  // none wanted past the edge
       for (Index place = 0; place < k; ++place) {
         best.distances[place] = start;
-        best.nodes[place] = Mask{} + nobody;
+        best.nodes[place] = Mask{} + no_index;
       }
       search.search_around(cell, lane, best);
       for (Index i = 0; i < lanes; ++i) {

@@ -7,27 +7,27 @@ namespace graphdepth::cpu {
 
 /// Tags that pick the kernels for a format.
 struct AsInt8 {
-  static constexpr Rounding rounding = Rounding::int8;
+  static constexpr WeightFormat weight_format = WeightFormat::int8;
 };
 struct AsBfloat16 {
-  static constexpr Rounding rounding = Rounding::bfloat16;
+  static constexpr WeightFormat weight_format = WeightFormat::bfloat16;
 };
 
-/// A convolution's weights as the words of simd/words.inl.
-struct NarrowFilter : Panels {
+/// A convolution's weights in one of the formats of simd/lowp/packed_formats.inl.
+struct LowpWeights : Panels {
   Index words, panel_size;
   Buffer<float> panels;  ///< [panel][word, and one more row for the format's own use][columns of the panel]
   Buffer<float> scales;  ///< For each column.
-  /// Its form for `ByteWinograd` or for `BytePhoto`, whichever its channels suit, once that is needed.
+  /// Its form for `Int8Winograd` or for `Int8Stem`, whichever its channels suit, once that is needed.
   std::unique_ptr<const detail::Lazy<Buffer<float>>> transformed = std::make_unique<detail::Lazy<Buffer<float>>>();
 
-  NarrowFilter(Rounding format, Index panel, Index columns, Index depth)
-      : words(depth),
-        panel_size((depth + 1) * panel),
+  LowpWeights(WeightFormat format, Index panel, Index columns, Index k_size)
+      : words(k_size),
+        panel_size((k_size + 1) * panel),
         panels(ceil_div(columns, panel) * panel_size),
         scales(round_up(columns, panel)) {
     panel_width = panel;
-    rounding = format;
+    weight_format = format;
   }
 };
 

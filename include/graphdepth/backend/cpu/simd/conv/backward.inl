@@ -11,7 +11,7 @@ inline void input_gradient(const op::Conv2dInputGradient& call, decltype(&convol
     for (Index left = 0; left < std::min(columns.stride, grid.width); ++left) {
       const Grid set{grid.images, ceil_div(grid.height - top, rows.stride),
                      ceil_div(grid.width - left, columns.stride)};
-      auto patches = Patches<Real>::over(call.dy, set, {1, 1});
+      auto patches = Im2col<Real>::over(call.dy, set, {1, 1});
       Weights<Real> weights{call.weight.data<Real>(), call.dy.dim(3), channels, call.window.taps() * channels, 1, {}};
       for (Index tap = call.window.taps() - 1; tap >= 0; --tap) {
         const Index down = top - rows.input(0, tap / columns.size);
@@ -21,13 +21,13 @@ inline void input_gradient(const op::Conv2dInputGradient& call, decltype(&convol
         weights.tap_offsets.push_back(tap * channels);
       }
       if (patches.taps.empty() && call.accumulate) continue;
-      const Destination<Real> to{.y = dx,
+      const Epilogue<Real> to{.y = dx,
                                  .columns = channels,
                                  .addend = call.accumulate ? dx : nullptr,
                                  .grid = grid,
                                  .origin = {top, left},
                                  .stride = {rows.stride, columns.stride}};
-      convolve(patches, pack(weights), to, winograd::suits(call.window, grid, patches.depth, channels));
+      convolve(patches, pack(weights), to, winograd::suits(call.window, grid, patches.k_size, channels));
     }
   }
 }
@@ -44,7 +44,7 @@ struct OuterBlock {
   template <class Arithmetic>
   void add(Index words) const {
     Prefetch prefetch{reinterpret_cast<const char*>(x)};
-    BlockProduct<Arithmetic>{
+    BlockGemm<Arithmetic>{
         dy, 1, dy_stride, x, x_stride, sums, sums_stride, outputs, inputs, words, accumulate}(prefetch);
   }
 };
@@ -59,7 +59,7 @@ struct OuterProducts {
   };
 
   Index planes, items, outputs, inputs;
-  Block most;  ///< What fits the cache.
+  Block max_block;  ///< What fits the cache.
   FunctionRef<void(Span items, Span outputs, const winograd::Planes&)> read_dy;
   FunctionRef<void(Span items, Span inputs, const winograd::Planes&)> read_x;
   FunctionRef<void(const winograd::Planes& sums, Span outputs, Span inputs, Real* gradient)> write;
@@ -68,13 +68,13 @@ struct OuterProducts {
   void sum_block(Span all, Span rows, Span columns, Real* gradient) const {
     const Index height = rows.end - rows.begin;
     const Index width = columns.end - columns.begin;
-    winograd::Planes dy(most.items, odd_lines(height + tile_rows));
-    winograd::Planes x(most.items, odd_lines(width));
+    winograd::Planes dy(max_block.items, odd_lines(height + tile_rows));
+    winograd::Planes x(max_block.items, odd_lines(width));
     winograd::Planes sums(height, odd_lines(width));
     dy.data = task_scratch<Real>(planes * (dy.plane_stride + x.plane_stride + sums.plane_stride));
     x.data = dy.data + planes * dy.plane_stride;
     sums.data = x.data + planes * x.plane_stride;
-    const Index passes = ceil_div(all.end - all.begin, most.items);
+    const Index passes = ceil_div(all.end - all.begin, max_block.items);
     for (Index pass = 0; pass < passes; ++pass) {
       const Span part = part_of(all.end - all.begin, passes, pass);
       const Span some{all.begin + part.begin, all.begin + part.end};
@@ -88,47 +88,47 @@ struct OuterProducts {
     write(sums, rows, columns, gradient);
   }
 
-  /// Few, small weights give too few blocks for the threads, which then share out the items and add up their sums.
+  /// Few, small weights give too few blocks for the threads, which then split K and add up their partial sums.
   void sum_into(const View& dweight) const {
     const Index threads = thread_pool().threads();
-    const Index down = ceil_div(outputs, most.outputs);
-    const Index across = ceil_div(inputs, most.inputs);
+    const Index down = ceil_div(outputs, max_block.outputs);
+    const Index across = ceil_div(inputs, max_block.inputs);
     const Index blocks = down * across;
-    const Index shares =
-        blocks >= 4 * threads ? 1 : std::min(threads / std::gcd(blocks, threads), ceil_div(items, most.items));
-    const Buffer<Real> partial(shares > 1 ? shares * dweight.size() : 0);
-    Real* const gradient = shares > 1 ? partial.data() : dweight.data<Real>();
-    const Grid tasks{shares, down, across};
+    const Index splits =
+        blocks >= 4 * threads ? 1 : std::min(threads / std::gcd(blocks, threads), ceil_div(items, max_block.items));
+    const Buffer<Real> partial(splits > 1 ? splits * dweight.size() : 0);
+    Real* const gradient = splits > 1 ? partial.data() : dweight.data<Real>();
+    const Grid tasks{splits, down, across};
     thread_pool().run(tasks.pixels(), [&](Index i) {
       const Pixel task = tasks.pixel(i);
-      sum_block(part_of(items, shares, task.image), part_of(outputs, down, task.y, lanes),
+      sum_block(part_of(items, splits, task.image), part_of(outputs, down, task.y, lanes),
                 part_of(inputs, across, task.x, planes > 1 ? lanes : panel), gradient + task.image * dweight.size());
     });
-    if (shares > 1) reduce_parts(Reduction::sum, gradient, 1, shares, dweight.size(), 1, 1, dweight.data<Real>());
+    if (splits > 1) reduce_parts(Reduction::sum, gradient, 1, splits, dweight.size(), 1, 1, dweight.data<Real>());
   }
 };
 
 /// Copies some columns of some rows of the matrix that `patches` stands for.
-[[gnu::noinline]] inline void read_patches(const Patches<Real>& patches, Span rows, Span columns,
+[[gnu::noinline]] inline void read_patches(const Im2col<Real>& patches, Span rows, Span columns,
                                            const winograd::Planes& block) {
-  const Index first_tap = columns.begin / patches.depth;
+  const Index first_tap = columns.begin / patches.k_size;
   Pixel pixel = patches.outputs.pixel(rows.begin);
   for (Index row = 0; row < rows.end - rows.begin; ++row, patches.outputs.advance(pixel)) {
     for (Index tap = first_tap, column = columns.begin; column < columns.end; ++tap) {
-      const Index count = std::min(columns.end, (tap + 1) * patches.depth) - column;
+      const Index count = std::min(columns.end, (tap + 1) * patches.k_size) - column;
       copy_row(block.data + row * block.row_stride + column - columns.begin,
-               patches.at(pixel, patches.taps[tap]) + column - tap * patches.depth, count);
+               patches.at(pixel, patches.taps[tap]) + column - tap * patches.k_size, count);
       column += count;
     }
   }
 }
 
-inline void direct_weight_gradient(const Patches<Real>& x, const Patches<Real>& dy, const View& dweight,
+inline void direct_weight_gradient(const Im2col<Real>& x, const Im2col<Real>& dy, const View& dweight,
                                    decltype(&add_floats) add) {
-  const Index inputs = x.tap_count() * x.depth;
+  const Index inputs = x.tap_count() * x.k_size;
   OuterProducts{1,
                 dy.outputs.pixels(),
-                dy.depth,
+                dy.k_size,
                 inputs,
                 {.outputs = 512, .inputs = 256, .items = 32 * Index{panel_vectors}},
                 [&](Span items, Span outputs, const winograd::Planes& to) { read_patches(dy, items, outputs, to); },
@@ -143,13 +143,13 @@ inline void direct_weight_gradient(const Patches<Real>& x, const Patches<Real>& 
       .sum_into(dweight);
 }
 
-inline void winograd_weight_gradient(const Patches<Real>& x, const Patches<Real>& dy, const View& dweight) {
+inline void winograd_weight_gradient(const Im2col<Real>& x, const Im2col<Real>& dy, const View& dweight) {
   using namespace winograd;
   const Grid tiles = tiles_of(dy.outputs);
-  const Index inputs = x.depth;
+  const Index inputs = x.k_size;
   OuterProducts{positions,
                 tiles.pixels(),
-                dy.depth,
+                dy.k_size,
                 inputs,
                 has_fast_shared_cache() ? OuterProducts::Block{256, 128, 80} : OuterProducts::Block{128, 64, 40},
                 [&](Span some, Span outputs, const Planes& to) {
@@ -174,10 +174,11 @@ inline void winograd_weight_gradient(const Patches<Real>& x, const Patches<Real>
 
 inline void weight_gradient(const op::Conv2dWeightGradient& call, decltype(&add_floats) add_directly) {
   const Grid grid = Grid::of(call.dy);
-  const auto x = Patches<Real>::of_window(call.x, call.window, grid);
-  const auto dy = Patches<Real>::of_window(call.dy, {}, grid);
-  const bool fast = winograd::suits(call.window, grid, call.x.dim(3), dy.depth);
-  fast ? winograd_weight_gradient(x, dy, call.dweight) : direct_weight_gradient(x, dy, call.dweight, add_directly);
+  const auto x = Im2col<Real>::of_window(call.x, call.window, grid);
+  const auto dy = Im2col<Real>::of_window(call.dy, {}, grid);
+  const bool use_winograd = winograd::suits(call.window, grid, call.x.dim(3), dy.k_size);
+  if (use_winograd) return winograd_weight_gradient(x, dy, call.dweight);
+  direct_weight_gradient(x, dy, call.dweight, add_directly);
 }
 
 inline void compute(Target /*tag*/, const op::Conv2dWeightGradient& call) { weight_gradient(call, add_floats); }

@@ -5,7 +5,7 @@
 namespace graphdepth::hosted {
 
 /// From NVIDIA's data sheets, and the programming guide's table of compute capabilities.
-struct CardProfile {
+struct GpuProfile {
   const char* name;
   int architecture;
   int kernels_architecture;  ///< Of the code that a default build runs there, or 0 for none.
@@ -14,7 +14,7 @@ struct CardProfile {
 };
 
 /// The hosted machine's GPUs, by ordinal.
-inline constexpr auto cards = std::to_array<CardProfile>({
+inline constexpr auto profiles = std::to_array<GpuProfile>({
     {"NVIDIA H100 80GB HBM3", 90, 90, 132, 32, 2048, 227, 51200, 1980, 2619, 5120},
     {"NVIDIA H100 80GB HBM3", 90, 90, 132, 32, 2048, 227, 51200, 1980, 2619, 5120},
     {"NVIDIA GeForce RTX 3060", 86, 80, 28, 16, 1536, 99, 2304, 1777, 7501, 192},

@@ -1,10 +1,10 @@
-// The register tile behind every matrix product and convolution: six rows, broadcast, times a panel of vectors.
+// The GEMM microkernel behind every matmul and convolution: six rows, broadcast, times a panel of vectors.
 
 inline constexpr Index tile_rows = 6;
 inline constexpr int panel_vectors = GRAPHDEPTH_VECTOR_REGISTERS / 8;
 inline constexpr Index panel = panel_vectors * lanes;
 
-/// Memory that a product fetches into the cache as it goes, for whatever comes next.
+/// Memory that the microkernel prefetches as it goes, for whatever comes next.
 struct Prefetch {
   const char* next = nullptr;
   Index step = 0;  ///< Bytes for each step of the inner loop.
@@ -15,7 +15,7 @@ struct Prefetch {
   }
 
   /// The input of a tile that starts at `pixel`. Its last tap is the one that no earlier tile has read.
-  static Prefetch of_next_rows(const Patches<Real>& a, const Pixel& pixel, Index steps) {
+  static Prefetch of_next_rows(const Im2col<Real>& a, const Pixel& pixel, Index steps) {
     if (a.taps.empty() || pixel.image >= a.outputs.images) return {reinterpret_cast<const char*>(a.data)};
     return of(a.at(pixel, a.taps.back()), tile_rows * a.stride.right * a.pixel_stride, steps);
   }
@@ -43,13 +43,13 @@ struct Tile {
     }
   }
 
-  /// sums[i] += a[i][k * a_step] * b[k * b_step ...], for k below `depth`.
-  GRAPHDEPTH_ELEMENT void add_products(const Real* const* a, Index a_step, const Real* b, Index b_step, Index depth,
+  /// sums[i] += a[i][k * a_step] * b[k * b_step ...], for k below `k_size`.
+  GRAPHDEPTH_ELEMENT void add_products(const Real* const* a, Index a_step, const Real* b, Index b_step, Index k_size,
                                        Prefetch& prefetch) {
     const Real* rows[tile_rows];
     GRAPHDEPTH_UNROLL
     for (Index i = 0; i < tile_rows; ++i) rows[i] = a[i];
-    for (Index k = 0; k != depth * a_step; k += a_step, b += b_step, prefetch.next += prefetch.step) {
+    for (Index k = 0; k != k_size * a_step; k += a_step, b += b_step, prefetch.next += prefetch.step) {
       __builtin_prefetch(prefetch.next, 0, 2);
       Value right[vectors];
       GRAPHDEPTH_UNROLL
@@ -69,23 +69,23 @@ GRAPHDEPTH_ELEMENT void with_panel_width(Index columns, Arguments&&... arguments
   Kernel::template run<vectors>(arguments...);
 }
 
-/// y [rows, columns] (+)= a [rows, depth] b [depth, columns], on scratch blocks that are in the cache and have room to
+/// y [rows, columns] (+)= a [rows, k] b [k, columns], on scratch blocks that are in the cache and have room to
 /// round their rows up to a tile and their columns up to a vector.
 template <class Arithmetic = FloatArithmetic>
-struct BlockProduct {
+struct BlockGemm {
   const Real* a;
   Index a_row_stride, a_step;
   const Real* b;
   Index b_step;
   Real* y;
   Index y_stride;
-  Index rows, columns, depth;
+  Index rows, columns, k_size;
   bool accumulate;
 
   template <int vectors>
-  [[gnu::noinline]] static void run(const BlockProduct& block, Index column, Prefetch& upcoming) {
+  [[gnu::noinline]] static void run(const BlockGemm& block, Index column, Prefetch& upcoming) {
     Prefetch prefetch = upcoming;
-    const Real* const column_end = block.b + column + block.depth * block.b_step;
+    const Real* const column_end = block.b + column + block.k_size * block.b_step;
     for (Index row = 0; row < block.rows; row += tile_rows) {
       const Real* a[tile_rows];
       GRAPHDEPTH_UNROLL
@@ -97,12 +97,12 @@ struct BlockProduct {
       }
       Tile<Arithmetic, vectors> tile;
       tile.clear();
-      tile.add_products(a, block.a_step, block.b + column, block.b_step, block.depth, prefetch);
+      tile.add_products(a, block.a_step, block.b + column, block.b_step, block.k_size, prefetch);
       GRAPHDEPTH_UNROLL
       for (Index i = 0; i < tile_rows; ++i, y += block.y_stride) {
         GRAPHDEPTH_UNROLL
         for (int v = 0; v < vectors; ++v) {
-          const Value sum = Arithmetic::total(tile.sums[i][v], a[i] + block.depth, column_end + v * lanes);
+          const Value sum = Arithmetic::total(tile.sums[i][v], a[i] + block.k_size, column_end + v * lanes);
           store(y + v * lanes, block.accumulate ? sum + load(y + v * lanes) : sum);
         }
       }
@@ -112,7 +112,7 @@ struct BlockProduct {
 
   void operator()(Prefetch& prefetch) const {
     for (Index column = 0; column < columns; column += panel) {
-      with_panel_width<BlockProduct>(columns - column, *this, column, prefetch);
+      with_panel_width<BlockGemm>(columns - column, *this, column, prefetch);
     }
   }
 };

@@ -1,5 +1,5 @@
-// Attention as two products in a narrow format. Keys lie along the lanes, so a query's weights are a row to encode.
-namespace narrow {
+// Attention as two GEMMs in a low-precision format. Keys lie along the lanes, so a query's weights are a row to encode.
+namespace lowp {
 
 class QuantizedAttention {
  public:
@@ -7,7 +7,10 @@ class QuantizedAttention {
 
   [[gnu::noinline]] void run() const {
     const Index heads = call_.query.dim(0) * call_.heads;
-    thread_pool().run(2 * heads, [&](Index i) { i < heads ? encode_keys(i) : encode_values(i - heads); });
+    thread_pool().run(2 * heads, [&](Index i) {
+if (i < heads) return encode_keys(i);
+encode_values(i - heads);
+});
     const Index blocks = ceil_div(queries_, block_rows);
     parallel_for(heads * blocks, block_rows * keys_, [&](Index begin, Index end) {
       for (Index i = begin; i < end; ++i)
@@ -16,7 +19,7 @@ class QuantizedAttention {
   }
 
  private:
-  using Format = Scaled<Densest>;
+  using Format = Scaled<FastestInteger>;
   static constexpr Index block_rows = 2 * tile_rows;
 
   Real* key_panel(Index head, Index key) const {
@@ -29,15 +32,15 @@ class QuantizedAttention {
   Real* at(const View& x, Index head, Index token) const { return token_of_head(x, call_.heads, head, token); }
 
   void encode_keys(Index head) const {
-    Real* const turned = task_scratch<Real>(size_ * panel);
+    Real* const transposed = task_scratch<Real>(size_ * panel);
     for (Index key = 0; key < keys_; key += lanes) {
-      pack_by_columns(at(call_.key, head, key), width_, size_, std::min(lanes, keys_ - key), turned);
-      Format::encode_columns([&](Index k) { return k < size_ ? load(turned + k * panel) : Value{}; },
+      pack_by_columns(at(call_.key, head, key), width_, size_, std::min(lanes, keys_ - key), transposed);
+      Format::encode_columns([&](Index k) { return k < size_ ? load(transposed + k * panel) : Value{}; },
                              key_panel(head, key), size_words_);
     }
   }
 
-  /// Less their mean, which is then what stands in for the many weights that round to nothing.
+  /// Subtracts the mean value first, so keys whose softmax weight rounds to zero contribute that mean.
   void encode_values(Index head) const {
     for (Index c = 0; c < size_; c += lanes) {
       const auto value = [from = at(call_.value, head, 0) + c, stride = width_, count = size_ - c](Index key) {
@@ -53,7 +56,7 @@ class QuantizedAttention {
   }
 
   /// Turns a row of dot products into weights, zero past the last key, and gives their sum.
-  Real weigh(Real* row) const {
+  Real softmax(Real* row) const {
     const Index end = Format::channels_per_word * key_words_;
     std::fill(row + keys_, row + end, -infinity);
     Value even = splat(-infinity);
@@ -73,13 +76,13 @@ class QuantizedAttention {
     return across_lanes(Reduction::sum, sum);
   }
 
-  /// floats [rows, columns] = `words` [rows, depth] times the panels that start at `right`.
-  void multiply(const Real* words, const Real* right, Index depth, Index rows, Index columns, Real* floats) const {
+  /// floats [rows, columns] = `words` [rows, k] times the panels that start at `right`.
+  void gemm(const Real* words, const Real* right, Index k_size, Index rows, Index columns, Real* floats) const {
     Prefetch nothing{reinterpret_cast<const char*>(words)};
-    for (Index c = 0; c < columns; c += panel, right += Format::panel_size(depth)) {
-      BlockProduct<Format>{
+    for (Index c = 0; c < columns; c += panel, right += Format::panel_size(k_size)) {
+      BlockGemm<Format>{
           words, word_stride_, 1, right, panel, floats + c, float_stride_, rows, std::min(panel, columns - c),
-          depth, false}(nothing);
+          k_size, false}(nothing);
     }
   }
 
@@ -93,16 +96,16 @@ class QuantizedAttention {
       std::fill(row + size_, row + padded_size, Real{0});
     }
     encode_block<Format>(floats, float_stride_, rows, padded_size, words, word_stride_);
-    multiply(words, key_panel(head, 0), size_words_, rows, keys_, floats);
+    gemm(words, key_panel(head, 0), size_words_, rows, keys_, floats);
     Real sums[block_rows];
-    for (Index i = 0; i < rows; ++i) sums[i] = weigh(floats + i * float_stride_);
+    for (Index i = 0; i < rows; ++i) sums[i] = softmax(floats + i * float_stride_);
     encode_block<Format>(floats, float_stride_, rows, Format::channels_per_word * key_words_, words, word_stride_);
-    multiply(words, value_panel(head, 0), key_words_, rows, size_, floats);
+    gemm(words, value_panel(head, 0), key_words_, rows, size_, floats);
     for (Index i = 0; i < rows; ++i) {
       Real* const y = at(call_.y, head, first + i);
-      const Real share = 1 / sums[i];
+      const Real inverse_sum = 1 / sums[i];
       for (Index c = 0; c < size_; c += lanes)
-        store(y + c, load(floats + i * float_stride_ + c) * share + load(mean_value(head) + c), size_ - c);
+        store(y + c, load(floats + i * float_stride_ + c) * inverse_sum + load(mean_value(head) + c), size_ - c);
     }
   }
 
@@ -121,5 +124,5 @@ class QuantizedAttention {
 }  // namespace narrow
 
 inline void compute(Target /*tag*/, AsInt8 /*format*/, const op::Attention& call) {
-  narrow::QuantizedAttention(call).run();
+  lowp::QuantizedAttention(call).run();
 }

@@ -1,8 +1,8 @@
-// A 3x3 convolution as 36 matrix products. The weights stay in their nine taps and are transformed on the way, which
+// A 3x3 convolution as 36 GEMMs. The weights stay in their nine taps and are transformed on the way, which
 // takes a quarter of the memory traffic and serves training, where they change at every step, as well as inference.
 namespace winograd {
 
-/// The depth of each product. Rounding errors grow with it, and the inputs' planes must stay in the cache.
+/// The K of each GEMM. Rounding errors grow with it, and the inputs' planes must stay in the cache.
 inline constexpr Index max_pass_words = 64;
 
 /// The steps of the convolution that depend on its number format.
@@ -15,7 +15,7 @@ struct FloatSteps {
 
   static Planes input_planes(Index tiles, Index words) { return {tiles, words}; }
 
-  static void transform_inputs(const Patches<Real>& x, const Grid& all_tiles, Span tiles, Span channels,
+  static void transform_inputs(const Im2col<Real>& x, const Grid& all_tiles, Span tiles, Span channels,
                                const Planes& to) {
     transform_map<Input<Points>>(x, x.taps[0], all_tiles, tiles, channels, to);
   }
@@ -39,8 +39,8 @@ struct FloatSteps {
 };
 
 template <class Points>
-[[gnu::noinline]] void write_tiles(const Planes& sums, const Destination<Real>& shared, Span tiles, Span columns) {
-  const Destination<Real> to = shared;
+[[gnu::noinline]] void write_tiles(const Planes& sums, const Epilogue<Real>& shared, Span tiles, Span columns) {
+  const Epilogue<Real> to = shared;
   const Grid all_tiles = tiles_of(to.grid);
   const Index stride = sums.plane_stride;
   const Real* row = sums.data;
@@ -53,11 +53,11 @@ template <class Points>
     }
     for (Index c = columns.begin; c < columns.end; c += lanes) {
       const Real* const from = row + c - columns.begin;
-      const Value gain = to.gain != nullptr ? load(to.gain + c) : splat(1);
+      const Value scale = to.scale != nullptr ? load(to.scale + c) : splat(1);
       const Value bias = to.bias != nullptr ? load(to.bias + c) : Value{};
       const auto write = [&](int cell, Value v) {
         if (offsets[cell] < 0) return;
-        v = v * gain + (to.addend != nullptr ? bias + load(to.addend + offsets[cell] + c) : bias);
+        v = v * scale + (to.addend != nullptr ? bias + load(to.addend + offsets[cell] + c) : bias);
         store(to.y + offsets[cell] + c, to.relu ? relu(v) : v);
       };
       transform_square<Output<Points>>([&](int position) { return load(from + position * stride); }, write);
@@ -69,7 +69,7 @@ template <class Points>
 template <class Steps>
 class Convolution {
  public:
-  Convolution(const Patches<Real>& x, const Steps& steps, const Destination<Real>& to)
+  Convolution(const Im2col<Real>& x, const Steps& steps, const Epilogue<Real>& to)
       : x_(x), steps_(steps), to_(to) {}
 
   [[gnu::noinline]] void run() {
@@ -116,14 +116,14 @@ class Convolution {
         const auto* const next_taps =
             last ? steps_.taps(columns.begin, words.end) : steps_.taps(column + panel, words.begin);
         for (Index position = 0; position < positions; ++position) {
-          // Each product fetches the next one's filter, or a quarter of one of the taps that are transformed next.
+          // Each GEMM prefetches the next one's filter, or a quarter of one of the taps that are transformed next.
           const Index steps = ceil_div(rows, tile_rows) * pass_words_;
           const Index row_size = (steps_.taps(0, 2) - steps_.taps(0, 0)) / 2;
           Prefetch prefetch =
               ahead ? Prefetch::of(filter + (position + 1) * filter_stride_, pass_words_ * panel, steps)
                     : Prefetch::of(next_taps + (position / 4 * words_ + position % 4 * pass_words_ / 4) * row_size,
                                    pass_words_ / 4 * row_size, steps);
-          BlockProduct<typename Steps::Arithmetic>{
+          BlockGemm<typename Steps::Arithmetic>{
               .a = inputs.data + position * inputs.plane_stride,
               .a_row_stride = inputs.row_stride,
               .a_step = 1,
@@ -133,7 +133,7 @@ class Convolution {
               .y_stride = sums.row_stride,
               .rows = rows,
               .columns = std::min(panel, columns.end - column),
-              .depth = words.end - words.begin,
+              .k_size = words.end - words.begin,
               .accumulate = pass > 0}(prefetch);
         }
       }
@@ -141,12 +141,12 @@ class Convolution {
     write_tiles<typename Steps::Points>(sums, to_, tiles, columns);
   }
 
-  const Patches<Real>& x_;
+  const Im2col<Real>& x_;
   Steps steps_;
-  const Destination<Real>& to_;
+  const Epilogue<Real>& to_;
   Grid tiles_ = tiles_of(to_.grid);
   Index panels_ = ceil_div(to_.columns, panel);
-  Index words_ = x_.depth / Steps::channels_per_word;
+  Index words_ = x_.k_size / Steps::channels_per_word;
   Index pass_words_ = std::min(max_pass_words, words_);
   Index passes_ = ceil_div(words_, pass_words_);
   Index filter_stride_ = odd_lines(pass_words_ * panel);

@@ -1,10 +1,10 @@
-// Number formats narrower than a float. Processors multiply two or four of them and add up the products in one
-// instruction, so that many make a word, which is stored and moved as a float would be. A vector of words holds
+// Number formats narrower than a float. CPUs multiply two or four of them and add up the products in one
+// instruction, so that many make a 32-bit word, which is stored and moved as a float would be. A vector of words holds
 // successive vectors of channels: word i of a pair has channels i and lanes + i.
 //
 // Each format is a tile's arithmetic. It measures a row of the left operand, and encodes it as its words and then its
 // scale. A scale for each row means that nothing is calibrated and nothing clips.
-namespace narrow {
+namespace lowp {
 
 using Shorts = std::int16_t __attribute__((vector_size(GRAPHDEPTH_VECTOR_BYTES)));
 using Bits = std::uint32_t __attribute__((vector_size(GRAPHDEPTH_VECTOR_BYTES)));
@@ -32,17 +32,17 @@ GRAPHDEPTH_ELEMENT Integers larger(Integers a, Integers b) {
   return a > b ? a : b;
 }
 
-/// A value's level is the nearest integer to value * gain + zero.
-struct Mapping {
+/// A quantised value is the nearest integer to value * gain + zero.
+struct QuantizationParams {
   Real gain, zero;
 };
 
-/// How many words a row of `depth` values takes.
-constexpr Index words_for(Index depth, Index channels_per_word) {
-  return round_up(ceil_div(depth, channels_per_word), lanes);
+/// How many words a row of `k_size` values takes.
+constexpr Index words_for(Index k_size, Index channels_per_word) {
+  return round_up(ceil_div(k_size, channels_per_word), lanes);
 }
 
-/// Rounds a vector of columns to 255 levels each, and gives their scales. It reads their row k as `row(k)`, and writes
+/// Rounds a vector of columns to int8, and gives their scales. It reads their row k as `row(k)`, and writes
 /// word k at to + k * panel, and then their sums.
 GRAPHDEPTH_ELEMENT Value encode_byte_columns(const auto& row, Real* to, Index words) {
   // Sizes order as their bits do, and a NaN's bits are the largest, so it reaches the result through the scale.
@@ -67,10 +67,10 @@ GRAPHDEPTH_ELEMENT Value encode_byte_columns(const auto& row, Real* to, Index wo
 /// Encodes `rows` <= tile_rows rows of `count` values. Measuring one is a long chain of steps, which the next overlaps.
 template <class Format>
 GRAPHDEPTH_ELEMENT void encode_rows(const Real* const* from, Index rows, Index count, Real* to, Index to_stride) {
-  Mapping mappings[tile_rows];
+  QuantizationParams parameters[tile_rows];
   for (Index i = 0; i < rows; ++i)
-    mappings[i] = Format::measure(from[i], count, to + i * to_stride + count / Format::channels_per_word);
-  for (Index i = 0; i < rows; ++i) Format::encode(from[i], count, mappings[i], to + i * to_stride);
+    parameters[i] = Format::measure(from[i], count, to + i * to_stride + count / Format::channels_per_word);
+  for (Index i = 0; i < rows; ++i) Format::encode(from[i], count, parameters[i], to + i * to_stride);
 }
 
 /// Any number of rows, which are `from_stride` apart.
@@ -126,7 +126,7 @@ struct Int16 {
     return __builtin_convertvector(Mask(sum), Value) * *row_end;
   }
 
-  GRAPHDEPTH_ELEMENT static Mapping measure(const Real* from, Index count, Real* row_end) {
+  GRAPHDEPTH_ELEMENT static QuantizationParams measure(const Real* from, Index count, Real* row_end) {
     Value even{};
     Value odd{};
     for (Index c = 0; c < count; c += 2 * lanes) {
@@ -138,8 +138,8 @@ struct Int16 {
     return {row_norm / norm, 0};
   }
 
-  GRAPHDEPTH_ELEMENT static void encode(const Real* from, Index count, Mapping mapping, Real* to) {
-    const Value gain = splat(mapping.gain);
+  GRAPHDEPTH_ELEMENT static void encode(const Real* from, Index count, QuantizationParams quantization, Real* to) {
+    const Value gain = splat(quantization.gain);
     for (Index c = 0; c < count; c += 2 * lanes) {
       store(to + c / 2,
             pair_of(nearest_integers(load(from + c), gain), nearest_integers(load(from + c + lanes), gain)));
@@ -179,7 +179,7 @@ struct Int16 {
 #if GRAPHDEPTH_VECTOR_BYTES == 64
 
 /// VNNI's unsigned bytes on the left and signed ones on the right, at four times the rate of floats. A row spans its
-/// own range, and ends with its scale and its least value. A column ends with its sum.
+/// own range, and ends with its scale and its minimum. A column ends with its sum.
 struct Int8 {
   static constexpr Index channels_per_word = 4;
 
@@ -194,7 +194,7 @@ struct Int8 {
     return __builtin_convertvector(Mask(sum), Value) * row_end[0] + load(column_end) * row_end[1];
   }
 
-  GRAPHDEPTH_ELEMENT static Mapping measure(const Real* from, Index count, Real* row_end) {
+  GRAPHDEPTH_ELEMENT static QuantizationParams measure(const Real* from, Index count, Real* row_end) {
     // As integers the extremes keep a NaN: the signed maximum is the most positive, the unsigned the most negative.
     Mask highest{};
     auto lowest = Bits(-Value{});
@@ -207,7 +207,7 @@ struct Int8 {
     sizes = Value(larger(Mask(sizes), Mask(swapped<8>(sizes))));
     sizes = Value(larger(Mask(sizes), Mask(swapped<4>(sizes))));
     sizes = Value(larger(Mask(sizes), Mask(swapped<2>(sizes))));
-    // Zero falls on a level, since a ReLU makes many.
+    // The zero point is an integer, so the many zeros after a ReLU are exact.
     const Real scale = (sizes[0] + sizes[1]) * (1.F / 254) + std::numeric_limits<Real>::min();
     const Real gain = 1 / scale;
     const Real zero = rounded(swapped<1>(sizes) * gain)[0];
@@ -216,9 +216,9 @@ struct Int8 {
     return {gain, zero};
   }
 
-  GRAPHDEPTH_ELEMENT static void encode(const Real* from, Index count, Mapping mapping, Real* to) {
+  GRAPHDEPTH_ELEMENT static void encode(const Real* from, Index count, QuantizationParams quantization, Real* to) {
     const auto byte = [&](Index c) {
-      return nearest_integers(load(from + c), splat(mapping.gain), splat(mapping.zero));
+      return nearest_integers(load(from + c), splat(quantization.gain), splat(quantization.zero));
     };
     for (Index c = 0; c < count; c += 4 * lanes) {
       store(to + c / 4, quad_of(byte(c), byte(c + lanes), byte(c + 2 * lanes), byte(c + 3 * lanes)));
@@ -251,9 +251,9 @@ struct Bfloat16 {
   GRAPHDEPTH_ELEMENT static Value low_of(Value words) { return Value(Bits(words) << 16); }
   GRAPHDEPTH_ELEMENT static Value high_of(Value words) { return Value(Bits(words) & 0xffff0000); }
 
-  GRAPHDEPTH_ELEMENT static Mapping measure(const Real* /*from*/, Index /*count*/, Real* /*row_end*/) { return {}; }
+  GRAPHDEPTH_ELEMENT static QuantizationParams measure(const Real* /*from*/, Index /*count*/, Real* /*row_end*/) { return {}; }
 
-  GRAPHDEPTH_ELEMENT static void encode(const Real* from, Index count, Mapping /*mapping*/, Real* to) {
+  GRAPHDEPTH_ELEMENT static void encode(const Real* from, Index count, QuantizationParams /*mapping*/, Real* to) {
     for (Index c = 0; c < count; c += 2 * lanes) store(to + c / 2, words_of(load(from + c), load(from + c + lanes)));
   }
 
@@ -264,11 +264,11 @@ struct Bfloat16 {
   }
 };
 
-using Densest = Int8;
+using FastestInteger = Int8;
 
 #else
 
-using Densest = Int16;
+using FastestInteger = Int16;
 
 #endif
 
