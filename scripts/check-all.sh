@@ -35,11 +35,17 @@ run_emulated() {
   for program in backend_tests oracle_tests; do "${@:2}" "$1/tests/$program" --test-suite-exclude=slow; done
 }
 
+# Debian 12 has no GCC 16 for Arm, so this takes conda-forge's, and needs micromamba. The tests link no host library.
 check_arm() {
-  install_packages g++-aarch64-linux-gnu qemu-user
+  local tools=$PWD/build/aarch64-tools packages
+  install_packages qemu-user
+  [[ -d $tools ]] || micromamba create --quiet --yes --prefix "$tools" --channel conda-forge 'gxx_impl_linux-aarch64=16'
+  packages=/usr/lib/$(uname -m)-linux-gnu/cmake
   configure build/aarch64 -DGRAPHDEPTH_WERROR=ON -DGRAPHDEPTH_UNITY=ON -DCMAKE_SYSTEM_NAME=Linux \
-    -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++
-  run_emulated build/aarch64 qemu-aarch64 -L /usr/aarch64-linux-gnu
+    -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_CXX_COMPILER="$tools/bin/aarch64-conda-linux-gnu-g++" \
+    -DCMAKE_CXX_FLAGS="-idirafter /usr/include -Wno-psabi" -DCMAKE_EXE_LINKER_FLAGS=-static \
+    -Dtomlplusplus_DIR="$packages/tomlplusplus" -Dyaml-cpp_DIR="$packages/yaml-cpp"
+  run_emulated build/aarch64 qemu-aarch64
 }
 
 check_no_avx() {

@@ -70,10 +70,11 @@ check_threads() {
   setarch -R build/threads/tests/data_tests --source-file='*loader.cpp'
 }
 
-# The README's two commands, in a clone of the last commit on a bare Debian. It needs root.
+# The README's two commands, in a clone of the last commit on a bare Debian testing, which has GCC 16 and newer
+# libraries than Debian 12. It needs root.
 check_bare_debian() {
   install_packages debootstrap git
-  debootstrap --variant=minbase bookworm "$work/debian" ${DEBIAN_MIRROR:+"$DEBIAN_MIRROR"} >/dev/null
+  debootstrap --variant=minbase testing "$work/debian" ${DEBIAN_MIRROR:+"$DEBIAN_MIRROR"} >/dev/null
   git clone --quiet . "$work/debian/graphdepth"
   unshare --mount --pid --fork --root "$work/debian" --mount-proc --wd /graphdepth \
     env -u GRAPHDEPTH_DATA -u CMAKE_CXX_COMPILER_LAUNCHER sh -c 'scripts/demo.sh && scripts/test.sh'

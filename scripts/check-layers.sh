@@ -45,6 +45,11 @@ grep -rnE '^\s*#\s*include\s*("|<graphdepth/)' . | LAYERS=$layers awk -F: '
   }
   END { exit failed }'
 
+if printf '#include <graphdepth/%s.hpp>\n' tensor nn gnn | g++ -std=c++23 -I.. -M -x c++ - | grep -E 'stb/|nlohmann/'; then
+  echo "tensor.hpp, nn.hpp and gnn.hpp must need neither stb nor JSON"
+  exit 1
+fi
+
 if grep -rnE '"[^"]*--[a-z]' .; then
   echo "a library message names a command-line flag; name the C++ option, and list it in apps/cli/flag_names.hpp"
   exit 1

@@ -17,9 +17,19 @@ install_packages() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
+# No Debian has CMake 4.4 yet, so Kitware's wheel stands in for an older one.
+need_cmake() {
+  PATH=$PWD/build/python-cmake/bin:$PATH
+  [[ ! $(cmake --version 2>/dev/null) =~ version\ (4\.([4-9]|[1-9][0-9])|[5-9]\.) ]] || return 0
+  PYTHON='' need_python cmake
+  hash -r
+}
+
 # configure FOLDER [CMAKE_OPTION...]
 configure() {
-  install_packages g++ make cmake libstb-dev nlohmann-json3-dev libcli11-dev libtomlplusplus-dev libyaml-cpp-dev doctest-dev
+  command -v "${CXX:-c++}" >/dev/null || install_packages g++
+  need_cmake
+  install_packages make libstb-dev nlohmann-json3-dev libcli11-dev libtomlplusplus-dev libyaml-cpp-dev doctest-dev
   cmake -S . -B "$1" --log-level=WARNING "${@:2}" >&2
 }
 

@@ -1,4 +1,4 @@
-graphdepth_require(doctest 2.4.9 v2.5.2 doctest/doctest)
+graphdepth_require(doctest 2.4.9 v2.5.3 doctest/doctest)
 
 set(GRAPHDEPTH_TEST_ROOT "${PROJECT_SOURCE_DIR}" CACHE STRING "Where the tests find the repository when they run")
 
