@@ -213,12 +213,12 @@ TEST_CASE("A transformer block is eight launches, and keeps no scores in memory"
   const Module module({.device = gpu, .type = DType::float16, .random_weights = false});
   const TransformerBlock block(module.scope(), 384, 6);
   PackedWeightCache filters;
-  Program program([&](const AnyTensor& x) { return std::vector{block(x)}; }, {1, 769, 384}, gpu, DType::float16,
+  Program program([&](const AnyTensor& x) { return std::vector{block(x)}; }, {8, 769, 384}, gpu, DType::float16,
                   filters);
   release_cuda_memory(gpu);
   const Index before = cuda_memory_usage(gpu).reserved;
   CHECK(counts_of_third([&] { program.run(); }).launches_in_graphs == 8);
-  CHECK(cuda_memory_usage(gpu).peak_reserved - before + program.arena_bytes() < 6 * 769 * 769 * 2);
+  CHECK(cuda_memory_usage(gpu).peak_reserved - before + program.arena_bytes() < 8 * 6 * 769 * 769 * 2);
 }
 
 TEST_CASE("A loaded predictor is warm, and keeps a graph for each of several sizes" * doctest::test_suite("plans")) {

@@ -8,8 +8,7 @@
 
 namespace graphdepth::cuda {
 
-/// Sends each convolution, in any direction, to cuBLASLt or cuDNN, or to our implicit GEMM where tuning finds it
-/// faster.
+/// Sends each convolution, in any direction, to cuBLASLt, cuDNN or our implicit GEMM.
 class Convolutions {
  public:
   Convolutions(Gpu& gpu, Autotuner& autotuner, Gemm& gemm, bool tf32)
@@ -24,8 +23,10 @@ class Convolutions {
 
   void run(op::Conv2d call) {
     if (call.prepared) call.weight = static_cast<const Filter&>(*call.prepared).weight;
-    if (call.weight.dim(3) > call.x.dim(3)) call.x = pad_channels(gpu_, call.x);
-    if (!autotuner_.is_enabled() || !suits_implicit_gemm(call)) return run_in_library(call);
+    // On some GPUs, Orin among them, cuDNN has no tensor-core engine for a stem.
+    const bool is_stem = call.weight.dim(3) > call.x.dim(3);
+    if (is_stem) call.x = pad_channels(gpu_, call.x);
+    if (!(is_stem || autotuner_.is_enabled()) || !suits_implicit_gemm(call)) return run_in_library(call);
 
     const std::vector<GemmTiling> tilings = rank_gemm_tilings(
         call.y.rows(), call.y.dim(3), call.weight.shape().elements(1), gpu_.properties().multiprocessors);
@@ -34,7 +35,7 @@ class Convolutions {
         if (candidate == 0) return run_in_library(call);
         convolve_by_implicit_gemm(gpu_, call, tilings[candidate - 1]);
       };
-      launch(autotuner_.choose(key_of(call), int(tilings.size()) + 1, call.y, launch));
+      launch(autotuner_.is_enabled() ? autotuner_.choose(key_of(call), int(tilings.size()) + 1, call.y, launch) : 1);
     });
   }
 
