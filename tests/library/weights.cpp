@@ -2,6 +2,17 @@
 #include "library/examples.hpp"
 
 namespace graphdepth::testing {
+namespace {
+
+/// The file as an earlier release or PyTorch writes it, with no checksum, and its last `count` bytes zeroed.
+std::string with_zero_tail(std::string file, std::size_t count) {
+  if (const auto key = file.find(Safetensors::checksum_key); key != std::string::npos) file[key] = '_';
+  return file.replace(file.size() - count, count, count, '\0');
+}
+
+Safetensors parsed(const std::string& file) { return Safetensors::parse(std::as_bytes(std::span(file)), "given"); }
+
+}  // namespace
 
 TEST_CASE("A saved model describes itself, and predicts the same from a file or from memory") {
   const Scratch folder;
@@ -18,7 +29,7 @@ TEST_CASE("A saved model describes itself, and predicts the same from a file or 
   CHECK(embedded.predict(image).depth.values == expected.depth.values);
 }
 
-TEST_CASE("Weights in 8 bits come back within half a step of their output's largest") {
+TEST_CASE("Weights in 8 bits come back within half of their output's scale") {
   const Scratch folder;
   const auto layer = [](std::uint64_t seed) {
     Module module({.seed = seed});
@@ -73,6 +84,50 @@ TEST_CASE("Weights load whole or not at all") {
   load(wrapped);
   CHECK(first_of(model) == first_of(wrapped));
   check_refused([&] { Predictor::load(folder / "w.safetensors"); }, {"w.safetensors"});
+}
+
+TEST_CASE("Weights that end in zeros or hold NaN are refused, even without a checksum") {
+  const Scratch folder;
+  const Module model({.seed = 1});
+  const Linear layer(model.scope(), 600, 8);
+  const auto saved = [&](WeightStorage storage, const Metadata& metadata) {
+    TensorWriter writer(storage);
+    writer.add(model.state());
+    writer.write(folder / "w", metadata);
+    return contents_of(folder / "w");
+  };
+  const auto error = [&](const std::string& file) { return error_of([&] { load_weights(model, parsed(file)); }); };
+  const std::string ours = saved(WeightStorage::exact, {{"graphdepth_format", "1"}});
+  const std::string foreign = saved(WeightStorage::exact, {});
+  CHECK(error(with_zero_tail(ours, 0)).empty());
+  check_mentions(error(with_zero_tail(ours, 64)), {"damaged", "zeros", "weight"});
+  check_mentions(error(with_zero_tail(foreign, 4096)), {"damaged", "zeros"});
+  check_mentions(error(with_zero_tail(saved(WeightStorage::bytes, {}), 1)), {"damaged", "zeros"});
+  CHECK_MESSAGE(error(with_zero_tail(foreign, 2 * 600 * 4)).empty(), "two outputs are pruned");
+  CHECK_MESSAGE(error(saved(WeightStorage::exact, {{"graphdepth_format", "1"}})).empty(),
+                "a checksum vouches for them");
+
+  model.state()[1].full_precision().fill(std::numeric_limits<double>::quiet_NaN());
+  check_mentions(error(saved(WeightStorage::exact, {})), {"bias", "NaN"});
+}
+
+TEST_CASE("A file of another kind is refused as what it is") {
+  const Scratch folder;
+  const Module model({.seed = 1});
+  const Linear layer(model.scope(), 2, 2);
+  TensorWriter checkpoint;
+  checkpoint.add(model.state(), "model.");
+  checkpoint.add(model.state(), "optimizer.");
+  checkpoint.write(folder / "checkpoint", to_metadata({{}, small_lens}));
+  check_refused([&] { Predictor::load(folder / "checkpoint"); }, {"training checkpoint", "model.safetensors"});
+  const char* const objects = GRAPHDEPTH_SOURCE_DIR "/weights/objects-road.safetensors";
+  check_refused([&] { Predictor::load(objects); }, {"not a depth model", "object distances"});
+  check_refused([&] { load_encoder_weights(small_model(), objects); },
+                {"object distances", "not a pretrained encoder"});
+
+  const std::string header = R"({"weight":{"dtype":"F8_E4M3","shape":[2,2],"data_offsets":[0,4]}})";
+  const std::string file = detail::encode_unsigned(header.size(), 8, std::endian::little) + header + "1234";
+  check_refused([&] { load_weights(model, parsed(file)); }, {"weight", "F8_E4M3"});
 }
 
 }  // namespace graphdepth::testing

@@ -11,7 +11,7 @@
 
 namespace graphdepth {
 
-/// What a weight file says about itself: enough to build its model and to turn its answers into metres.
+/// What a weight file says about itself: enough to build its model and to convert its outputs to metres.
 struct ModelDescription {
   GraphDepthConfig config;
   Lens lens;
@@ -37,17 +37,17 @@ class MetadataReader {
   }
 
   template <class Number>
-  [[gnu::noinline]] Number number(const char* key, Number least, Number most) const {
+  [[gnu::noinline]] Number number(const char* key, Number min, Number max) const {
     const std::string& digits = word(key);
     Number value{};
     const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
-    require(error == std::errc() && end == digits.data() + digits.size() && is_finite(double(value)) &&
-                value >= least && value <= most,
-            "its '", key, "' is '", digits, "', not a number from ", least, " to ", most);
+    require(error == std::errc() && end == digits.data() + digits.size() && is_finite(double(value)) && value >= min &&
+                value <= max,
+            "its '", key, "' is '", digits, "', not a number from ", min, " to ", max);
     return value;
   }
 
-  [[gnu::noinline]] bool is(const char* key, const char* yes, const char* no) const {
+  [[gnu::noinline]] bool flag(const char* key, const char* yes, const char* no) const {
     require(word(key) == yes || word(key) == no, "its '", key, "' is '", word(key), "', not ", yes, " or ", no);
     return word(key) == yes;
   }
@@ -56,33 +56,46 @@ class MetadataReader {
   const Safetensors& file_;
 };
 
-inline const BlockKind* block_named(const std::string& name, std::span<const BlockKind> blocks) {
+inline bool is_checkpoint(const Safetensors& file) {
+  const auto tensor = file.tensors().lower_bound("optimizer.");
+  return tensor != file.tensors().end() && tensor->first.starts_with("optimizer.");
+}
+inline bool is_object_model(const Safetensors& file) { return file.metadata().contains("object_network"); }
+
+/// For telling somebody who gave the wrong file what it is.
+inline const char* weight_file_kind(const Safetensors& file) {
+  if (is_checkpoint(file)) return "a training checkpoint, which only resumes its run (RunOptions::resume)";
+  if (is_object_model(file)) return "a model of object distances, for `graphdepth objects` and load_object_model";
+  return file.metadata().contains(format_version_key) ? "a GraphDepth depth model" : "a plain set of tensors";
+}
+
+inline const BlockKind* find_block(const std::string& name, std::span<const BlockKind> blocks) {
   for (const BlockKind& block : blocks) {
     if (name == block.name) return &block;
   }
   fail("it has a '", name, "' block in GraphSAGE's place, which this program lacks; pass its BlockKind to describe()");
 }
 
-inline ModelDescription read_description(const MetadataReader& file, std::span<const BlockKind> blocks) {
-  constexpr double huge = 1e9;
+inline ModelDescription parse_description(const MetadataReader& file, std::span<const BlockKind> blocks) {
+  constexpr double max_value = 1e9;
   ModelDescription model;
   model.config = {.encoder = encoder_named(file.word("encoder")),
                   .graph = graph_named(file.word("graph")),
                   .sage_scales = file.number<Index>("sage_scales", 0, 4),
-                  .attention = file.is("attention", "true", "false"),
-                  .min_depth = file.number("min_depth", 0.0, huge),
-                  .max_depth = file.number("max_depth", 0.0, huge),
-                  .uncertainty = !file.has("uncertainty") || file.is("uncertainty", "true", "false")};
+                  .attention = file.flag("attention", "true", "false"),
+                  .min_depth = file.number("min_depth", 0.0, max_value),
+                  .max_depth = file.number("max_depth", 0.0, max_value),
+                  .uncertainty = !file.has("uncertainty") || file.flag("uncertainty", "true", "false")};
   if (Knn* knn = std::get_if<Knn>(&model.config.graph)) {
-    *knn = {file.number<Index>("knn_k", 1, op::NearestNeighbours::max_k), file.number("knn_feature_weight", 0.0, huge),
-            file.number("knn_position_weight", 0.0, huge)};
+    *knn = {file.number<Index>("knn_k", 1, op::NearestNeighbours::max_k),
+            file.number("knn_feature_weight", 0.0, max_value), file.number("knn_position_weight", 0.0, max_value)};
   }
-  model.lens.rule = file.is("lens", "aware", "plain") ? LensRule::aware : LensRule::plain;
+  model.lens.rule = file.flag("lens", "aware", "plain") ? LensRule::aware : LensRule::plain;
   model.lens.input = {file.number<Index>("input_height", 1, Lens::max_side),
                       file.number<Index>("input_width", 1, Lens::max_side)};
-  if (file.has("focal")) model.lens.focal = file.number("focal", 1e-3, huge);
+  if (file.has("focal")) model.lens.focal = file.number("focal", 1e-3, max_value);
   if (file.has("block")) {
-    model.config.block = block_named(file.word("block"), blocks);
+    model.config.block = find_block(file.word("block"), blocks);
     model.config.block_input = model.lens.input;
   }
   return model;
@@ -93,7 +106,7 @@ inline ModelDescription read_description(const MetadataReader& file, std::span<c
 inline Metadata to_metadata(const ModelDescription& model) {
   using detail::exact_text;
   const auto& [config, lens] = model;
-  Metadata metadata{{"graphdepth_format", text(weight_format_version)},
+  Metadata metadata{{format_version_key, text(weight_format_version)},
                     {"encoder", to_string(config.encoder)},
                     {"graph", to_string(config.graph)},
                     {"sage_scales", text(config.sage_scales)},
@@ -114,16 +127,21 @@ inline Metadata to_metadata(const ModelDescription& model) {
   return metadata;
 }
 
-inline bool describes_itself(const Safetensors& file) { return file.metadata().contains("graphdepth_format"); }
+inline bool describes_itself(const Safetensors& file) { return file.metadata().contains(format_version_key); }
 
 /// `blocks` are those that the file may have in GraphSAGE's place.
 inline ModelDescription describe(const Safetensors& file, std::span<const BlockKind> blocks = {}) {
   const detail::MetadataReader reader(file);
-  require(describes_itself(file), file.name(), " does not describe a GraphDepth model. An ImageNet encoder is ",
+  const bool is_checkpoint = detail::is_checkpoint(file);
+  require(!is_checkpoint && !detail::is_object_model(file), ErrorCode::invalid_file, file.name(),
+          " is not a depth model but ", detail::weight_file_kind(file),
+          is_checkpoint ? "; give the run's model.safetensors" : "");
+  require(describes_itself(file), ErrorCode::invalid_file, file.name(),
+          " does not describe a GraphDepth model. An ImageNet encoder is ",
           "for training (Recipe::encoder_weights); a PyTorch state_dict needs the metadata in docs/file-formats.md");
   check_format_version(file);
   try {
-    return detail::read_description(reader, blocks);
+    return detail::parse_description(reader, blocks);
   } catch (const Error& error) {
     fail_in_file(error, file.name());
   }

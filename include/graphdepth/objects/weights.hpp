@@ -17,7 +17,7 @@ inline void save_object_model(const ObjectModel& model, const std::filesystem::p
     names += name + "\n";
   }
   save_weights(model, path,
-               {{"graphdepth_format", text(weight_format_version)},
+               {{format_version_key, text(weight_format_version)},
                 {"object_network", to_string(network)},
                 {"layers", text(layers)},
                 {"graph_layers", text(graph_layers)},
@@ -28,8 +28,8 @@ inline void save_object_model(const ObjectModel& model, const std::filesystem::p
 inline ObjectModel load_object_model(const std::filesystem::path& path, const Device& device = cpu_device()) {
   const Safetensors file = Safetensors::open(path);
   const detail::MetadataReader metadata(file);
-  require(metadata.has("object_network"), path,
-          " is not a model of object distances; `graphdepth objects train` writes those");
+  require(detail::is_object_model(file), ErrorCode::invalid_file, path, " is not a model of object distances but ",
+          detail::weight_file_kind(file), "; `graphdepth objects train` writes those");
   check_format_version(file);
   const auto described = [&] {
     try {

@@ -6,13 +6,14 @@ namespace graphdepth {
 
 /// Files of this version and older open; a change to what a name or a value means raises it.
 inline constexpr Index weight_format_version = 1;
+inline constexpr const char* format_version_key = "graphdepth_format";
 
 /// Refuses a file from a later release. A file that records no version, such as PyTorch's, passes.
 inline void check_format_version(const Safetensors& file) {
-  const auto version = file.metadata().find("graphdepth_format");
+  const auto version = file.metadata().find(format_version_key);
   if (version == file.metadata().end()) return;
-  require(version->second == text(weight_format_version), file.name(), " has weight format ", version->second,
-          ", newer than the ", weight_format_version, " that this release reads; upgrade graphdepth");
+  require(version->second == text(weight_format_version), ErrorCode::invalid_file, file.name(), " has weight format ",
+          version->second, ", newer than the ", weight_format_version, " that this release reads; upgrade graphdepth");
 }
 
 }  // namespace graphdepth

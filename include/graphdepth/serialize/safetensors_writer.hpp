@@ -8,7 +8,8 @@
 
 namespace graphdepth {
 
-/// Replaces `path` in one move, so a failure leaves the old file as it was. Equal contents give equal files.
+/// Adds a checksum to the metadata, and replaces `path` in one move, so a failure leaves the old file as it was.
+/// Equal contents give equal files.
 GRAPHDEPTH_COMPILED void write_safetensors(const std::filesystem::path& path,
                                            const std::map<std::string, StoredTensor>& tensors,
                                            const Metadata& metadata = {});

@@ -13,9 +13,9 @@ GRAPHDEPTH_COMPILED void write_safetensors(const std::filesystem::path& path,
                                            const std::map<std::string, StoredTensor>& tensors,
                                            const Metadata& metadata) {
   nlohmann::json header = nlohmann::json::object();
-  if (!metadata.empty()) header["__metadata__"] = metadata;
   std::vector<std::string_view> blocks;
   Index end = 0;
+  std::uint64_t checksum = 0;
   // With the widest types first, every tensor is aligned for its type.
   for (const Index element_size : {8, 4, 2, 1}) {
     for (const auto& [name, tensor] : tensors) {
@@ -29,8 +29,11 @@ GRAPHDEPTH_COMPILED void write_safetensors(const std::filesystem::path& path,
                       {"data_offsets", {end, end + size}}};
       blocks.push_back(as_chars(tensor.bytes));
       end += size;
+      checksum += detail::tensor_checksum(name, tensor);
     }
   }
+  header["__metadata__"] = metadata;
+  header["__metadata__"][Safetensors::checksum_key] = text(checksum);
   std::string json = header.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
   json.resize(round_up(std::ssize(json), 8), ' ');
   require(json.size() <= Safetensors::max_header_bytes, "cannot write ", path, ": its header needs ", json.size(),

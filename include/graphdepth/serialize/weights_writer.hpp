@@ -14,7 +14,7 @@ namespace graphdepth {
 
 enum class WeightStorage : std::uint8_t {
   exact,
-  bytes,  ///< Large matrices take 8 bits a weight, with a step for each output. PyTorch cannot load these as they are.
+  bytes,  ///< Large matrices take 8 bits a weight, with a scale for each output. PyTorch cannot load these as they are.
 };
 
 /// Gathers tensors for one safetensors file, with PyTorch's shapes; `load_tensors` reads them.
@@ -28,8 +28,12 @@ class TensorWriter {
       const std::string name = prefix + tensor.name;
       const View values = detail::in_file_order(tensor);
       const bool large = values.rank() > 1 && values.size() >= 4096 && is_floating(values.dtype());
-      storage_ == WeightStorage::bytes&& large ? add_as_bytes(name, AnyTensor(values)) : add(name, values);
-      // PyTorch's batch norms hold a counter, which none with a momentum reads.
+      if (storage_ == WeightStorage::bytes && large) {
+        add_quantized(name, AnyTensor(values));
+      } else {
+        add(name, values);
+      }
+      // PyTorch's batch norms hold a counter, which is unused while they have a momentum.
       if (!name.ends_with(statistic)) continue;
       add(name.substr(0, name.size() - statistic.size()) + "num_batches_tracked",
           detail::filled(cpu_inference_device(), DType::int64, {}, 0));
@@ -48,7 +52,7 @@ class TensorWriter {
             name);
   }
 
-  void add_as_bytes(const std::string& name, const AnyTensor& values) {
+  void add_quantized(const std::string& name, const AnyTensor& values) {
     int outputs = 0;
     while (values.dim(outputs) == 1) ++outputs;
     Shape inputs{};
@@ -56,10 +60,10 @@ class TensorWriter {
       if (axis != outputs) inputs.push_back(axis);
     }
     const AnyTensor floats = cast(values, DType::float32);
-    const AnyTensor step = max(abs(floats), inputs, true) / 127 + std::numeric_limits<float>::min();
-    require(Tensor<float>(min(is_finite(step))).item() == 1, name, " is not finite, so it cannot be stored in 8 bits");
-    add(name, cast(floats / step + (detail::byte_zero + 0.5), DType::uint8).view());
-    add(text(name, detail::step_suffix), step.view());
+    const AnyTensor scale = max(abs(floats), inputs, true) / 127 + std::numeric_limits<float>::min();
+    require(Tensor<float>(min(is_finite(scale))).item() == 1, name, " is not finite, so it cannot be stored in 8 bits");
+    add(name, cast(floats / scale + (detail::zero_point + 0.5), DType::uint8).view());
+    add(text(name, detail::scale_suffix), scale.view());
   }
 
   WeightStorage storage_;
