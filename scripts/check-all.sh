@@ -35,17 +35,33 @@ run_emulated() {
   for program in backend_tests oracle_tests; do "${@:2}" "$1/tests/$program" --test-suite-exclude=slow; done
 }
 
-# Debian 12 has no GCC 16 for Arm, so this takes conda-forge's, and needs micromamba. The tests link no host library.
+# conda_prefix NAME MICROMAMBA_ARGUMENT...: installs packages of conda-forge in build/NAME, once.
+conda_prefix() {
+  [[ -d build/$1 ]] || micromamba create --quiet --yes --prefix "$PWD/build/$1" --channel conda-forge "${@:2}"
+}
+
+# Debian 12 has no GCC 16 for Arm, so clang compiles against conda-forge's libstdc++ 16. No host library is linked.
 check_arm() {
-  local tools=$PWD/build/aarch64-tools packages
-  install_packages qemu-user
-  [[ -d $tools ]] || micromamba create --quiet --yes --prefix "$tools" --channel conda-forge 'gxx_impl_linux-aarch64=16'
+  local tools=$PWD/build/aarch64-tools target=aarch64-conda-linux-gnu packages
   packages=/usr/lib/$(uname -m)-linux-gnu/cmake
+  install_packages clang-22 lld-22 qemu-user
+  conda_prefix aarch64-tools --platform linux-aarch64 {libstdcxx,libgcc}-devel_linux-aarch64=16 sysroot_linux-aarch64=2.28
   configure build/aarch64 -DGRAPHDEPTH_WERROR=ON -DGRAPHDEPTH_UNITY=ON -DCMAKE_SYSTEM_NAME=Linux \
-    -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_CXX_COMPILER="$tools/bin/aarch64-conda-linux-gnu-g++" \
-    -DCMAKE_CXX_FLAGS="-idirafter /usr/include -Wno-psabi" -DCMAKE_EXE_LINKER_FLAGS=-static \
+    -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_CXX_COMPILER=clang++-22 -DCMAKE_EXE_LINKER_FLAGS="-static -fuse-ld=lld-22" \
+    -DCMAKE_CXX_FLAGS="--target=$target --gcc-toolchain=$tools --sysroot=$tools/$target/sysroot -idirafter /usr/include" \
     -Dtomlplusplus_DIR="$packages/tomlplusplus" -Dyaml-cpp_DIR="$packages/yaml-cpp"
   run_emulated build/aarch64 qemu-aarch64
+}
+
+# The oldest toolkit that we support compiles the kernels for Orin, and its headers serve the host code.
+check_cuda_12() {
+  local tools=$PWD/build/cuda-12 cudnn
+  install_packages g++-12
+  conda_prefix cuda-12 cuda-version=12.6 cuda-nvcc-impl cuda-cudart-dev libcublas-dev
+  "$tools/bin/nvcc" -ccbin g++-12 -std=c++20 -arch=sm_87 --Werror=all-warnings -Iinclude -c src/cuda_kernels.cu -o /dev/null
+  cudnn=$(dirname "$(realpath "$(command -v nvcc)")")/../include
+  g++ -std=c++23 -fsyntax-only -Iinclude -isystem "$tools"/targets/*/include -idirafter "$cudnn" \
+    -DGRAPHDEPTH_CUDNN_FOLDER='""' -DGRAPHDEPTH_CUBLAS_FOLDER='""' src/cuda_device.cpp
 }
 
 check_no_avx() {
@@ -84,7 +100,7 @@ check_mpi_speed() {
   scripts/check-mpi-speed.sh
 }
 
-(($#)) || set -- ci compile_time aerial objects mpi_speed interop arm no_avx current_clang planted_faults hosts fuzz
+(($#)) || set -- ci compile_time aerial objects mpi_speed interop arm no_avx current_clang cuda_12 planted_faults hosts fuzz
 for check in "$@"; do
   echo "== $check"
   "check_$check"

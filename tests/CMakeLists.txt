@@ -12,8 +12,8 @@ target_compile_definitions(test_support INTERFACE
   GRAPHDEPTH_SOURCE_DIR="${GRAPHDEPTH_TEST_ROOT}")
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
-  # doctest's macros use __COUNTER__.
-  target_compile_options(test_support INTERFACE -Wno-c2y-extensions)
+  # doctest's macros use __COUNTER__, and Debian's version includes <ciso646>, which warns.
+  target_compile_options(test_support INTERFACE -Wno-c2y-extensions "-Wno-#warnings")
 endif()
 
 add_library(test_main OBJECT support/main.cpp)
