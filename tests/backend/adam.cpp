@@ -11,6 +11,7 @@ struct SlotState {
   double rate_scale;
   Array ema = value, ema_master = first_moment;
   bool is_trained = true;
+  Array missed_steps{DType::int64, {}};
 };
 
 struct OptimizerState {
@@ -55,8 +56,10 @@ double scheduled_rate(const Schedule& schedule, Index step) {
 /// torch.optim.Adam and AdamW.
 void update(SlotState& slot, const AdamSettings& settings, Index step, const Rounded& gradient_scale) {
   const double rate = scheduled_rate(settings.learning_rate, step) * slot.rate_scale;
-  const double first_bias = 1 - std::pow(settings.beta1, step + 1);
-  const double second_bias = 1 - std::pow(settings.beta2, step + 1);
+  double& missed_steps = slot.missed_steps[0].value;
+  const double first_bias = 1 - std::pow(settings.beta1, double(step + 1) - missed_steps);
+  const double second_bias = 1 - std::pow(settings.beta2, double(step + 1) - missed_steps);
+  if (!slot.is_trained) ++missed_steps;
   for (Index i = 0; slot.is_trained && i < slot.value.size(); ++i) {
     Rounded weight = slot.master[i];
     Rounded gradient = slot.gradient[i] * gradient_scale;
@@ -105,7 +108,12 @@ void check_step(Trial& trial, const StepCase& step, const std::vector<Index>& si
   before.slots.push_back(random_slot(trial, acc_type(trial.type), 21, loss_scale));
   const bool averages = step.settings.ema_decay > 0;
   before.slots.back().is_trained = !averages;
+  for (const Index size : {3, 4100}) {
+    before.slots.push_back(random_slot(trial, trial.type, size, loss_scale));
+    before.slots.back().is_trained = false;
+  }
   for (SlotState& slot : before.slots) {
+    if (trial.coin()) slot.missed_steps[0].value = double(trial.between(0, step.counts.applied));
     if (slot.value.type == slot.master.type) slot.ema = slot.ema_master;
   }
   if (step.bad_gradient) before.slots[sizes.size() - 1].gradient.values.back() = *step.bad_gradient;
@@ -132,6 +140,7 @@ void check_step(Trial& trial, const StepCase& step, const std::vector<Index>& si
            old.value.type == old.master.type ? View() : stage.in_out("master", old.master, next.master),
            stage.in_out("first_moment", old.first_moment, next.first_moment),
            stage.in_out("second_moment", old.second_moment, next.second_moment), old.rate_scale});
+      call.slots.back().missed_steps = stage.in_out("missed_steps", old.missed_steps, next.missed_steps);
       if (!averages) continue;
       call.slots.back().ema = stage.in_out("ema", old.ema, next.ema);
       if (call.slots.back().master)

@@ -249,6 +249,9 @@ TEST_CASE("NeighbourMean and its gradient match on lists") {
   for (Trial& trial : trials()) {
     for (const Index nodes : {1, 2, 7, 33, 300}) check_aggregation(trial, random_graph(trial, nodes));
     check_aggregation(trial, ListedGraph(Lists(4)));
+    Lists star(303, {0});  // The CPU sums more than 256 terms in double.
+    for (Index leaf = 1; leaf < std::ssize(star); ++leaf) star[0].push_back(leaf);
+    check_aggregation(trial, ListedGraph(star));
   }
 }
 

@@ -55,6 +55,54 @@ TEST_CASE("A batch of graphs gives what each gives alone, and pools each one's n
   CHECK(values.gradient().to_vector() == Floats{1, 1, 1, 4, 4});
 }
 
+TEST_CASE("Sums and means over millions of nodes, or a hub's neighbours, keep float32's precision") {
+  for (const Index nodes : {200'000, 2'000'000}) {
+    const Graph graph = Graph::from_edges(nodes, {});
+    const auto ones = Tensor<float>::ones({nodes, 1});
+    CHECK(std::abs(pool_graphs(ones, graph, Aggregation::mean).item() - 1) < 2e-7);
+    CHECK(std::abs(pool_graphs(ones * 0.1, graph, Aggregation::sum).item() / (0.1 * double(nodes)) - 1) < 2e-7);
+  }
+
+  constexpr Index leaves = 100'003;
+  std::vector<Edge> edges;
+  for (Index leaf = 1; leaf <= leaves; ++leaf) edges.insert(edges.end(), {{leaf, 0}, {0, leaf}});
+  const Graph star = Graph::from_edges(leaves + 1, edges);
+  const auto check_hub = [&](const auto& reduce) {
+    const auto x = Tensor<float>::ones({leaves + 1, 3}).with_gradient();
+    const Tensor<float> y = reduce(x);
+    CHECK(std::abs(y.at({0, 2}) - 1) < 2e-7);
+    y.backward(full_like(y, 0.1));
+    CHECK(std::abs(x.gradient().at({0, 2}) / (0.1 * leaves) - 1) < 2e-7);
+  };
+  check_hub([&](const auto& x) { return neighbour_mean(x, star); });
+  check_hub([&](const auto& x) { return aggregate(x, star, Aggregation::mean); });
+  check_hub([&](const auto& x) { return aggregate(x, star, Aggregation::max); });
+}
+
+TEST_CASE("The k-NN graph of a point cloud is that of a brute-force search") {
+  for (const Index nodes : {0, 1, 2, 5, 203}) {
+    const AnyTensor points = seeded("points", {nodes, 3});
+    const std::vector<double> at = numbers(points);
+    std::vector<std::pair<Index, Index>> expected;
+    for (Index target = 0; target < nodes; ++target) {
+      std::vector<std::pair<double, Index>> others;
+      for (Index source = 0; source < nodes; ++source) {
+        const auto offset = [&](Index axis) { return at[3 * source + axis] - at[3 * target + axis]; };
+        if (source != target) others.emplace_back(std::hypot(offset(0), offset(1), offset(2)), source);
+      }
+      std::ranges::sort(others);
+      for (Index i = 0; i < std::min<Index>(8, nodes - 1); ++i) expected.emplace_back(others[i].second, target);
+    }
+    const Graph graph = Graph::nearest_points(points, 8);
+    std::vector<std::pair<Index, Index>> found;
+    for (const Edge& edge : graph.edges()) found.emplace_back(edge.from, edge.to);
+    CHECK(graph.nodes() == nodes);
+    CHECK((found == expected));
+  }
+  for (const Shape& shape : {Shape{1, 1, 50, 3}, {2, 50, 1, 3}, {50, 3}})
+    check_refused([&] { Graph::nearest(seeded("points", shape), {8}); }, {"Graph::nearest_points"});
+}
+
 TEST_CASE("GCN gives zero, not NaN, to a node whose weights are all zero") {
   const Module module;
   const auto weights = Tensor<float>::from({2}, {0, 1}).with_gradient();

@@ -6,11 +6,11 @@ namespace graphdepth::testing {
 namespace {
 
 /// Runs the traced function on two inputs, against the eager one. Gives its number of calls.
-Index check_traced(const std::function<std::vector<AnyTensor>(const AnyTensor&)>& forward, const Shape& shape) {
-  PackedWeightCache filters;
-  Program program(forward, shape, cpu_device(), DType::float32, filters);
+Index check_traced(Program::Forward forward, const Shape& shape, PackedWeightCache& packed_weights,
+                   const Device& device = cpu_device()) {
+  Program program(forward, shape, device, DType::float32, packed_weights);
   for (Random random(3); [[maybe_unused]] const int run : {0, 1}) {
-    const auto x = Tensor<float>::normal(shape, random);
+    const auto x = Tensor<float>::normal(shape, random, device);
     program.input().copy_from(x);
     const std::vector<AnyTensor> traced = program.run();
     const NoGradient inference;
@@ -20,6 +20,11 @@ Index check_traced(const std::function<std::vector<AnyTensor>(const AnyTensor&)>
     }
   }
   return program.calls();
+}
+
+Index check_traced(Program::Forward forward, const Shape& shape, const Device& device = cpu_device()) {
+  PackedWeightCache packed_weights;
+  return check_traced(forward, shape, packed_weights, device);
 }
 
 }  // namespace
@@ -58,6 +63,110 @@ TEST_CASE("Dead channels fold to finite weights") {
   slice(layer.norm.running_variance, 0, 0, 5).fill(1e-40);
   slice(layer.conv.weight.detach(), 0, 0, 3).fill(1e-42);
   check_traced([&](const AnyTensor& x) { return std::vector{layer(x)}; }, {1, 12, 13, 16});
+}
+
+TEST_CASE("Fusion stops at a write in place") {
+  const Module module;
+  const Conv2d conv(module.scope("conv"), 16, 16, {.size = 3, .padding = 1});
+  const auto overwrites_result = [&](const AnyTensor& x) {
+    const AnyTensor h = conv(x);
+    slice(h, 3, 0, 8).fill(-1);
+    return std::vector{relu(h)};
+  };
+  const auto overwrites_input = [&](const AnyTensor& x) {
+    const AnyTensor h = clone(x);
+    const AnyTensor y = conv(h);
+    h.fill(0);
+    return std::vector{relu(y)};
+  };
+  check_traced(overwrites_result, {1, 5, 6, 16});
+  check_traced(overwrites_input, {1, 5, 6, 16});
+}
+
+TEST_CASE("Changed weights are packed again, and the old program refuses to run") {
+  const Module module;
+  const ConvNorm layer(module.scope("conv"), module.scope("norm"), 16, 16, 3);
+  const Shape shape{1, 5, 6, 16};
+  const auto forward = [&](const AnyTensor& x) { return std::vector{layer(x)}; };
+  PackedWeightCache packed_weights;
+  for (const Parameter& tensor : module.state()) {
+    INFO(tensor.name);
+    Program before(forward, shape, cpu_device(), DType::float32, packed_weights);
+    tensor.assign(seeded(tensor.name, tensor.value.shape(), 0.1, 0.5));
+    check_traced(forward, shape, packed_weights);
+    check_refused([&] { before.run(); }, {"changed since it was traced"});
+  }
+}
+
+TEST_CASE("A cache that owns its weights keeps one that has several uses, and never packs one that it has freed") {
+  const Module module;
+  const Conv2d conv(module.scope("conv"), 16, 16);
+  const BatchNorm first(module.scope("first"), 16);
+  BatchNorm second(module.scope("second"), 16);
+  seed_weights(module);
+  const Shape shape{1, 5, 6, 16};
+  PackedWeightCache owner(true);
+  const auto shared = [&](const AnyTensor& x) { return std::vector{first(conv(x)), second(conv(x)), conv(x)}; };
+  check_traced(shared, shape, owner);
+  second.epsilon = 1;
+  check_traced(shared, shape, owner);
+
+  const auto single = [&](const AnyTensor& x) { return std::vector{second(conv(x))}; };
+  second.epsilon = 2;
+  const Program program(single, shape, cpu_device(), DType::float32, owner);
+  second.bias.fill(1);
+  check_refused([&] { Program(single, shape, cpu_device(), DType::float32, owner); }, {"has freed it"});
+  check_refused([&] { conv(Tensor<float>::ones(shape)); }, {"has freed it"});
+}
+
+TEST_CASE("State that a traced function writes advances once for each run, and stays readable") {
+  const auto total = Tensor<float>::zeros({2});
+  const auto runs = Tensor<float>::zeros({});
+  const auto accumulate = [&](const AnyTensor& x) {
+    runs.copy_from(runs + 1);
+    total.copy_from(2 * total + x);
+    return std::vector<AnyTensor>{total / runs};
+  };
+  PackedWeightCache packed_weights;
+  Program program(accumulate, {2}, cpu_device(), DType::float32, packed_weights);
+  CHECK(runs.item() == 0);
+  program.input().copy_from(Tensor<float>::from({2}, {2, 4}));
+  program.run();
+  CHECK(Tensor<float>(program.run()[0]).to_vector() == std::vector<float>{3, 6});
+  CHECK((total + 1).to_vector() == std::vector<float>{7, 13});
+  total.fill(0);
+  program.run();
+  CHECK(total.to_vector() == std::vector<float>{2, 4});
+  CHECK(runs.item() == 3);
+}
+
+TEST_CASE("What a program cannot repeat is refused") {
+  AnyTensor state = Tensor<float>::zeros({3});
+  check_refused([&] { check_traced([&](const AnyTensor& x) { return std::vector{state = state + x}; }, {3}); },
+                {"variable outside", "copy_from"});
+  check_refused([&] { check_traced([&](const AnyTensor& x) { return std::vector{-(state = x)}; }, {3}); },
+                {"variable outside"});
+  Module module;
+  const Dropout dropout(module.scope(), 0.5);
+  module.train();
+  check_refused([&] { check_traced([&](const AnyTensor& x) { return std::vector{dropout(x)}; }, {3}); }, {"eval()"});
+}
+
+TEST_CASE("Graph layers and pooling trace, on the inference device too") {
+  for (const Device& device : {cpu_device(), cpu_inference_device()}) {
+    const Module module({.device = device});
+    const Gcn gcn(module.scope("gcn"), 5, 8);
+    const Gat gat(module.scope("gat"), 8, 4, {.heads = 2, .dropout = 0.5});
+    const Graph batch =
+        Graph::batch({Graph::from_edges(3, {{0, 1}, {1, 2}, {2, 2}}), Graph::grid(2, 3), Graph::from_edges(1, {})});
+    const auto forward = [&](const AnyTensor& x) {
+      const AnyTensor y = gat(relu(gcn(x, batch)), batch);
+      return std::vector{
+          y, pool_graphs(y, batch, Aggregation::mean), aggregate(y, batch, Aggregation::max),
+          aggregate_messages(gather_source(y, batch) * gather_target(y, batch), batch, Aggregation::sum)};
+    };
+    check_traced(forward, {10, 5}, device);
+  }
 }
 
 }  // namespace graphdepth::testing

@@ -68,6 +68,21 @@ TEST_CASE("Casts round to the nearest even, and saturate into integers") {
   CHECK(cast<std::uint8_t>(x).to_vector() == std::vector<std::uint8_t>{255, 255, 255, 0, 255});
 }
 
+TEST_CASE("Integers fill exactly") {
+  const auto small = Tensor<std::int32_t>::zeros({2});
+  small.fill(16777217);
+  CHECK(small.to_vector() == std::vector{16777217, 16777217});
+  CHECK(full_like(small, -2147483647).at({1}) == -2147483647);
+  CHECK(full_like(small, 0.999999999).at({1}) == 0);
+  small.fill(std::int64_t{1} << 60);
+  CHECK(small.at({0}) == 2147483647);
+  const auto large = Tensor<std::int64_t>::zeros({2});
+  for (const std::int64_t value : {16777217LL, 9007199254740993LL, -9223372036854775807LL}) {
+    large.fill(value);
+    CHECK(large.at({1}) == value);
+  }
+}
+
 TEST_CASE("Random tensors follow their seed and their distribution") {
   const auto draw = [](std::uint64_t seed) {
     Random random(seed);

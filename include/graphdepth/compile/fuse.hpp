@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <initializer_list>
 
 #include "graphdepth/compile/trace.hpp"
@@ -15,7 +16,8 @@ inline bool are_constant(std::initializer_list<const View*> views) {
 /// Makes `conv` do `map` as well, if that is an activation of its result or adds a tensor to it.
 inline bool absorb(op::Conv2d& conv, const op::Elementwise& map, const Backend& backend) {
   const bool first = map.a && map.a.storage() == conv.y.storage();
-  if (conv.relu || conv.gelu || !is_whole(first ? map.a : map.b ? map.b : map.y) || !is_whole(map.y)) return false;
+  if (conv.relu || conv.gelu || !covers_storage(first ? map.a : map.b ? map.b : map.y) || !covers_storage(map.y))
+    return false;
   if (map.function == ElementwiseOp::add) {
     const View& other = first ? map.b : map.a;
     if (conv.residual || !other.is_contiguous()) return false;
@@ -33,34 +35,49 @@ inline bool absorb(op::Conv2d& conv, const op::Elementwise& map, const Backend& 
 
 /// Prepares each convolution's constant weights, and merges into it the batch norm, addition and activation that follow
 /// it. A merged call takes the place of the later of the two, where all its inputs are ready.
-[[gnu::noinline]] inline void fuse_convolutions(Trace& trace, Backend& backend, PackedWeightCache& filters) {
-  const Trace::Lives lives = trace.lives();
+[[gnu::noinline]] inline void fuse_convolutions(Trace& trace, Backend& backend, PackedWeightCache& packed_weights,
+                                                TraceObserver& observer) {
+  const Trace::LiveRanges ranges = trace.live_ranges();
+  const auto range_of = [&](const View& view) -> const Trace::LiveRange& { return ranges.at(view.storage().get()); };
   std::vector<TracedCall> kept;
-  for (TracedCall& call : trace.calls) {
-    auto* const conv = std::get_if<op::Conv2d>(&call);
-    const Trace::Life* const life = conv != nullptr ? &lives.at(conv->y.storage().get()) : nullptr;
+  for (std::size_t position = 0; position < trace.calls.size(); ++position) {
+    auto* const conv = std::get_if<op::Conv2d>(&trace.calls[position]);
+    if (conv == nullptr) {
+      kept.push_back(std::move(trace.calls[position]));
+      continue;
+    }
+    // Fusing delays the convolution, so no later call may write what it reads.
+    const bool may_wait = std::ranges::all_of(conv->operands().inputs, [&](const View* input) {
+      return input == nullptr || are_constant({input}) || range_of(*input).last_write <= position;
+    });
+    const Trace::LiveRange& result = range_of(conv->y);
     TracedCall* const reader =
-        life != nullptr && life->reads == 1 && life->last < trace.calls.size() ? &trace.calls[life->last] : nullptr;
+        may_wait && result.is_single_use() && result.last < trace.calls.size() ? &trace.calls[result.last] : nullptr;
     bool merged = false;
-    if (conv != nullptr && !conv->prepared && are_constant({&conv->weight, &conv->bias})) {
+    if (!conv->prepared && are_constant({&conv->weight, &conv->bias})) {
       const auto* const norm = std::get_if<op::BatchNorm>(reader);
       merged = norm != nullptr && !conv->relu && !conv->gelu && !conv->residual &&
-               norm->x.storage() == conv->y.storage() && is_whole(norm->x) && norm->x.dim(-1) == conv->y.dim(-1) &&
+               norm->x.storage() == conv->y.storage() && covers_storage(norm->x) &&
+               norm->x.dim(-1) == conv->y.dim(-1) &&
                are_constant({&norm->mean, &norm->variance, &norm->scale, &norm->shift});
-      const PackedWeightCache::Filter filter = filters.get(backend, *conv, merged ? norm : nullptr);
-      conv->prepared = filter.prepared;
-      conv->bias = filter.bias;
+      const auto sources = PackedWeightCache::sources_of(*conv, merged ? norm : nullptr);
+      for (const View& source : sources) observer.on_fold(source);
+      const PackedWeightCache::Packed packed =
+          packed_weights.get(backend, sources, merged ? norm->epsilon : 0, range_of(conv->weight).reads == 1);
+      conv->prepared = packed.weights;
+      conv->bias = packed.bias;
       if (merged) {
         if (norm->residual) conv->residual = norm->residual.reshaped(conv->y.shape());
         conv->y = norm->y.reshaped(conv->y.shape());
         conv->relu = norm->relu;
       }
     }
+    if (!conv->prepared) ensure_values(conv->weight);
     if (const auto* const map = std::get_if<op::Elementwise>(reader)) merged = absorb(*conv, *map, backend);
     if (merged) {
       reader->emplace<op::Conv2d>(std::move(*conv));
     } else {
-      kept.push_back(std::move(call));
+      kept.emplace_back(std::move(*conv));
     }
   }
   trace.calls = std::move(kept);

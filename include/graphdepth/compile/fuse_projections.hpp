@@ -15,8 +15,8 @@ inline View stacked(const std::array<View, 3>& parts) {
 }
 
 /// Makes one GEMM of the three linear layers that give a self-attention its query, key and value from one input.
-[[gnu::noinline]] inline void fuse_qkv_projections(Trace& trace) {
-  const Trace::Lives lives = trace.lives();
+[[gnu::noinline]] inline void fuse_qkv_projections(Trace& trace, TraceObserver& observer) {
+  const Trace::LiveRanges ranges = trace.live_ranges();
   std::vector<bool> dropped(trace.calls.size());
   for (TracedCall& call : trace.calls) {
     auto* const attention = std::get_if<op::Attention>(&call);
@@ -29,22 +29,27 @@ inline View stacked(const std::array<View, 3>& parts) {
     std::size_t found = 0;
     for (; found < 3; ++found) {
       const View& operand = *operands[found];
-      const Trace::Life& life = lives.at(operand.storage().get());
-      auto* const layer = std::get_if<op::Conv2d>(&trace.calls[life.first]);
+      const Trace::LiveRange& range = ranges.at(operand.storage().get());
+      auto* const layer = std::get_if<op::Conv2d>(&trace.calls[range.first]);
       if (found == 0) first = layer;
-      if (layer == nullptr || layer->y.storage() != operand.storage() || life.reads != 1 || !is_whole(operand) ||
-          layer->y.dim(3) != operand.dim(2) || layer->window != Window{} || layer->relu || layer->residual ||
-          !layer->bias || !are_constant({&layer->weight, &layer->bias}) || !is_whole(layer->x) ||
-          layer->x.storage() != first->x.storage() || layer->x.shape() != first->x.shape()) {
+      if (layer == nullptr || layer->y.storage() != operand.storage() || !range.is_single_use() ||
+          !covers_storage(operand) || layer->y.dim(3) != operand.dim(2) || layer->window != Window{} || layer->relu ||
+          layer->residual || !layer->bias || !are_constant({&layer->weight, &layer->bias}) ||
+          !covers_storage(layer->x) || layer->x.storage() != first->x.storage() ||
+          layer->x.shape() != first->x.shape()) {
         break;
       }
-      positions[found] = life.first;
+      positions[found] = range.first;
       weights[found] = layer->weight;
       biases[found] = layer->bias;
     }
     // With nothing between the three, nothing can have changed their input.
     if (found < 3 || std::ranges::max(positions) - std::ranges::min(positions) != 2) continue;
     const Shape shape = attention->query.shape();
+    for (std::size_t i = 0; i < 3; ++i) {
+      observer.on_fold(weights[i]);
+      observer.on_fold(biases[i]);
+    }
     first->weight = stacked(weights);
     first->bias = stacked(biases);
     first->y = output_like(first->y, first->y.shape().with(3, 3 * shape[2]));

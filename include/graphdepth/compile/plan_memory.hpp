@@ -14,7 +14,8 @@ namespace graphdepth::detail {
 inline const View* overwritable_input(const TracedCall& call, const Device& device) {
   const auto alone = [](const View& input, const View& y, const View& second, const View& third) {
     const auto apart = [&](const View& other) { return !other || other.storage() != input.storage(); };
-    return input && is_whole(input) && is_whole(y) && input.bytes() == y.bytes() && apart(second) && apart(third);
+    return input && covers_storage(input) && covers_storage(y) && input.bytes() == y.bytes() && apart(second) &&
+           apart(third);
   };
   if (!device.memory().is_host()) return nullptr;
   if (const auto* const map = std::get_if<op::Elementwise>(&call))
@@ -32,7 +33,7 @@ inline const View* overwritable_input(const TracedCall& call, const Device& devi
     std::size_t last;  ///< The call after which it is free again.
   };
   constexpr std::size_t handed_on = std::numeric_limits<std::size_t>::max();
-  const Trace::Lives lives = trace.lives();
+  const Trace::LiveRanges ranges = trace.live_ranges();
   FreeList gaps(std::numeric_limits<Index>::max());
   std::vector<Place> places;
   Index size = 0;
@@ -46,7 +47,7 @@ inline const View* overwritable_input(const TracedCall& call, const Device& devi
     for (const View* output : operands.outputs) {
       if (output == nullptr || !*output || output->storage()->memory || place_of(*output) != places.end()) continue;
       Storage* const storage = output->storage().get();
-      Place place{storage, 0, round_up(std::max<Index>(storage->bytes, 1), Memory::alignment), lives.at(storage).last};
+      Place place{storage, 0, round_up(std::max<Index>(storage->bytes, 1), Memory::alignment), ranges.at(storage).last};
       const View* const input = overwritable_input(trace.calls[i], device);
       if (const auto taken = input != nullptr ? place_of(*input) : places.end();
           taken != places.end() && taken->last == i) {

@@ -6,38 +6,36 @@
 
 #include "graphdepth/compile/fuse_projections.hpp"
 #include "graphdepth/compile/plan_memory.hpp"
-#include "graphdepth/core/function_ref.hpp"
-#include "graphdepth/tensor/autograd.hpp"
+#include "graphdepth/compile/tracer.hpp"
 
 namespace graphdepth {
 
 /// A forward pass for one input shape, with its norms folded, its additions and ReLUs fused and its memory planned.
-/// It takes the model's weights as fixed, so trace again after they change. One thread runs it at a time.
+/// Trace again after the weights change. One thread runs it at a time.
 class Program {
  public:
-  using Forward = FunctionRef<std::vector<AnyTensor>(const AnyTensor&)>;
+  using Forward = detail::Tracer::Forward;
 
-  /// Calls `forward` once, on a stand-in for the input whose values it cannot read.
-  Program(Forward forward, const Shape& shape, const Device& device, DType type, PackedWeightCache& filters)
+  /// Calls `forward` on a symbolic input, whose values it cannot read: once, or twice if it writes into tensors from
+  /// outside. Such writes happen on each run, and not now.
+  Program(Forward forward, const Shape& shape, const Device& device, DType type, PackedWeightCache& packed_weights)
       : input_(View::allocate(device, type, shape)) {
     const auto trace = std::make_shared<detail::Trace>();
-    {
-      const NoGradient inference;
-      const detail::ScopedValue tracing(detail::thread_state.trace, &trace->calls);
-      input_.view().storage()->is_symbolic = true;
-      outputs_ = forward(input_);
-    }
-    for (const AnyTensor& output : outputs_) trace->results.push_back(output.view());
-    if (device.backend().takes_transformer_fusions()) detail::fuse_qkv_projections(*trace);
-    detail::fuse_convolutions(*trace, device.backend(), filters);
+    detail::Tracer tracer(*trace);
+    tracer.record(forward, input_);
+    if (device.backend().takes_transformer_fusions()) detail::fuse_qkv_projections(*trace, tracer);
+    detail::fuse_convolutions(*trace, device.backend(), packed_weights, tracer);
     arena_bytes_ = detail::plan_memory(*trace, device);
-    calls_ = std::ssize(trace->calls);
+    calls_ = std::ssize(trace->resets) + std::ssize(trace->calls);
     input_.view().storage()->is_symbolic = false;
-    for (const View& result : trace->results) result.storage()->is_symbolic = false;
-    run_ = device.backend().replayable([trace, &backend = device.backend()] {
-      for (const detail::TracedCall& call : trace->calls)
-        std::visit([&](const auto& typed) { backend.run(typed); }, call);
-    });
+    written_ = tracer.state();
+    for (const View& result : trace->results) {
+      outputs_.emplace_back(result);
+      if (std::exchange(result.storage()->is_symbolic, false)) written_.push_back(result.storage());
+    }
+    folded_ = tracer.folded();
+    traced_version_ = next_version();
+    run_ = device.backend().replayable([trace, device] { execute(*trace, device); });
   }
 
   /// Write the input here before `run`.
@@ -45,8 +43,13 @@ class Program {
 
   /// The results, which the next run overwrites.
   const std::vector<AnyTensor>& run() {
+    for (const auto& source : folded_) {
+      const auto storage = source.lock();
+      require(!storage || storage->version < traced_version_,
+              "a weight or another constant of this program has changed since it was traced; make a new Program");
+    }
     run_();
-    for (const AnyTensor& output : outputs_) output.view().storage()->version = next_version();
+    for (const auto& storage : written_) storage->version = next_version();
     return outputs_;
   }
 
@@ -55,8 +58,23 @@ class Program {
   Index arena_bytes() const { return arena_bytes_; }
 
  private:
+  static void execute(const detail::Trace& trace, const Device& device) {
+    for (const op::Copy& reset : trace.resets) run_on(device, reset);
+    for (const detail::TracedCall& call : trace.calls) {
+      std::visit(
+          [&]<class Call>(const Call& typed) {
+            // The graph layer has chosen a device that has its kernel.
+            run_on(std::is_same_v<Call, op::Aggregate> ? typed.operands().outputs[0]->device() : device, typed);
+          },
+          call);
+    }
+  }
+
   AnyTensor input_;
   std::vector<AnyTensor> outputs_;
+  std::vector<std::shared_ptr<Storage>> written_;
+  std::vector<std::weak_ptr<Storage>> folded_;
+  std::uint64_t traced_version_ = 0;
   std::function<void()> run_;
   Index calls_ = 0, arena_bytes_ = 0;
 };

@@ -11,57 +11,88 @@
 namespace graphdepth {
 
 /// Convolution weights with their batch norms folded in, in the back end's own form. Programs for one device and
-/// different input sizes share one of these. It takes the weights as fixed, and is not for several threads at once.
+/// different input sizes share one of these. It packs again what has changed, and is not for several threads at once.
 class PackedWeightCache {
  public:
-  struct Filter {
-    std::shared_ptr<const op::PackedWeights> prepared;
+  struct Packed {
+    std::shared_ptr<const op::PackedWeights> weights;
     View bias;
   };
+  /// A convolution's weight and bias, then a norm's mean, variance, scale and shift. All but the first may be absent.
+  using Sources = std::array<View, 6>;
 
-  /// With `owns_weights` it frees each weight that it has prepared, which halves a predictor's memory. The model can
-  /// then only be traced with this cache, and nothing but its convolution may read such a weight.
+  /// With `owns_weights` it frees each weight that it has packed, which halves a predictor's memory. The model can
+  /// then only be traced with this cache, until its weights are loaded again.
   explicit PackedWeightCache(bool owns_weights = false) : owns_weights_(owns_weights) {}
 
   /// `norm` may be null.
-  [[gnu::noinline]] Filter get(Backend& backend, const op::Conv2d& conv, const op::BatchNorm* norm) {
-    const Key key{conv.weight.storage()->created_version, conv.bias ? conv.bias.storage()->created_version : 0,
-                  norm != nullptr ? norm->variance.storage()->created_version : 0};
-    const bool shareable = detail::is_whole(conv.weight) && (!conv.bias || detail::is_whole(conv.bias));
-    for (const Entry& entry : entries_) {
-      if (shareable && entry.key == key && entry.shape == conv.weight.shape()) return entry.filter;
-    }
-    conv.weight.storage()->allocate();
-    Filter filter = norm != nullptr ? fold(backend, conv, *norm) : Filter{backend.prepare(conv.weight), conv.bias};
-    if (!shareable) return filter;
-    if (owns_weights_) conv.weight.storage()->memory = nullptr;
+  static Sources sources_of(const op::Conv2d& conv, const op::BatchNorm* norm) {
+    if (norm == nullptr) return {conv.weight, conv.bias};
+    return {conv.weight, conv.bias, norm->mean, norm->variance, norm->scale, norm->shift};
+  }
+
+  /// `is_only_use` says that no other call of the trace reads the weight.
+  [[gnu::noinline]] Packed get(Backend& backend, const Sources& sources, double epsilon, bool is_only_use) {
+    const View& weight = sources[0];
+    if (weight.storage()->load) detail::ensure_values(weight);
     // A weight that the forward pass computes is a new one in each trace, and its entry goes when that trace does.
-    std::erase_if(entries_, [](const Entry& entry) { return entry.source.expired(); });
-    entries_.push_back({key, conv.weight.shape(), conv.weight.storage(), filter});
-    return filter;
+    std::erase_if(entries_, [](const Entry& entry) { return entry.weight.expired(); });
+    const Key key = key_of(sources, epsilon);
+    const auto found = std::ranges::find(entries_, key, &Entry::key);
+    if (found != entries_.end() && found->version == version_of(sources)) return found->packed;
+    if (found != entries_.end()) entries_.erase(found);
+
+    detail::ensure_values(weight);
+    Packed packed = sources[2] ? fold(backend, sources, epsilon) : Packed{backend.prepare(weight), sources[1]};
+    if (!std::ranges::all_of(sources, [](const View& view) { return !view || detail::covers_storage(view); }))
+      return packed;
+    if (owns_weights_ && is_only_use) weight.storage()->memory = nullptr;
+    entries_.push_back({key, version_of(sources), weight.storage(), packed});
+    return packed;
   }
 
  private:
-  using Key = std::array<std::uint64_t, 3>;
+  struct Key {
+    std::array<std::uint64_t, 6> storages;  ///< Their creation versions, which unlike addresses are never reused.
+    std::array<Index, 6> sizes;             ///< A slice must not match the whole.
+    Shape shape;
+    double epsilon;
+    bool operator==(const Key&) const = default;
+  };
   struct Entry {
     Key key;
-    Shape shape;
-    std::weak_ptr<Storage> source;
-    Filter filter;
+    std::uint64_t version;
+    std::weak_ptr<Storage> weight;
+    Packed packed;
   };
 
-  static Filter fold(Backend& backend, const op::Conv2d& conv, const op::BatchNorm& norm) {
+  static Key key_of(const Sources& sources, double epsilon) {
+    Key key{.storages = {}, .sizes = {}, .shape = sources[0].shape(), .epsilon = epsilon};
+    for (std::size_t i = 0; i < sources.size(); ++i) {
+      if (!sources[i]) continue;
+      key.storages[i] = sources[i].storage()->created_version;
+      key.sizes[i] = sources[i].size();
+    }
+    return key;
+  }
+
+  /// Of the latest write to any of them.
+  static std::uint64_t version_of(const Sources& sources) {
+    std::uint64_t latest = 0;
+    for (const View& source : sources) latest = source ? std::max(latest, source.storage()->version) : latest;
+    return latest;
+  }
+
+  static Packed fold(Backend& backend, const Sources& sources, double epsilon) {
     using namespace detail;
+    const auto& [weight, bias, mean, variance, scale, shift] = sources;
     const auto as = [](const View& view, DType type) { return view.dtype() == type ? view : copied(view, type); };
-    const DType narrow = conv.weight.dtype();
-    const View gain =
-        map(ElementwiseOp::divide, norm.scale, map(ElementwiseOp::sqrt, scaled(norm.variance, 1, norm.epsilon)));
-    const View centre =
-        conv.bias ? map(ElementwiseOp::subtract, norm.mean, as(conv.bias, acc_type(narrow))) : norm.mean;
-    const View weight =
-        map(ElementwiseOp::multiply, as(conv.weight, acc_type(narrow)), gain.reshaped({gain.size(), 1, 1, 1}));
-    return {backend.prepare(as(weight, narrow)),
-            as(map(ElementwiseOp::subtract, norm.shift, map(ElementwiseOp::multiply, centre, gain)), narrow)};
+    const DType type = weight.dtype();
+    const View gain = map(ElementwiseOp::divide, scale, map(ElementwiseOp::sqrt, scaled(variance, 1, epsilon)));
+    const View centre = bias ? map(ElementwiseOp::subtract, mean, as(bias, acc_type(type))) : mean;
+    const View folded = map(ElementwiseOp::multiply, as(weight, acc_type(type)), gain.reshaped({gain.size(), 1, 1, 1}));
+    return {backend.prepare(as(folded, type)),
+            as(map(ElementwiseOp::subtract, shift, map(ElementwiseOp::multiply, centre, gain)), type)};
   }
 
   bool owns_weights_;

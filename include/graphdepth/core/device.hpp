@@ -52,8 +52,9 @@ class Device {
   const char* name() const { return name_; }
   Memory& memory() const { return *memory_; }
   Backend& backend() const { return *backend_; }
+  bool can_train() const { return training_ != nullptr; }
   TrainingBackend& training() const {
-    require(training_ != nullptr, "this ", name_, " device only predicts; training needs cpu_device()");
+    require(can_train(), "this ", name_, " device only predicts; training needs cpu_device()");
     return *training_;
   }
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <array>
+#include <charconv>
 #include <cstdint>
-#include <cstdio>
 #include <initializer_list>
 #include <stdexcept>
 #include <string>
@@ -59,8 +59,9 @@ class TextPart {
       return std::string(1, value);
     } else if constexpr (std::is_floating_point_v<T>) {
       std::array<char, 32> digits{};
-      std::snprintf(digits.data(), digits.size(), "%g", static_cast<double>(value));
-      return digits.data();
+      const auto number = static_cast<double>(value);
+      return {digits.data(),
+              std::to_chars(digits.data(), digits.data() + digits.size(), number, std::chars_format::general, 6).ptr};
     } else if constexpr (requires { value.string(); }) {
       return value.string();
     } else {
@@ -90,7 +91,8 @@ class TextPart {
 
 }  // namespace detail
 
-/// Joins strings, numbers, paths and anything with a `to_string`.
+/// Joins strings, numbers, paths and anything with a `to_string`. Numbers print as in the C locale, whatever the host's
+/// is.
 template <class... Parts>
 std::string text(const Parts&... parts) {
   return detail::join({detail::TextPart(parts)...});

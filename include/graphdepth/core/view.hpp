@@ -69,6 +69,8 @@ class View {
 
   /// Whether no other view sees this storage, so that it may be overwritten.
   bool is_sole_owner() const { return layout_.use_count() == 1 && storage().use_count() == 1; }
+  /// This handle's fraction of the storage. The fractions of all handles to one storage add up to 1.
+  double ownership() const { return 1 / (double(layout_.use_count()) * double(storage().use_count())); }
 
   /// Other elements of the same storage, starting `skip` elements after this view's first.
   View restrided(const Shape& shape, const Shape& strides, Index skip = 0) const {

@@ -33,9 +33,12 @@ struct Knn {
   bool operator==(const Knn&) const = default;
 };
 
+class Graph;
+
 namespace detail {
 class GraphCache;
-}
+inline Graph pixel_knn_graph(const AnyTensor& map, const Knn& kind);
+}  // namespace detail
 
 /// A directed graph that never changes. Copies share it.
 class Graph {
@@ -51,17 +54,32 @@ class Graph {
 
   /// The pixels of all images of `map` [batch, height, width, channels]. The search is exact and has no gradient.
   static Graph nearest(const AnyTensor& map, const Knn& kind = {}) {
-    detail::check_map("k-NN graph", map);
-    require(kind.k > 0 && kind.k <= op::NearestNeighbours::max_k, "k-NN graph: k must be from 1 to ",
-            op::NearestNeighbours::max_k, ", not ", kind.k);
-    require(kind.feature_weight >= 0 && kind.position_weight >= 0, "k-NN graph: a weight is negative");
-    const Index nodes = map.view().rows();
-    const Index k = std::min(kind.k, map.dim(1) * map.dim(2) - 1);
-    if (k == 0 || nodes == 0) return grid(1, 1);
-    const op::Adjacency lists = empty_lists(map.device(), nodes, nodes * k);
-    detail::launch(op::NearestNeighbours{detail::contiguous(map.view()), lists.offsets, lists.neighbours, k,
-                                         kind.feature_weight, kind.position_weight});
-    return Graph(lists);
+    const bool is_point_list = map.rank() != 4 || (std::min(map.dim(1), map.dim(2)) == 1 &&
+                                                   map.dim(1) * map.dim(2) - 1 > kind.k && kind.position_weight > 0);
+    require(!is_point_list, "k-NN graph: wants a feature map [batch, height, width, channels], whose pixel positions ",
+            "count in the distance, but got ", map.shape(), "; for a point cloud use Graph::nearest_points");
+    return detail::pixel_knn_graph(map, kind);
+  }
+
+  /// Each of `points` [nodes, coordinates] gets an edge from the k others nearest by Euclidean distance, nearest first,
+  /// or from all others if there are fewer. The search is exact, takes quadratic time and has no gradient.
+  static Graph nearest_points(const AnyTensor& points, Index k) {
+    using namespace detail;
+    check_types("k-NN graph", points);
+    require(points.rank() == 2 && points.dim(1) > 0, "k-NN graph: wants points [nodes, coordinates] but got ",
+            points.shape(), "; for several clouds join their graphs with Graph::batch");
+    check_k(k);
+    const Index nodes = points.dim(0);
+    if (nodes < 2) return from_edges(nodes, {}, points.device());
+    k = std::min(k, nodes - 1);
+    // The CPU searches in tiles of four rows. The NaN points that fill the last row are nobody's neighbours.
+    constexpr Index rows = 4;
+    const View map = filled(points.device(), points.dtype(), {round_up(nodes, rows), points.dim(1)},
+                            std::numeric_limits<double>::quiet_NaN());
+    launch(op::Copy{points.view(), map.sliced(0, 0, nodes)});
+    const Graph all = pixel_knn_graph(AnyTensor(map.reshaped({1, rows, map.dim(0) / rows, map.dim(1)})), {k, 1, 0});
+    return Graph({.offsets = all.incoming().offsets.sliced(0, 0, nodes + 1),
+                  .neighbours = all.incoming().neighbours.sliced(0, 0, nodes * k)});
   }
 
   /// Any graph. Self-loops and repeated edges count as given.
@@ -138,6 +156,7 @@ class Graph {
 
  private:
   friend detail::GraphCache;
+  friend Graph detail::pixel_knn_graph(const AnyTensor& map, const Knn& kind);
 
   struct State {
     op::Adjacency incoming;
@@ -158,7 +177,26 @@ class Graph {
             .neighbours = detail::output(device, DType::int32, {edges})};
   }
 
+  static void check_k(Index k) {
+    require(k > 0 && k <= op::NearestNeighbours::max_k, "k-NN graph: k must be from 1 to ",
+            op::NearestNeighbours::max_k, ", not ", k);
+  }
+
   std::shared_ptr<State> state_;
 };
+
+/// `Graph::nearest` for what is known to be a feature map, however thin.
+inline Graph detail::pixel_knn_graph(const AnyTensor& map, const Knn& kind) {
+  check_map("k-NN graph", map);
+  Graph::check_k(kind.k);
+  require(kind.feature_weight >= 0 && kind.position_weight >= 0, "k-NN graph: a weight is negative");
+  const Index nodes = map.view().rows();
+  const Index k = std::min(kind.k, map.dim(1) * map.dim(2) - 1);
+  if (k == 0 || nodes == 0) return Graph::grid(1, 1);
+  const op::Adjacency lists = Graph::empty_lists(map.device(), nodes, nodes * k);
+  launch(op::NearestNeighbours{contiguous(map.view()), lists.offsets, lists.neighbours, k, kind.feature_weight,
+                               kind.position_weight});
+  return Graph(lists);
+}
 
 }  // namespace graphdepth

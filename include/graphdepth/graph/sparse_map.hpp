@@ -98,7 +98,9 @@ class SparseMap {
   }
 
   View gathered(Reduction reduction, const View& x, const View& weights) const {
-    View y = output_like(x, x.shape().with(0, targets_->ends.count));
+    // The CPU's inference devices lack this kernel, and share their memory with the device that has it.
+    const Device device = x.device().can_train() || !x.device().memory().is_host() ? x.device() : cpu_device();
+    View y = output(device, x.dtype(), x.shape().with(0, targets_->ends.count));
     launch(op::Aggregate{reduction, rows(x.device()), x, weights, y});
     return y;
   }

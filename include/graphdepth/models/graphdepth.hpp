@@ -49,7 +49,7 @@ class DecoderStage {
 
  private:
   Graph graph_over(const AnyTensor& map) const {
-    if (const Knn* knn = std::get_if<Knn>(&graph_)) return Graph::nearest(map, *knn);
+    if (const Knn* knn = std::get_if<Knn>(&graph_)) return detail::pixel_knn_graph(map, *knn);
     return Graph::grid(map.dim(1), map.dim(2), std::get<Grid>(graph_));
   }
 
@@ -97,20 +97,14 @@ class DepthHeads {
 class AnyGraphDepth : public Module {
  public:
   explicit AnyGraphDepth(const GraphDepthConfig& config, const ModuleOptions& options = {})
-      : Module(options),
-        config_(checked(config)),
-        encoder_(spec().make(scope("encoder"))),
-        decoder_(make_decoder()),
-        heads_(scope(), spec().decoder.back(), spec().head, config.uncertainty) {}
+      : AnyGraphDepth(Module(options), config) {}
+  /// As a submodule of your own network.
+  AnyGraphDepth(const Scope& place, const GraphDepthConfig& config) : AnyGraphDepth(Module(place), config) {}
 
   const GraphDepthConfig& config() const { return config_; }
 
   /// The encoder's maps, at 1/4 to 1/32 of the image's size.
-  std::array<AnyTensor, 4> encode(const AnyTensor& image) const {
-    std::optional<NoGradient> frozen;
-    if (scope("encoder").frozen()) frozen.emplace();
-    return encoder_(image);
-  }
+  std::array<AnyTensor, 4> encode(const AnyTensor& image) const { return encoder_(image); }
 
   /// The decoder's maps, at 1/32 to 1/4 of the image's size.
   std::array<AnyTensor, 4> features(const AnyTensor& image) const {
@@ -140,6 +134,13 @@ class AnyGraphDepth : public Module {
   }
 
  private:
+  AnyGraphDepth(const Module& base, const GraphDepthConfig& config)
+      : Module(base),
+        config_(checked(config)),
+        encoder_(spec().make(scope("encoder"))),
+        decoder_(make_decoder()),
+        heads_(scope(), spec().decoder.back(), spec().head, config.uncertainty) {}
+
   static GraphDepthConfig checked(const GraphDepthConfig& config) {
     require(config.min_depth >= 0 && config.min_depth < config.max_depth && is_finite(config.max_depth),
             "GraphDepth: the depth range must rise from zero or more, but is ", config.min_depth, " to ",

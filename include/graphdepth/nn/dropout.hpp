@@ -6,18 +6,18 @@
 namespace graphdepth {
 
 /// In training, zeroes each element with `probability` and scales up the rest. The draws follow from the module's seed
-/// and the layer's name, are the same on every device, and are not saved with the weights.
+/// and the layer's name, and are the same on every device. `Module::generators` has their state, for checkpoints.
 class Dropout {
  public:
   Dropout(const Scope& scope, double probability) : scope_(scope), probability_(probability) {
     require(probability >= 0 && probability < 1, "dropout: the probability must be in [0, 1), not ", probability);
-    state_ = Tensor<std::int64_t>::from({}, {std::int64_t(scope.generator().bits())}, scope.device());
+    state_ = scope.generator_state();
   }
 
   template <TensorLike X>
   X operator()(const X& x) const {
     detail::check_types("dropout", x);
-    if (!scope_.training() || probability_ == 0) return x;
+    if (!scope_.in_training_mode() || probability_ == 0) return x;
     const View mask = detail::output_like(x.view());
     detail::launch(op::DropoutMask{state_.view(), mask, probability_});
     return x * AnyTensor(mask);

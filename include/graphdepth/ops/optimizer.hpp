@@ -11,12 +11,14 @@ namespace graphdepth::op {
 /// parameter if they are not finite. Everything that varies between steps is on the device, so a step can be replayed.
 struct AdamStep {
   struct Slot {
-    View value, gradient;              ///< Of one type, which may differ between slots.
+    View value, gradient;              ///< Of one type, which may differ between slots. The gradient is optional.
     View master{};                     ///< Beside a 16-bit value: the float32 weights, which `value` is rounded from.
     View first_moment, second_moment;  ///< Wide.
     double rate_scale = 1;
-    /// Optional: the value's exponential moving average and its master. Such a slot may have no gradient or moments.
-    View ema{}, ema_master{};
+    View ema{}, ema_master{};  ///< Optional: the value's exponential moving average and its master.
+    /// An optional int64 scalar: the applied steps in which this slot had no gradient. Its bias correction leaves them
+    /// out.
+    View missed_steps{};
   };
   std::vector<Slot> slots;
   AdamSettings settings;

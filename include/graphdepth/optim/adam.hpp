@@ -67,7 +67,8 @@ class Adam {
     loss.backward(reshape(cast(loss_scale_, loss.dtype()), loss.shape()));
   }
 
-  /// Clips, updates and clears the gradients. Parameters that have none stay as they are.
+  /// Clips, updates and clears the gradients. Parameters that have none stay as they are, and as in PyTorch
+  /// their bias correction does not count the step.
   void step() {
     require(!loss_scale_.defined() || std::exchange(scaled_, false),
             "optimizer: float16 weights need optimizer.backward(loss), which scales the loss, before each step");
@@ -97,10 +98,14 @@ class Adam {
   /// Everything that changes as it trains, to save and to load as a module's state is.
   std::vector<Parameter> state() const {
     std::vector<Parameter> tensors{{"counts", counts_}};
+    const AnyTensor zero = AnyTensor::full({}, 0, counts_.device(), DType::int64);
     if (loss_scale_.defined()) tensors.push_back({"loss_scale", loss_scale_});
     for (const Entry& entry : entries_) {
       tensors.push_back({"first_moment." + entry.parameter.name, entry.first, {}, entry.parameter.is_conv_weight});
       tensors.push_back({"second_moment." + entry.parameter.name, entry.second, {}, entry.parameter.is_conv_weight});
+      // Files from before 0.2.0 lack these, and have one count for all parameters.
+      tensors.push_back(
+          {.name = "missed_steps." + entry.parameter.name, .value = entry.missed_steps, .fallback = zero});
     }
     return tensors;
   }
@@ -131,23 +136,30 @@ class Adam {
       if (type != value.dtype() && !parameter.master.defined()) parameter.master = cast(value.detach(), type);
       if (value.dtype() == DType::float16) loss_scale_ = AnyTensor::full({}, 65536, device, DType::float32);
       entries_.push_back({std::move(parameter), AnyTensor::full(value.shape(), 0, device, type),
-                          AnyTensor::full(value.shape(), 0, device, type)});
+                          AnyTensor::full(value.shape(), 0, device, type),
+                          AnyTensor::full({}, 0, device, DType::int64)});
     }
   }
 
  private:
   struct Entry {
     Parameter parameter;
-    AnyTensor first{}, second{};
+    AnyTensor first{}, second{}, missed_steps{};
     double rate_scale = 1;
     Parameter ema{};
   };
 
   static void add_slot(op::AdamStep& call, const Entry& entry, const View& gradient) {
-    const auto& [parameter, first, second, rate_scale, ema] = entry;
-    if (!gradient && !ema.value.defined()) return;
-    call.slots.push_back({parameter.value.view(), gradient, parameter.master.view(), first.view(), second.view(),
-                          rate_scale, ema.value.view(), ema.master.view()});
+    const auto& [parameter, first, second, missed_steps, rate_scale, ema] = entry;
+    call.slots.push_back({.value = parameter.value.view(),
+                          .gradient = gradient,
+                          .master = parameter.master.view(),
+                          .first_moment = first.view(),
+                          .second_moment = second.view(),
+                          .rate_scale = rate_scale,
+                          .ema = ema.value.view(),
+                          .ema_master = ema.master.view(),
+                          .missed_steps = missed_steps.view()});
     if (gradient) parameter.value.view().storage()->version = next_version();
     if (ema.value.defined()) ema.value.view().storage()->version = next_version();
   }

@@ -15,7 +15,9 @@ class NoGradient {
 };
 
 /// Whether an operation on `x` would record its gradient now.
-inline bool needs_gradient(const AnyTensor& x) { return x.tracks_gradient() && detail::thread_state.records_gradients; }
+inline bool needs_gradient(const AnyTensor& x) {
+  return detail::takes_gradient(x.node()) && detail::thread_state.records_gradients;
+}
 
 /// Where a gradient function puts the gradients of its operation's inputs, which are numbered as given to `record`.
 class Gradients {
@@ -47,7 +49,7 @@ namespace detail {
   node->links = std::make_unique<Node::Links>();
   node->links->backward = std::move(backward);
   for (const AnyTensor& input : inputs) {
-    const auto& from = node->links->inputs.emplace_back(input.node());
+    const auto& from = node->links->inputs.emplace_back(takes_gradient(input.node()) ? input.node() : nullptr);
     if (!from || from->is_leaf) continue;
     require(input.view().storage()->version < from->recorded_version, "a result of shape ", input.shape(),
             " was overwritten in place, so its gradient would be wrong; detach() it or use where or concat");

@@ -27,13 +27,24 @@ class ScopedValue {
 template <class Ignored, class... Calls>
 using VariantOfRest = std::variant<Calls...>;
 #define GRAPHDEPTH_NEXT_CALL(Name) , op::Name
-using TracedCall = VariantOfRest<void GRAPHDEPTH_INFERENCE_OPERATIONS(GRAPHDEPTH_NEXT_CALL)>;
+/// `op::Aggregate` is outside the inference interface only so that a depth predictor does not link its kernel.
+using TracedCall = VariantOfRest<void GRAPHDEPTH_INFERENCE_OPERATIONS(GRAPHDEPTH_NEXT_CALL), op::Aggregate>;
 #undef GRAPHDEPTH_NEXT_CALL
+
+/// What a tracer must know beside the calls.
+struct TraceObserver {
+  virtual ~TraceObserver() = default;
+  /// The values of `source` go into a constant.
+  virtual void on_fold(const View& source) = 0;
+  /// `target` is about to be written in place.
+  virtual void on_write(const View& target, bool source_is_symbolic) = 0;
+};
 
 struct ThreadState {
   bool records_gradients = true;
   std::uint64_t differentiating = 0;         ///< While a gradient function runs, the moment it was recorded.
   std::vector<TracedCall>* trace = nullptr;  ///< While tracing, where calls on varying values go instead of running.
+  TraceObserver* trace_observer = nullptr;
 };
 inline thread_local ThreadState thread_state;
 
@@ -52,6 +63,17 @@ inline void check_unchanged(const View& view) {
 inline View output_like(const View& like, const Shape& shape) { return output(like.device(), like.dtype(), shape); }
 inline View output_like(const View& like) { return output_like(like, like.shape()); }
 
+/// Loads a deferred weight. That write is no part of a traced function.
+[[gnu::noinline]] inline void ensure_values(const View& view) {
+  Storage& storage = *view.storage();
+  if (storage.load) {
+    const ScopedValue<TraceObserver*> unobserved(thread_state.trace_observer, nullptr);
+    storage.allocate();
+  }
+  require(storage.memory || storage.is_symbolic || view.size() == 0, "a weight of shape ", view.shape(),
+          " has no values: it was never loaded, or a PackedWeightCache that owns its weights has freed it");
+}
+
 enum class Route : std::uint8_t { skip, run, trace };
 
 /// A traced call's `filter` is not loaded here, so that a program can load, prepare and free one at a time.
@@ -67,8 +89,9 @@ enum class Route : std::uint8_t { skip, run, trace };
   }
   require(!is_symbolic || thread_state.trace != nullptr, "a tensor from inside a traced function has no values");
   for (const View* input : operands.inputs) {
-    if (input != nullptr && *input && input->storage()->load && (!is_symbolic || input != filter))
-      input->storage()->allocate();
+    if (input == nullptr || !*input || (is_symbolic && input == filter)) continue;
+    ensure_values(*input);
+    if (!is_symbolic && thread_state.trace_observer != nullptr) thread_state.trace_observer->on_fold(*input);
   }
   for (const View* view : operands.outputs) {
     if (view == nullptr || !*view) continue;
@@ -85,13 +108,14 @@ template <class Call>
   const op::Operands operands = call.operands();
   const View* filter = nullptr;
   if constexpr (std::is_same_v<Call, op::Conv2d>) filter = &call.weight;
+  constexpr bool is_traceable = std::is_constructible_v<TracedCall, Call>;
+  // Even on constants: a dropout mask or a batch's statistics would be computed once, and not on each run.
+  require(is_traceable || thread_state.trace == nullptr,
+          "only inference can be traced; call eval() on the model first");
   const Route way = route(operands, filter);
   if (way == Route::run) run_on(operands.outputs[0]->device(), call);
-  if (way != Route::trace) return;
-  if constexpr (std::is_constructible_v<TracedCall, Call>) {
-    add_to_trace(call);
-  } else {
-    fail("only inference can be traced; call eval() on the model first");
+  if constexpr (is_traceable) {
+    if (way == Route::trace) add_to_trace(call);
   }
 }
 
@@ -103,13 +127,6 @@ template <class Call>
 }
 
 [[gnu::noinline]] inline View contiguous(const View& x) { return !x || x.is_contiguous() ? x : copied(x, x.dtype()); }
-
-[[gnu::noinline]] inline View filled(const Device& device, DType type, const Shape& shape, double value) {
-  View y = output(device, is_floating(type) ? type : DType::float32, shape);
-  launch(op::Elementwise{.function = ElementwiseOp::constant, .y = y, .p = value});
-  return y.dtype() == type ? y : copied(y, type);
-}
-inline View zeros_like(const View& like, const Shape& shape) { return filled(like.device(), like.dtype(), shape, 0); }
 
 /// Writes packed host values, of the view's type, into a view.
 [[gnu::noinline]] inline void upload(const View& to, const void* values) {
@@ -125,10 +142,27 @@ inline View zeros_like(const View& like, const Shape& shape) { return filled(lik
   return view;
 }
 
+[[gnu::noinline]] inline View filled(const Device& device, DType type, const Shape& shape, double value) {
+  // Kernels make integers from a float32 constant. That needs no upload, so it is used wherever it is exact.
+  if (!is_floating(type) && double(float(value)) != value)
+    return copied(uploaded(device, DType::float64, {}, &value).broadcast(shape), type);
+  View y = output(device, is_floating(type) ? type : DType::float32, shape);
+  launch(op::Elementwise{.function = ElementwiseOp::constant, .y = y, .p = value});
+  return y.dtype() == type ? y : copied(y, type);
+}
+inline View zeros_like(const View& like, const Shape& shape) { return filled(like.device(), like.dtype(), shape, 0); }
+
+/// The values in row-major order, for the host to read now.
+[[gnu::noinline]] inline View readable(const View& view) {
+  require(!view.storage()->is_symbolic, "a traced function cannot read the values of its tensors");
+  check_unchanged(view);
+  ensure_values(view);
+  if (thread_state.trace_observer != nullptr) thread_state.trace_observer->on_fold(view);
+  return contiguous(view);
+}
+
 [[gnu::noinline]] inline void download(void* values, const View& from) {
-  require(!from.storage()->is_symbolic, "a traced function cannot read the values of its tensors");
-  check_unchanged(from);
-  const View source = contiguous(from);
+  const View source = readable(from);
   from.device().memory().download(values, source.data(), source.bytes());
 }
 

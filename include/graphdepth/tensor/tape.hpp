@@ -24,6 +24,7 @@ struct Node {
   Shape shape;
   DType type;
   bool is_leaf = true;
+  bool is_frozen = false;  ///< A leaf that collects no gradient for now.
   std::uint64_t recorded_version = next_version();
   std::unique_ptr<Links> links;  ///< Gone once `backward` has used them.
   View gradient;
@@ -52,6 +53,8 @@ struct Node {
   require(is_floating(result.dtype()), "only floating tensors have gradients, not ", result.dtype());
   return std::make_shared<Node>(result);
 }
+
+inline bool takes_gradient(const std::shared_ptr<Node>& node) { return node && !node->is_frozen; }
 
 inline bool may_overwrite(const View& view) { return view.is_sole_owner() && view.is_contiguous(); }
 
@@ -91,7 +94,7 @@ class BackwardPass {
     while (!pending_.empty()) {
       Pending next = std::move(pending_.extract(pending_.begin()).mapped());
       if (next.node->is_leaf) {
-        inputs.push_back(std::move(next));
+        if (!next.node->is_frozen) inputs.push_back(std::move(next));
         continue;
       }
       require(next.node->links != nullptr, "backward: an earlier backward() released this part of the tape; ",
@@ -116,7 +119,7 @@ class BackwardPass {
 };
 
 inline void backward(const std::shared_ptr<Node>& root, View seed) {
-  require(root != nullptr, "backward: this tensor depends on no parameter or with_gradient() input, ",
+  require(root != nullptr, "backward: this tensor depends on no unfrozen parameter or with_gradient() input, ",
           "or was computed under NoGradient");
   const ScopedValue recording(thread_state.records_gradients, false);
   BackwardPass pass;

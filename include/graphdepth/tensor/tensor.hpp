@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <span>
 #include <utility>
@@ -42,13 +43,22 @@ class AnyTensor {
 
   /// Overwrites the values, which every view of them sees. `source` broadcasts, and may have any type and device.
   [[gnu::noinline]] void copy_from(const AnyTensor& source) const {
-    require(!(source.node_ && detail::thread_state.records_gradients),
+    require(!(detail::takes_gradient(source.node_) && detail::thread_state.records_gradients),
             "copy_from: a gradient cannot flow through a write in place; detach() the source, or use concat or where");
     View from = source.view_;
     if (from.storage() == view_.storage()) from = detail::copied(from, from.dtype());
-    detail::launch(op::Copy{moved(from, device()).broadcast(shape()), written()});
+    from = moved(from, device()).broadcast(shape());
+    detail::launch(op::Copy{from, written(from.storage()->is_symbolic)});
   }
   void fill(double value) const { copy_from(full({}, value, device(), dtype())); }
+  /// Exact for integers that a double cannot hold, too.
+  void fill(std::integral auto value) const {
+    constexpr std::int64_t max_int64 = std::numeric_limits<std::int64_t>::max();
+    constexpr std::int64_t max_exact = std::int64_t{1} << 53;
+    const std::int64_t whole = std::cmp_less(+value, max_int64) ? static_cast<std::int64_t>(value) : max_int64;
+    if (dtype() != DType::int64 || (whole >= -max_exact && whole <= max_exact)) return fill(static_cast<double>(value));
+    copy_from(AnyTensor(detail::uploaded(device(), DType::int64, {}, &whole)));
+  }
 
   bool tracks_gradient() const { return node_ != nullptr; }
   /// The same values, as an input whose gradient `backward` collects.
@@ -78,7 +88,7 @@ class AnyTensor {
   [[gnu::noinline]] static View moved(const View& view, const Device& device) {
     if (view.device() == device) return view;
     if (view.device().memory().is_host()) {
-      return detail::uploaded(device, view.dtype(), view.shape(), detail::contiguous(view).data());
+      return detail::uploaded(device, view.dtype(), view.shape(), detail::readable(view).data());
     }
     std::vector<std::byte> bytes(view.bytes());
     detail::download(bytes.data(), view);
@@ -87,12 +97,13 @@ class AnyTensor {
 
  protected:
   /// The view, for a write in place.
-  const View& written() const {
+  const View& written(bool source_is_symbolic = false) const {
     for (int axis = 0; axis < rank(); ++axis) {
       require(view_.strides()[axis] != 0 || dim(axis) <= 1 || size() == 0,
               "cannot write into a broadcast tensor, whose elements overlap; clone() it first");
     }
-    view_.storage()->version = next_version();
+    if (auto* const observer = detail::thread_state.trace_observer) observer->on_write(view_, source_is_symbolic);
+    if (!view_.storage()->is_symbolic) view_.storage()->version = next_version();
     return view_;
   }
 
@@ -153,7 +164,8 @@ class Tensor : public AnyTensor {
   using AnyTensor::copy_from;
   void copy_from(std::span<const T> values) const {
     require(std::ssize(values) == size(), "shape ", shape(), " holds ", size(), " values, not ", values.size());
-    detail::upload(written(), values.data());
+    if (detail::thread_state.trace == nullptr) return detail::upload(written(), values.data());
+    copy_from(AnyTensor(detail::uploaded(device(), dtype(), shape(), values.data())));  // A trace records no upload.
   }
 
   /// The values in row-major order.

@@ -45,6 +45,10 @@ class CachingAllocator : public std::enable_shared_from_this<CachingAllocator> {
     drop_empty_segments();
   }
 
+  /// Keeps all other threads out, so that `fork` copies the allocator in a consistent state.
+  void lock() { mutex_.lock(); }
+  void unlock() { mutex_.unlock(); }
+
   Usage usage() const {
     const std::lock_guard lock(mutex_);
     return usage_;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <pthread.h>
+
 #include <cstdlib>
 #include <cstring>
 #include <memory>
@@ -53,6 +55,11 @@ class HostMemory final : public Memory {
   bool is_host() const override { return true; }
 
  private:
+  HostMemory() {
+    const auto unlock = [] { instance().allocator().unlock(); };
+    pthread_atfork([] { instance().allocator().lock(); }, unlock, unlock);
+  }
+
   std::shared_ptr<CachingAllocator> allocator_ = std::make_shared<CachingAllocator>(system::allocate_pages);
 };
 

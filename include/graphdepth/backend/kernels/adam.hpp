@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <cstdint>
 
 #include "graphdepth/core/scalar.hpp"
 #include "graphdepth/ops/adam_settings.hpp"
@@ -22,6 +23,20 @@ struct AdamFactors {
   bool apply;
   Real gradient_scale, rate, coupled_decay, decoupled_decay;
   Real first_gain, second_gain, first_unbias, second_unbias, epsilon, ema_decay;
+  double beta1, beta2;
+  Index steps;  ///< Applied, with this one.
+
+  GRAPHDEPTH_HOST_DEVICE void set_bias_correction(Index updates) {
+    first_unbias = Real(1 / (1 - std::pow(beta1, double(updates))));
+    second_unbias = Real(1 / std::sqrt(1 - std::pow(beta2, double(updates))));
+  }
+
+  /// For a parameter with a gradient. `missed_steps` may be null.
+  GRAPHDEPTH_HOST_DEVICE AdamFactors for_parameter(const std::int64_t* missed_steps) const {
+    AdamFactors own = *this;
+    if (missed_steps != nullptr && *missed_steps != 0) own.set_bias_correction(steps - *missed_steps);
+    return own;
+  }
 };
 
 /// The loss scale halves on each overflow, and doubles after this many steps without one.
@@ -47,18 +62,23 @@ GRAPHDEPTH_HOST_DEVICE AdamFactors<Real> begin_adam_step(const AdamSettings& set
   const double clip = settings.max_gradient_norm > 0 ? std::fmin(1.0, settings.max_gradient_norm / (norm + 1e-6)) : 1.0;
   const double rate = rate_at(settings.learning_rate, counts.applied);
   const auto steps = double(++counts.applied);
-  return {.apply = true,
-          .gradient_scale = Real(unscale * clip),
-          .rate = Real(rate),
-          .coupled_decay = Real(settings.decoupled_decay ? 0 : settings.weight_decay),
-          .decoupled_decay = Real(settings.decoupled_decay ? settings.weight_decay : 0),
-          .first_gain = Real(1 - settings.beta1),
-          .second_gain = Real(1 - settings.beta2),
-          .first_unbias = Real(1 / (1 - std::pow(settings.beta1, steps))),
-          .second_unbias = Real(1 / std::sqrt(1 - std::pow(settings.beta2, steps))),
-          .epsilon = Real(settings.epsilon),
-          // The first step copies, and the decay then rises, so the starting weights soon fade.
-          .ema_decay = Real(steps > 1 ? std::fmin(settings.ema_decay, steps / (steps + 9)) : 0)};
+  AdamFactors<Real> factors{.apply = true,
+                            .gradient_scale = Real(unscale * clip),
+                            .rate = Real(rate),
+                            .coupled_decay = Real(settings.decoupled_decay ? 0 : settings.weight_decay),
+                            .decoupled_decay = Real(settings.decoupled_decay ? settings.weight_decay : 0),
+                            .first_gain = Real(1 - settings.beta1),
+                            .second_gain = Real(1 - settings.beta2),
+                            .first_unbias = 0,
+                            .second_unbias = 0,
+                            .epsilon = Real(settings.epsilon),
+                            // The first step copies, and the decay then rises, so the starting weights soon fade.
+                            .ema_decay = Real(steps > 1 ? std::fmin(settings.ema_decay, steps / (steps + 9)) : 0),
+                            .beta1 = settings.beta1,
+                            .beta2 = settings.beta2,
+                            .steps = counts.applied};
+  factors.set_bias_correction(counts.applied);
+  return factors;
 }
 
 }  // namespace graphdepth::kernels

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <optional>
 #include <vector>
 
 #include "graphdepth/models/encoders/spec.hpp"
@@ -21,8 +20,7 @@ class Dinov2 {
   static constexpr Index patch = 14, width = 384, depth = 12;
 
   explicit Dinov2(const Scope& scope)
-      : scope_(scope),
-        embed_(scope / "embeddings.patch_embeddings.projection", 3, width, {.size = patch, .stride = patch}),
+      : embed_(scope / "embeddings.patch_embeddings.projection", 3, width, {.size = patch, .stride = patch}),
         class_token_(scope.constant("embeddings.cls_token", {1, 1, width}, 0)),
         positions_(scope.statistic("embeddings.position_embeddings", {1, 1 + trained_side * trained_side, width}, 0)),
         norm_(scope / "layernorm", width, 1e-6) {
@@ -31,8 +29,6 @@ class Dinov2 {
 
   /// The patches after every third block, as maps. An image is first resized to the nearest whole number of patches.
   std::array<AnyTensor, 4> operator()(const AnyTensor& image) const {
-    std::optional<NoGradient> frozen;
-    if (scope_.frozen()) frozen.emplace();
     const auto patches_in = [](Index side) { return std::max<Index>(1, (side + patch / 2) / patch); };
     const Shape map{image.dim(0), patches_in(image.dim(1)), patches_in(image.dim(2)), width};
     const bool fits = image.dim(1) == map[1] * patch && image.dim(2) == map[2] * patch;
@@ -57,7 +53,6 @@ class Dinov2 {
     return concat({first, reshape(placed, {patches.dim(0), -1, width})}, 1);
   }
 
-  Scope scope_;
   Conv2d embed_;
   AnyTensor class_token_, positions_;
   LayerNorm norm_;

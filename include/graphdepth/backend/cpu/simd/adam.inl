@@ -11,6 +11,7 @@ inline void compute(Target /*tag*/, const op::AdamStep& call) {
   for (const auto& slot : call.slots) {
     require(slot.value.dtype() == dtype_of<Real>, "optimizer: on the CPU all parameters must be ", dtype_of<Real>,
             " like the first, but one is ", slot.value.dtype());
+    if (!slot.gradient && !slot.ema) continue;
     for (Index begin = 0; begin < slot.value.size(); begin += piece_size) {
       pieces.push_back({&slot, begin, std::min(piece_size, slot.value.size() - begin), 0});
     }
@@ -36,10 +37,13 @@ inline void compute(Target /*tag*/, const op::AdamStep& call) {
                                                       call.loss_scale.data<float>(), *call.gradient_norm.data<float>());
   std::memcpy(call.counts.data(), &counts, sizeof counts);
   if (!decided.apply) return;
+  for (const auto& slot : call.slots) {
+    if (!slot.gradient && slot.missed_steps) ++*slot.missed_steps.data<std::int64_t>();
+  }
 
   thread_pool().run(std::ssize(pieces), [&](Index i) {
-    const auto factors = decided;
     const auto [slot, begin, size, unused] = pieces[i];
+    const auto factors = slot->gradient ? decided.for_parameter(slot->missed_steps.data<std::int64_t>()) : decided;
     auto* const weights = slot->value.data<Real>();
     const auto* const gradients = slot->gradient.data<Real>();
     auto* const firsts = slot->first_moment.data<Real>();

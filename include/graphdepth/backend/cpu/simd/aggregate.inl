@@ -25,6 +25,37 @@ struct Lookahead {
   }
 };
 
+/// A float32 sum of more terms than this drifts: by 2% over two million equal ones.
+inline constexpr Index max_plain_sum = 256;
+
+/// The sum of `term(entry)` from `first` to before `last`. Only short runs of terms are added in `Real`.
+template <class Term>
+[[gnu::noinline]] Value long_sum(Index first, Index last, const Term& term) {
+  using Doubles = double __attribute__((vector_size(lanes * sizeof(double))));
+  constexpr Index run = 4;
+  Doubles total{};
+  for (; first + run <= last; first += run)
+    total += __builtin_convertvector((term(first) + term(first + 1)) + (term(first + 2) + term(first + 3)), Doubles);
+  for (; first < last; ++first) total += __builtin_convertvector(term(first), Doubles);
+  return __builtin_convertvector(total, Value);
+}
+
+/// The terms of a gather: `count` channels of the row that an entry names, times a weight if there are any.
+struct ScaledRows {
+  const Real* x;
+  const std::int32_t* rows;
+  Index stride, count;
+  const Real* weights;
+  const std::int32_t* weight_rows = nullptr;  ///< Null if all entries have the first weight.
+  Index weight_stride = 0;
+
+  GRAPHDEPTH_ELEMENT Value operator()(Index entry) const {
+    const Value term = load(x + rows[entry] * stride, count);
+    if (weights == nullptr) return term;
+    return term * weights[weight_rows != nullptr ? weight_rows[entry] * weight_stride : 0];
+  }
+};
+
 /// The mean of a node's neighbours in the first `count` channels of `x`, which fit that many vectors. Their sums stay
 /// in registers, and run side by side.
 template <Index vectors>
@@ -58,6 +89,12 @@ inline void compute(Target /*tag*/, const op::NeighbourMean& call) {
         for (Index entry = graph.offsets[node]; entry < graph.offsets[node + 1]; ++entry) ahead.from(entry);
       constexpr Index run = 4 * lanes;
       Index c = 0;
+      if (const Index degree = graph.topology == Topology::lists ? graph.degree(node) : 0; degree > max_plain_sum) {
+        for (const Real weight = 1 / Real(degree); c < channels; c += lanes) {
+          const ScaledRows terms{copy + c, graph.lists, channels, channels - c, &weight};
+          store(to + c, long_sum(graph.offsets[node], graph.offsets[node + 1], terms), channels - c);
+        }
+      }
       for (; c + run <= channels; c += run) write_mean<4>(to + c, copy + c, channels, graph, node, run);
       for (; c < channels; c += lanes) write_mean<1>(to + c, copy + c, channels, graph, node, channels - c);
       if (stride > channels) copy_row(to + channels, x + row * channels, channels);
@@ -81,8 +118,19 @@ inline void compute(Target /*tag*/, const op::NeighbourMeanGradient& call) {
       const Index node = row % nodes;
       const Real* copy = dy + (row - node) * stride;
       Real* to = dx + row * channels;
-      stride > channels ? copy_row(to, dy + row * stride + channels, channels)
-                        : void(std::fill_n(to, channels, Real{0}));
+      if (stride > channels) {
+        copy_row(to, dy + row * stride + channels, channels);
+      } else {
+        std::fill_n(to, channels, Real{0});
+      }
+      if (reversed.topology == Topology::lists && reversed.degree(node) > max_plain_sum) {
+        for (Index c = 0; c < channels; c += lanes) {
+          const ScaledRows terms{copy + c, reversed.lists, stride, channels - c, weight, reversed.lists, 1};
+          const Value sum = long_sum(reversed.offsets[node], reversed.offsets[node + 1], terms);
+          store(to + c, load(to + c, channels - c) + sum, channels - c);
+        }
+        continue;
+      }
       Index entry = ahead.entries > 0 ? reversed.offsets[node] : 0;
       reversed.for_each(node, [&](Index reader) {
         ahead.from(entry++);
@@ -116,14 +164,20 @@ inline void compute(Target /*tag*/, const op::Aggregate& call) {
       for (Index head = 0; head < heads; ++head) {
         for (Index i = head * width, left = width; left > 0; i += lanes, left -= lanes) {
           Value total{};
-          for (Index at = first; at < last; ++at) {
-            if (i == 0) {
-              terms.from(at);
-              factors.from(at);
+          if (reduction == Reduction::sum && last - first > max_plain_sum) {
+            const Real* const own_weights = weights != nullptr ? weights + head : nullptr;
+            total = long_sum(first, last,
+                             ScaledRows{x + i, matrix.columns, channels, left, own_weights, matrix.numbers, heads});
+          } else {
+            for (Index at = first; at < last; ++at) {
+              if (i == 0) {
+                terms.from(at);
+                factors.from(at);
+              }
+              Value term = load(x + matrix.columns[at] * channels + i, left);
+              if (weights != nullptr) term *= weights[matrix.numbers[at] * heads + head];
+              total = at == first ? term : combine(reduction, total, term);
             }
-            Value term = load(x + matrix.columns[at] * channels + i, left);
-            if (weights != nullptr) term *= weights[matrix.numbers[at] * heads + head];
-            total = at == first ? term : combine(reduction, total, term);
           }
           // Masked stores are slow, so a short one spills over this task's later results, which then replace it.
           store(y + row * channels + i, total, (end - row) * channels - i);
@@ -157,6 +211,20 @@ inline void compute(Target /*tag*/, const op::Sddmm& call) {
   });
 }
 
+/// The terms of `op::AggregateTies` for one row and one vector of channels.
+struct TiedRows {
+  Value wanted;
+  const Real *other, *x;
+  const std::int32_t* rows;
+  Index stride, count;
+
+  GRAPHDEPTH_ELEMENT Value operator()(Index entry) const {
+    const Index from = rows[entry] * stride;
+    const Value term = x != nullptr ? load(x + from, count) : splat(1);
+    return load(other + from, count) == wanted ? term : Value{};
+  }
+};
+
 inline void compute(Target /*tag*/, const op::AggregateTies& call) {
   const kernels::Csr matrix(call.matrix);
   const Index channels = call.y.dim(1);
@@ -167,12 +235,15 @@ inline void compute(Target /*tag*/, const op::AggregateTies& call) {
   parallel_for(call.y.dim(0), cost_of_row(call.matrix, channels), [=](Index begin, Index end) {
     for (Index row = begin; row < end; ++row) {
       for (Index i = 0, left = channels; left > 0; i += lanes, left -= lanes) {
-        const Value wanted = load(own + row * channels + i, left);
+        const TiedRows terms{load(own + row * channels + i, left), other + i, x != nullptr ? x + i : nullptr,
+                             matrix.columns, channels, left};
+        const Index first = matrix.offsets[row];
+        const Index last = matrix.offsets[row + 1];
         Value total{};
-        for (Index at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at) {
-          const Index from = matrix.columns[at] * channels + i;
-          const Value term = x != nullptr ? load(x + from, left) : splat(1);
-          total += load(other + from, left) == wanted ? term : Value{};
+        if (last - first > max_plain_sum) {
+          total = long_sum(first, last, terms);
+        } else {
+          for (Index at = first; at < last; ++at) total += terms(at);
         }
         store(y + row * channels + i, total, left);
       }

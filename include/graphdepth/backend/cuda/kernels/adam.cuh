@@ -14,6 +14,7 @@ struct ParameterTable {
     void *value, *ema;
     const void* gradient;
     float *master, *ema_master, *first_moment, *second_moment;
+    std::int64_t* missed_steps;
     int size;
     float rate_scale;
     DType type;
@@ -30,32 +31,40 @@ struct ParameterTable {
          {&value, &slot.gradient, &slot.master, &slot.first_moment, &slot.second_moment, &slot.ema, &slot.ema_master}) {
       whole_packs &= starts_on_pack(*view, lanes);
     }
-    parameters[count] = {value.data(),
-                         slot.ema.data(),
-                         slot.gradient.data(),
-                         (slot.master ? slot.master : value).data<float>(),
-                         (slot.ema_master ? slot.ema_master : slot.ema).data<float>(),
-                         slot.first_moment.data<float>(),
-                         slot.second_moment.data<float>(),
-                         int(value.size()),
-                         float(slot.rate_scale),
-                         value.dtype(),
-                         whole_packs};
+    const Index size = slot.gradient || slot.ema ? value.size() : 0;
+    parameters[count] = {.value = value.data(),
+                         .ema = slot.ema.data(),
+                         .gradient = slot.gradient.data(),
+                         .master = (slot.master ? slot.master : value).data<float>(),
+                         .ema_master = (slot.ema_master ? slot.ema_master : slot.ema).data<float>(),
+                         .first_moment = slot.first_moment.data<float>(),
+                         .second_moment = slot.second_moment.data<float>(),
+                         .missed_steps = slot.missed_steps.data<std::int64_t>(),
+                         .size = int(size),
+                         .rate_scale = float(slot.rate_scale),
+                         .type = value.dtype(),
+                         .whole_packs = whole_packs};
     first_chunks[count++] = chunks;
-    chunks += int(ceil_div(value.size(), chunk_size));
+    // An idle parameter still takes a chunk, whose warp counts the missed step.
+    chunks += int(std::max<Index>(1, ceil_div(size, chunk_size)));
   }
+
+  __device__ int parameter_of(int chunk) const { return range_holding(chunk, first_chunks, count); }
 
   /// Calls `visit(parameter, format, at)` for this thread's packs of a chunk.
   template <class Visitor>
-  __device__ void for_each_pack(int chunk, Visitor visit) const {
-    const int which = range_holding(chunk, first_chunks, count);
+  __device__ void for_each_pack(int which, int chunk, Visitor visit) const {
     const Parameter parameter = parameters[which];
     const int start = (chunk - first_chunks[which]) * chunk_size;
     const int length = parameter.size - start < chunk_size ? parameter.size - start : chunk_size;
     const auto walk = [&](auto format) {
       for (const int at : warp_share(format, length)) visit(parameter, format, start + at);
     };
-    parameter.whole_packs ? walk(Untyped<lanes>{parameter.type}) : walk(Untyped<1>{parameter.type});
+    if (parameter.whole_packs) {
+      walk(Untyped<lanes>{parameter.type});
+    } else {
+      walk(Untyped<1>{parameter.type});
+    }
   }
 };
 
@@ -65,10 +74,11 @@ struct SquareGradients {
 
   __device__ void operator()(SingleFloats /*format*/, int chunk) const {
     double sum = 0;
-    table.for_each_pack(chunk, [&](const ParameterTable::Parameter& parameter, auto format, int at) {
-      if (parameter.gradient == nullptr) return;
-      for (const double value : format.load(parameter.gradient, at).lane) sum += value * value;
-    });
+    table.for_each_pack(table.parameter_of(chunk), chunk,
+                        [&](const ParameterTable::Parameter& parameter, auto format, int at) {
+                          if (parameter.gradient == nullptr) return;
+                          for (const double value : format.load(parameter.gradient, at).lane) sum += value * value;
+                        });
     sum = warp_sum(sum);
     if (warp_lane() == 0) squares[chunk] = sum;
   }
@@ -94,9 +104,15 @@ struct UpdateWeights {
   const kernels::AdamFactors<float>* decided;
 
   __device__ void operator()(SingleFloats /*format*/, int chunk) const {
-    const kernels::AdamFactors<float> factors = *decided;
-    if (!factors.apply) return;
-    table.for_each_pack(chunk, [&](const ParameterTable::Parameter& parameter, auto format, int at) {
+    if (!decided->apply) return;
+    const int which = table.parameter_of(chunk);
+    std::int64_t* const missed_steps = table.parameters[which].missed_steps;
+    // A step either reads a parameter's count or advances it, so warps do not race.
+    const bool has_gradient = table.parameters[which].gradient != nullptr;
+    if (!has_gradient && missed_steps != nullptr && chunk == table.first_chunks[which] && warp_lane() == 0)
+      ++*missed_steps;
+    const kernels::AdamFactors<float> factors = decided->for_parameter(has_gradient ? missed_steps : nullptr);
+    table.for_each_pack(which, chunk, [&](const ParameterTable::Parameter& parameter, auto format, int at) {
       constexpr int lanes = decltype(format)::lanes;
       auto weight = load_pack<lanes>(parameter.master + at);
       const auto store = [&](void* value, float* master, const auto& values) {
@@ -120,6 +136,8 @@ struct UpdateWeights {
     });
   }
 };
+
+static_assert(sizeof(WarpEach<UpdateWeights, SingleFloats>) <= 4096);
 
 template <class Visitor>
 void for_each_table(const op::AdamStep& call, const Visitor& visit) {
