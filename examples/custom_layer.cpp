@@ -1,7 +1,7 @@
 // A layer and an activation of your own, and a training loop: they learn a wave.
 
-#include <cstdio>
-#include <graphdepth/graphdepth.hpp>
+#include <graphdepth/nn.hpp>
+#include <print>
 
 namespace gd = graphdepth;
 using Tensor = gd::Tensor<float>;
@@ -48,6 +48,6 @@ int main() {
 
   const gd::NoGradient inference;
   const float error = mean(abs(network(x) - wave)).item();
-  std::printf("Mean error: %.4f\n", error);
+  std::println("Mean error: {:.4f}", error);
   return error < 0.05 ? 0 : 1;
 }

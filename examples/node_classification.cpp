@@ -1,10 +1,7 @@
 // Finds three communities in a random graph from a few labelled nodes, with a GCN layer and a GAT layer.
 
-#include <cstdio>
-#include <graphdepth/graph/layers/gat.hpp>
-#include <graphdepth/graph/layers/gcn.hpp>
-#include <graphdepth/optim/adam.hpp>
-#include <graphdepth/tensor/softmax.hpp>
+#include <graphdepth/gnn.hpp>
+#include <print>
 
 namespace gd = graphdepth;
 using Tensor = gd::Tensor<float>;
@@ -32,24 +29,24 @@ int main() {
   }
   const gd::Graph graph = gd::Graph::from_edges(nodes, edges);
   const auto is_member = [](gd::Index i) { return i / communities % communities == i % communities; };
-  const Tensor truth = Tensor::generate({nodes, communities}, is_member);
-  const Tensor features = truth + Tensor::normal({nodes, communities}, random);
+  const Tensor labels = Tensor::generate({nodes, communities}, is_member);
+  const Tensor features = labels + Tensor::normal({nodes, communities}, random);
 
   Classifier model;
   gd::Adam optimizer(model.parameters(), {.learning_rate = 0.01});
   model.train();
   for (int step = 0; step < 100; ++step) {
-    optimizer.backward(-mean(slice(truth * log(model(features, graph) + 1e-9), 0, 0, labelled)));
+    optimizer.backward(-mean(slice(labels * log(model(features, graph) + 1e-9), 0, 0, labelled)));
     optimizer.step();
   }
   model.eval();
 
-  const auto percent_right = [&](const Tensor& scores) {
-    const Tensor right = sum(truth * equal(scores, max(scores, {1}, true)), {1});
+  const auto accuracy_percent = [&](const Tensor& scores) {
+    const Tensor right = sum(labels * equal(scores, max(scores, {1}, true)), {1});
     return 100 * mean(slice(right, 0, labelled, nodes)).item();
   };
-  const float with_graph = percent_right(model(features, graph));
-  std::printf("%.0f%% of the unlabelled nodes are right; their own features alone give %.0f%%\n", with_graph,
-              percent_right(features));
-  return with_graph > percent_right(features) ? 0 : 1;
+  const float with_graph = accuracy_percent(model(features, graph));
+  std::println("Accuracy on the unlabelled nodes: {:.0f}%; from their own features alone: {:.0f}%", with_graph,
+               accuracy_percent(features));
+  return with_graph > accuracy_percent(features) ? 0 : 1;
 }

@@ -70,8 +70,8 @@ void update(SlotState& slot, const AdamSettings& settings, Index step, const Rou
     }
     slot.first_moment[i] = settings.beta1 * slot.first_moment[i] + (1 - settings.beta1) * gradient;
     slot.second_moment[i] = settings.beta2 * slot.second_moment[i] + (1 - settings.beta2) * gradient * gradient;
-    const Rounded spread = sqrt(slot.second_moment[i] / second_bias) + settings.epsilon;
-    slot.value[i] = slot.master[i] = weight - rate * (slot.first_moment[i] / first_bias) / spread;
+    const Rounded denominator = sqrt(slot.second_moment[i] / second_bias) + settings.epsilon;
+    slot.value[i] = slot.master[i] = weight - rate * (slot.first_moment[i] / first_bias) / denominator;
   }
   const double decay = step == 0 ? 0 : std::min(settings.ema_decay, double(step + 1) / double(step + 10));
   for (Index i = 0; i < slot.value.size(); ++i)

@@ -13,7 +13,8 @@ struct ListedGraph {
   op::Adjacency grid;
   Array offsets{DType::int32, {1}}, neighbours{DType::int32, {0}};
 
-  explicit ListedGraph(Lists heard, op::Adjacency as_grid = {}) : lists(std::move(heard)), grid(std::move(as_grid)) {
+  explicit ListedGraph(Lists sources, op::Adjacency as_grid = {})
+      : lists(std::move(sources)), grid(std::move(as_grid)) {
     for (const std::vector<Index>& list : lists) {
       for (const Index node : list) neighbours.values.push_back(Rounded::exact(static_cast<double>(node)));
       offsets.values.push_back(Rounded::exact(static_cast<double>(neighbours.size())));
@@ -30,11 +31,11 @@ struct ListedGraph {
   }
 
   ListedGraph reversed() const {
-    Lists turned(nodes());
+    Lists transposed(nodes());
     for (Index node = 0; node < nodes(); ++node) {
-      for (const Index neighbour : lists[node]) turned[neighbour].push_back(node);
+      for (const Index neighbour : lists[node]) transposed[neighbour].push_back(node);
     }
-    return ListedGraph(turned, grid);
+    return ListedGraph(transposed, grid);
   }
 };
 
@@ -50,7 +51,7 @@ ListedGraph listed_grid(Topology topology, Index height, Index width) {
   return ListedGraph(lists, {topology, height, width});
 }
 
-/// With isolated nodes, self-loops, repeated edges and one node that nearly all hear from.
+/// With isolated nodes, self-loops, repeated edges and one node that is a source of nearly all.
 Lists random_lists(Trial& trial, Index rows, Index nodes) {
   Lists lists(rows);
   for (Index row = 0; row < rows && nodes > 0; ++row) {
@@ -170,7 +171,7 @@ TEST_CASE("Aggregate sums with and without weights, finds extremes, and gives ze
   });
 }
 
-TEST_CASE("EntryProducts gives a dot product for each entry and head") {
+TEST_CASE("Sddmm gives a dot product for each entry and head") {
   check_matrices([](Trial& trial, const ListedMatrix& matrix) {
     if (matrix.entries() == 0) return;
     const Index heads = trial.between(1, 3);
@@ -189,7 +190,7 @@ TEST_CASE("EntryProducts gives a dot product for each entry and head") {
   });
 }
 
-TEST_CASE("SumMatches counts, and sums over, the entries whose values are equal") {
+TEST_CASE("AggregateTies counts, and sums over, the entries whose values are equal") {
   check_matrices([](Trial& trial, const ListedMatrix& matrix) {
     const Index channels = trial.channels();
     const Array own = trial.among({matrix.nodes(), channels}, {0, 1, 2, not_a_number});
@@ -255,7 +256,7 @@ TEST_CASE("NeighbourMean and its gradient match on lists") {
   }
 }
 
-TEST_CASE("ReverseEdges lists each node's listeners in rising order") {
+TEST_CASE("ReverseEdges lists each node's targets in rising order") {
   Trial trial = trials().front();
   for (const ListedGraph& graph : {ListedGraph(Lists(4)), random_graph(trial, 1), random_graph(trial, 7),
                                    random_graph(trial, 300), random_graph(trial, 4200)}) {

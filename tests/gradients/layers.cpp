@@ -139,7 +139,7 @@ TEST_CASE("Gradients over each kind of graph") {
   check_graph("a grid of 8", Graph::grid(3, 4, {8}), map);
   check_graph("a grid of one row", Graph::grid(1, 5), {5, 3});
   check_graph("nearest neighbours", Graph::nearest(sample(map), {5}), map);
-  // Node 1 hears itself, node 2 hears node 0 twice, node 4 only speaks and node 5 is isolated.
+  // Node 1 has a self-loop, node 2 has two edges from node 0, node 4 is only a source and node 5 is isolated.
   const Graph listed = Graph::from_edges(6, {{0, 2}, {1, 1}, {3, 0}, {0, 2}, {4, 2}, {2, 3}, {4, 1}});
   check_graph("an edge list", listed, {6, 3});
   check_graph("a batch over an edge list", listed, {2, 6, 3});

@@ -112,7 +112,7 @@ TEST_CASE("GCN gives zero, not NaN, to a node whose weights are all zero") {
   CHECK(sum(is_finite(weights.gradient())).item() == 2);
 }
 
-TEST_CASE("Dropout drops its share in training, afresh for each call and layer, and repeats with its seed") {
+TEST_CASE("Dropout drops its fraction in training, afresh for each call and layer, and repeats with its seed") {
   const auto draws = [](std::uint64_t seed) {
     Module module({.seed = seed});
     const Dropout first(module.scope("first"), 0.75);

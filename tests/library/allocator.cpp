@@ -18,13 +18,13 @@ TEST_CASE("Blocks are aligned and never overlap, in any order of use") {
   };
   std::vector<Block> blocks(40);
   Random random(1);
-  for (int turn = 0; turn < 2000; ++turn) {
+  for (int iteration = 0; iteration < 2000; ++iteration) {
     Block& block = blocks[random.below(std::ssize(blocks))];
     const auto* const bytes = static_cast<const unsigned char*>(block.memory.get());
     REQUIRE(std::count(bytes, bytes + block.bytes, block.mark) == block.bytes);
-    block.bytes = random.below(turn % 50 == 0 ? 100'000 : 3000);
+    block.bytes = random.below(iteration % 50 == 0 ? 100'000 : 3000);
     block.memory = allocator->allocate(block.bytes);
-    block.mark = static_cast<unsigned char>(turn);
+    block.mark = static_cast<unsigned char>(iteration);
     REQUIRE(reinterpret_cast<std::uintptr_t>(block.memory.get()) % Memory::alignment == 0);
     std::memset(block.memory.get(), block.mark, block.bytes);
   }
@@ -38,8 +38,8 @@ TEST_CASE("A loop that repeats its requests stops asking the system for memory")
   const auto allocator = std::make_shared<CachingAllocator>(system::allocate_pages, 1 << 12);
   const auto step = [&] {
     std::vector<std::shared_ptr<void>> held(7);
-    for (Random random(2); Index turn : {0, 1, 2, 3, 4, 5, 6, 2, 0, 5})
-      held[turn] = allocator->allocate(random.below(9000));
+    for (Random random(2); Index iteration : {0, 1, 2, 3, 4, 5, 6, 2, 0, 5})
+      held[iteration] = allocator->allocate(random.below(9000));
     return allocator->usage().segments_made;
   };
   const Index first = step();

@@ -36,7 +36,7 @@ double bfloat16_error(const ConvolutionCase& layer, DType operands) {
 
 }  // namespace
 
-TEST_CASE("A processor without bfloat16 refuses it" * doctest::skip(cpu_has_bfloat16())) {
+TEST_CASE("A CPU without bfloat16 refuses it" * doctest::skip(cpu_has_bfloat16())) {
   CHECK_THROWS_WITH_AS(cpu_bfloat16_device(), doctest::Contains("has no bfloat16"), Error);
 }
 

@@ -56,8 +56,8 @@ TEST_CASE("Numbers print with a point in a locale that has a decimal comma") {
   };
   CHECK(check_numbers());
   const Scratch scratch;
-  if (std::system(text("localedef -i de_DE -f ISO-8859-1 '", scratch / "de_DE", "' 2>/dev/null").c_str()) !=
-      0) {  // NOLINT(bugprone-command-processor)
+  const std::string command = text("localedef -i de_DE -f ISO-8859-1 '", scratch / "de_DE", "' 2>/dev/null");
+  if (std::system(command.c_str()) != 0) {  // NOLINT(bugprone-command-processor)
     MESSAGE("skipped: localedef cannot make a German locale here");
     return;
   }

@@ -22,8 +22,8 @@ void compare_int8(const AnyTensor& x, const AnyTensor& weight, const Convolution
     const auto forward = [&](const AnyTensor& in) {
       return std::vector{relu(conv2d(in, weight, bias, options) + residual)};
     };
-    PackedWeightCache filters;
-    Program program(forward, x.shape(), cpu_int8_device(instructions), DType::float32, filters);
+    PackedWeightCache packed_weights;
+    Program program(forward, x.shape(), cpu_int8_device(instructions), DType::float32, packed_weights);
     program.input().copy_from(x);
     INFO(text(x.shape(), " by ", weight.shape(), " on ", cpu_device(instructions)));
     check(Tensor<float>(program.run()[0]), exact);

@@ -14,7 +14,7 @@ inline bool are_constant(std::initializer_list<const View*> views) {
 }
 
 /// Makes `conv` do `map` as well, if that is an activation of its result or adds a tensor to it.
-inline bool absorb(op::Conv2d& conv, const op::Elementwise& map, const Backend& backend) {
+inline bool fuse_epilogue(op::Conv2d& conv, const op::Elementwise& map, const Backend& backend) {
   const bool first = map.a && map.a.storage() == conv.y.storage();
   if (conv.relu || conv.gelu || !covers_storage(first ? map.a : map.b ? map.b : map.y) || !covers_storage(map.y))
     return false;
@@ -33,8 +33,8 @@ inline bool absorb(op::Conv2d& conv, const op::Elementwise& map, const Backend& 
   return true;
 }
 
-/// Prepares each convolution's constant weights, and merges into it the batch norm, addition and activation that follow
-/// it. A merged call takes the place of the later of the two, where all its inputs are ready.
+/// Packs each convolution's constant weights, and fuses into it the batch norm, addition and activation that follow
+/// it. A fused call takes the place of the later of the two, where all its inputs are ready.
 [[gnu::noinline]] inline void fuse_convolutions(Trace& trace, Backend& backend, PackedWeightCache& packed_weights,
                                                 TraceObserver& observer) {
   const Trace::LiveRanges ranges = trace.live_ranges();
@@ -53,28 +53,27 @@ inline bool absorb(op::Conv2d& conv, const op::Elementwise& map, const Backend& 
     const Trace::LiveRange& result = range_of(conv->y);
     TracedCall* const reader =
         may_wait && result.is_single_use() && result.last < trace.calls.size() ? &trace.calls[result.last] : nullptr;
-    bool merged = false;
+    bool fused = false;
     if (!conv->prepared && are_constant({&conv->weight, &conv->bias})) {
       const auto* const norm = std::get_if<op::BatchNorm>(reader);
-      merged = norm != nullptr && !conv->relu && !conv->gelu && !conv->residual &&
-               norm->x.storage() == conv->y.storage() && covers_storage(norm->x) &&
-               norm->x.dim(-1) == conv->y.dim(-1) &&
-               are_constant({&norm->mean, &norm->variance, &norm->scale, &norm->shift});
-      const auto sources = PackedWeightCache::sources_of(*conv, merged ? norm : nullptr);
+      fused = norm != nullptr && !conv->relu && !conv->gelu && !conv->residual &&
+              norm->x.storage() == conv->y.storage() && covers_storage(norm->x) && norm->x.dim(-1) == conv->y.dim(-1) &&
+              are_constant({&norm->mean, &norm->variance, &norm->scale, &norm->shift});
+      const auto sources = PackedWeightCache::sources_of(*conv, fused ? norm : nullptr);
       for (const View& source : sources) observer.on_fold(source);
       const PackedWeightCache::Packed packed =
-          packed_weights.get(backend, sources, merged ? norm->epsilon : 0, range_of(conv->weight).reads == 1);
+          packed_weights.get(backend, sources, fused ? norm->epsilon : 0, range_of(conv->weight).reads == 1);
       conv->prepared = packed.weights;
       conv->bias = packed.bias;
-      if (merged) {
+      if (fused) {
         if (norm->residual) conv->residual = norm->residual.reshaped(conv->y.shape());
         conv->y = norm->y.reshaped(conv->y.shape());
         conv->relu = norm->relu;
       }
     }
     if (!conv->prepared) ensure_values(conv->weight);
-    if (const auto* const map = std::get_if<op::Elementwise>(reader)) merged = absorb(*conv, *map, backend);
-    if (merged) {
+    if (const auto* const map = std::get_if<op::Elementwise>(reader)) fused = fuse_epilogue(*conv, *map, backend);
+    if (fused) {
       reader->emplace<op::Conv2d>(std::move(*conv));
     } else {
       kept.emplace_back(std::move(*conv));

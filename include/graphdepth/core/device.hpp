@@ -14,7 +14,7 @@ namespace graphdepth {
 class Backend;
 class TrainingBackend;
 
-/// One device's memory. Transfers take their turn among the device's operations.
+/// One device's memory. Transfers are stream-ordered with the device's operations.
 class Memory {
  public:
   static constexpr Index alignment = 256;

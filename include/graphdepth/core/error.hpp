@@ -91,8 +91,7 @@ class TextPart {
 
 }  // namespace detail
 
-/// Joins strings, numbers, paths and anything with a `to_string`. Numbers print as in the C locale, whatever the host's
-/// is.
+/// Joins strings, numbers, paths and anything with a `to_string`. Numbers print the same in every locale.
 template <class... Parts>
 std::string text(const Parts&... parts) {
   return detail::join({detail::TextPart(parts)...});

@@ -29,7 +29,7 @@ struct Half {
   std::uint16_t bits;
 
   Half() = default;
-  GRAPHDEPTH_HOST_DEVICE explicit Half(float value) : bits(narrow(from_bits<std::uint32_t>(value))) {}
+  GRAPHDEPTH_HOST_DEVICE explicit Half(float value) : bits(from_float_bits(from_bits<std::uint32_t>(value))) {}
 
   GRAPHDEPTH_HOST_DEVICE operator float() const {
     const std::uint32_t sign = (bits & 0x8000U) << 16;
@@ -42,8 +42,8 @@ struct Half {
  private:
   static constexpr std::uint32_t exponent_shift = (127U - 15U) << 23;
 
-  GRAPHDEPTH_HOST_DEVICE static std::uint16_t narrow(std::uint32_t wide) {
-    const std::uint32_t magnitude = wide & 0x7fffffffU;
+  GRAPHDEPTH_HOST_DEVICE static std::uint16_t from_float_bits(std::uint32_t float_bits) {
+    const std::uint32_t magnitude = float_bits & 0x7fffffffU;
     std::uint32_t result = 0;
     if (magnitude > 0x7f800000U) {
       result = 0x7e00;
@@ -55,7 +55,7 @@ struct Half {
       // Floats near one half are 2^-24 apart, as subnormal halves are, so the addition does the rounding.
       result = from_bits<std::uint32_t>(from_bits<float>(magnitude) + 0.5F) - 0x3f000000U;
     }
-    return static_cast<std::uint16_t>((wide >> 16 & 0x8000U) | result);
+    return static_cast<std::uint16_t>((float_bits >> 16 & 0x8000U) | result);
   }
 };
 
@@ -65,13 +65,13 @@ struct BFloat16 {
 
   BFloat16() = default;
   GRAPHDEPTH_HOST_DEVICE explicit BFloat16(float value)
-      : bits(narrow(is_nan(value) ? 0x7fc00000 : from_bits<std::uint32_t>(value))) {}
+      : bits(from_float_bits(is_nan(value) ? 0x7fc00000 : from_bits<std::uint32_t>(value))) {}
 
   GRAPHDEPTH_HOST_DEVICE operator float() const { return from_bits<float>(std::uint32_t{bits} << 16); }
 
  private:
-  GRAPHDEPTH_HOST_DEVICE static std::uint16_t narrow(std::uint32_t wide) {
-    return static_cast<std::uint16_t>((wide + 0x7fff + (wide >> 16 & 1)) >> 16);
+  GRAPHDEPTH_HOST_DEVICE static std::uint16_t from_float_bits(std::uint32_t float_bits) {
+    return static_cast<std::uint16_t>((float_bits + 0x7fff + (float_bits >> 16 & 1)) >> 16);
   }
 };
 

@@ -20,7 +20,7 @@ inline std::uint64_t next_version() {
 struct Storage {
   Device device;
   Index bytes;
-  std::shared_ptr<void> memory;  ///< Null until it is needed; a traced program gives it a place in its arena.
+  std::shared_ptr<void> memory;  ///< Null until it is needed; a traced program allocates it from its arena.
   std::uint64_t created_version = next_version();
   std::uint64_t version = 0;     ///< The last write in place, so that a gradient never reads values that changed.
   bool is_symbolic = false;      ///< Whether it stands for values that a traced program has yet to compute.

@@ -39,22 +39,22 @@ inline AnyTensor on_edges(const char* name, const SparseMap& ends, const AnyTens
 /// For layers of your own: [edges, channels], the features of the node that each edge comes from, or goes to.
 template <TensorLike X>
 X gather_source(const X& x, const Graph& graph) {
-  return X(detail::on_edges("at_senders", detail::GraphCache::plain(graph).senders, x, graph));
+  return X(detail::on_edges("gather_source", detail::GraphCache::plain(graph).sources, x, graph));
 }
 template <TensorLike X>
 X gather_target(const X& x, const Graph& graph) {
-  return X(detail::on_edges("at_hearers", detail::GraphCache::plain(graph).hearers, x, graph));
+  return X(detail::on_edges("gather_target", detail::GraphCache::plain(graph).targets, x, graph));
 }
 
 /// [nodes, channels]: the sum, mean or maximum of the `messages` [edges, channels] that reach each node.
 template <TensorLike X>
 X aggregate_messages(const X& messages, const Graph& graph, Aggregation how) {
-  const detail::SparseMap arriving = detail::GraphCache::plain(graph).hearers.transposed();
+  const detail::SparseMap scatter = detail::GraphCache::plain(graph).targets.transposed();
   detail::check_types("aggregate_messages", messages);
-  require(messages.rank() == 2 && messages.dim(0) == arriving.entries(), "aggregate_messages: a graph of ",
-          arriving.entries(), " edges wants messages [edges, channels] but got ", messages.shape());
+  require(messages.rank() == 2 && messages.dim(0) == scatter.entries(), "aggregate_messages: a graph of ",
+          scatter.entries(), " edges wants messages [edges, channels] but got ", messages.shape());
   const AnyTensor rows = reshape(messages, {messages.dim(0), 1, messages.dim(1)});
-  return X(reshape(arriving(rows, how), {graph.nodes(), messages.dim(1)}));
+  return X(reshape(scatter(rows, how), {graph.nodes(), messages.dim(1)}));
 }
 
 }  // namespace graphdepth

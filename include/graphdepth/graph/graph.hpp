@@ -14,7 +14,7 @@
 
 namespace graphdepth {
 
-/// `to` hears from `from`.
+/// Messages go from the source node `from` to the target node `to`.
 struct Edge {
   Index from, to;
 };
@@ -126,7 +126,7 @@ class Graph {
   /// The nodes of each graph of a batch. Any other graph is a batch of one.
   std::vector<Index> sizes() const { return state_->sizes.value_or(std::vector{nodes()}); }
 
-  /// In the order of their weights: as given to `from_edges`, and else by the node that hears.
+  /// In the order of their weights: as given to `from_edges`, and else sorted by target.
   std::vector<Edge> edges() const {
     if (!state_->edges.empty()) return state_->edges;
     kernels::Neighbours walk = kernels::neighbours_of(incoming());
@@ -141,10 +141,10 @@ class Graph {
     return all;
   }
 
-  /// Whom each node hears from.
+  /// The sources of each node's incoming edges.
   const op::Adjacency& incoming() const { return state_->incoming; }
 
-  /// Who hears from each node. Gradients gather along it; it is built when first needed.
+  /// The targets of each node's outgoing edges, built when a backward pass first needs them.
   const op::Adjacency& outgoing() const {
     if (incoming().topology != Topology::lists) return incoming();
     return state_->outgoing.get([&] {
@@ -163,7 +163,7 @@ class Graph {
     std::vector<Edge> edges;
     std::optional<std::vector<Index>> sizes;
     detail::Lazy<op::Adjacency> outgoing;
-    detail::Lazy<detail::GraphCache> wiring;
+    detail::Lazy<detail::GraphCache> cache;
   };
 
   [[gnu::noinline]] explicit Graph(const op::Adjacency& incoming) : state_(std::make_shared<State>()) {

@@ -8,10 +8,10 @@
 
 namespace graphdepth::detail {
 
-/// The relations between some edges and their nodes.
+/// The sparse maps between some edges and their nodes.
 struct EdgeMaps {
-  SparseMap messages;          ///< Each node takes from those it hears.
-  SparseMap senders, hearers;  ///< Each edge takes from one of its ends.
+  SparseMap messages;          ///< From source nodes to target nodes.
+  SparseMap sources, targets;  ///< From nodes to the edges that start, or end, at them.
 
   static EdgeMaps of(Index nodes, const std::vector<Edge>& edges) {
     SparseMap::Ends from{nodes, {}};
@@ -27,30 +27,34 @@ struct EdgeMaps {
 
 /// A graph with exactly one self-loop on every node, as GCN and GAT see it.
 struct WithSelfLoops : EdgeMaps {
-  SparseMap origins;  ///< Each edge takes from the given edge that it stands for, if any: of repeated loops, the last.
+  SparseMap original_edges;  ///< From the user's edges to these. Of repeated self-loops, the last one counts.
 
   static WithSelfLoops of(Index nodes, const std::vector<Edge>& given) {
-    // Each node's edges lie together, with its loop last, so sums over what it hears read memory in order.
+    // Edges are sorted by target, with the self-loop last, so that aggregation reads memory in order.
     std::vector<Index> next(nodes + 1);
     for (const Edge& edge : given) next[edge.to + 1] += Index{edge.from != edge.to};
     for (Index node = 0; node < nodes; ++node) next[node + 1] += next[node] + 1;
     require(next[nodes] <= Graph::max_size, "a graph with its self-loops has more than ", Graph::max_size, " edges");
     std::vector<Edge> edges(next[nodes]);
     SparseMap::Ends kept{next[nodes], {}};
-    SparseMap::Ends origins{std::ssize(given), {}};
-    const auto add = [&](const Edge& edge, Index origin) {
-      if (origin >= 0) {
+    SparseMap::Ends original_edges{std::ssize(given), {}};
+    const auto add = [&](const Edge& edge, Index original) {
+      if (original >= 0) {
         kept.of_entry.push_back(std::int32_t(next[edge.to]));
-        origins.of_entry.push_back(std::int32_t(origin));
+        original_edges.of_entry.push_back(std::int32_t(original));
       }
       edges[next[edge.to]++] = edge;
     };
     std::vector<Index> loops(nodes, -1);
     for (Index i = 0; i < std::ssize(given); ++i) {
-      given[i].from == given[i].to ? void(loops[given[i].to] = i) : add(given[i], i);
+      if (given[i].from == given[i].to) {
+        loops[given[i].to] = i;
+      } else {
+        add(given[i], i);
+      }
     }
     for (Index node = 0; node < nodes; ++node) add({node, node}, loops[node]);
-    return {EdgeMaps::of(nodes, edges), {std::move(kept), std::move(origins)}};
+    return {EdgeMaps::of(nodes, edges), {std::move(kept), std::move(original_edges)}};
   }
 };
 
@@ -62,11 +66,11 @@ class GraphCache {
     return of(graph).plain_.get([&] { return EdgeMaps::of(graph.nodes(), graph.edges()); });
   }
 
-  static const WithSelfLoops& looped(const Graph& graph) {
-    return of(graph).looped_.get([&] { return WithSelfLoops::of(graph.nodes(), graph.edges()); });
+  static const WithSelfLoops& with_self_loops(const Graph& graph) {
+    return of(graph).with_self_loops_.get([&] { return WithSelfLoops::of(graph.nodes(), graph.edges()); });
   }
 
-  /// Each graph of a batch takes from its nodes.
+  /// From the nodes of a batch to their graphs.
   static const SparseMap& members(const Graph& graph) {
     return of(graph).members_.get([&] {
       SparseMap::Ends graphs{0, {}};
@@ -78,15 +82,15 @@ class GraphCache {
 
  private:
   static const GraphCache& of(const Graph& graph) {
-    return graph.state_->wiring.get([] { return GraphCache(); });
+    return graph.state_->cache.get([] { return GraphCache(); });
   }
 
   Lazy<EdgeMaps> plain_;
-  Lazy<WithSelfLoops> looped_;
+  Lazy<WithSelfLoops> with_self_loops_;
   Lazy<SparseMap> members_;
 };
 
-/// Features [..., channels] as [nodes, 1, channels], which is what a relation takes.
+/// Features [..., channels] as [nodes, 1, channels], which is what a `SparseMap` takes.
 inline AnyTensor node_rows(const char* name, const AnyTensor& x, const Graph& graph) {
   check_types(name, x);
   require(x.rank() >= 2 && x.view().rows() == graph.nodes() && x.dim(-1) > 0, name, ": a graph of ", graph.nodes(),
@@ -94,7 +98,7 @@ inline AnyTensor node_rows(const char* name, const AnyTensor& x, const Graph& gr
   return reshape(x, {graph.nodes(), 1, x.dim(-1)});
 }
 
-/// One weight for each of `edges`, as [edges, 1] in the wide type of `x`.
+/// One weight for each of `edges`, as [edges, 1] in the accumulator type of `x`.
 inline AnyTensor edge_rows(const char* name, const AnyTensor& weights, Index edges, const AnyTensor& x) {
   check_types(name, weights);
   require(weights.shape() == Shape{edges}, name, ": a graph of ", edges, " edges got weights of shape ",

@@ -41,11 +41,11 @@ class SparseMap {
   Index entries() const { return std::ssize(targets_->ends.of_entry); }
   Index sources() const { return sources_->ends.count; }
 
-  /// x is [sources, heads, width] and the result [targets, heads, width]. `weights` is wide [entries, heads] or
-  /// undefined, and only for a sum.
+  /// x is [sources, heads, width] and the result [targets, heads, width]. `weights`, only for a sum, is undefined or
+  /// [entries, heads] in the accumulator type.
   AnyTensor operator()(const AnyTensor& x, Aggregation how = Aggregation::sum, const AnyTensor& weights = {}) const {
     if (how == Aggregation::max) return maximum(x);
-    return sum(x, how == Aggregation::mean ? shares(x) : weights);
+    return sum(x, how == Aggregation::mean ? inverse_degrees(x) : weights);
   }
 
  private:
@@ -54,7 +54,7 @@ class SparseMap {
 
     Ends ends;
     Lazy<op::Csr> rows;
-    Lazy<AnyTensor> lengths;  ///< Of each entry's row.
+    Lazy<AnyTensor> degrees;  ///< Of each entry's target.
   };
 
   SparseMap(std::shared_ptr<const Side> targets, std::shared_ptr<const Side> sources)
@@ -71,30 +71,30 @@ class SparseMap {
     std::vector<std::int32_t> offsets = counts();
     std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
     std::vector<std::int32_t> columns(entries());
-    std::vector<std::int32_t> numbers(entries());
+    std::vector<std::int32_t> entry_ids(entries());
     for (Index entry = entries() - 1; entry >= 0; --entry) {
       const std::int32_t at = --offsets[targets_->ends.of_entry[entry]];
       columns[at] = sources_->ends.of_entry[entry];
-      numbers[at] = std::int32_t(entry);
+      entry_ids[at] = std::int32_t(entry);
     }
     const auto placed = [&](const auto& values) {
       return uploaded(device, DType::int32, {std::ssize(values)}, values.data());
     };
-    return {placed(offsets), placed(columns), placed(numbers)};
+    return {placed(offsets), placed(columns), placed(entry_ids)};
   }
 
   const op::Csr& rows(const Device& device) const {
     return targets_->rows.get([&] { return sorted(device); });
   }
 
-  /// One over the length of each entry's row. As weights they keep a 16-bit sum from overflowing.
-  AnyTensor shares(const AnyTensor& x) const {
-    const AnyTensor& lengths = targets_->lengths.get([&]() -> AnyTensor {
+  /// One over the degree of each entry's target. Scaling each term keeps a 16-bit sum from overflowing.
+  AnyTensor inverse_degrees(const AnyTensor& x) const {
+    const AnyTensor& degrees = targets_->degrees.get([&]() -> AnyTensor {
       const std::vector<std::int32_t> of_row = counts();
       const auto length = [&](Index entry) { return of_row[targets_->ends.of_entry[entry]]; };
       return Tensor<std::int32_t>::generate({entries(), 1}, length, x.device());
     });
-    return broadcast_to(1 / cast(lengths, acc_type(x.dtype())), {entries(), x.dim(1)});
+    return broadcast_to(1 / cast(degrees, acc_type(x.dtype())), {entries(), x.dim(1)});
   }
 
   View gathered(Reduction reduction, const View& x, const View& weights) const {
@@ -120,7 +120,7 @@ class SparseMap {
                   });
   }
 
-  View sum_matches(const View& own, const View& other, const View& x) const {
+  View sum_ties(const View& own, const View& other, const View& x) const {
     const auto flat = [](const View& view) {
       return view ? view.reshaped({view.dim(0), view.shape().elements(1)}) : view;
     };
@@ -134,8 +134,7 @@ class SparseMap {
     const View input = contiguous(x.view());
     const View y = gathered(Reduction::max, input, {});
     return record(AnyTensor(y), {x}, [self = *this, input, y](const AnyTensor& dy) {
-      return self.transposed().sum_matches(input, y,
-                                           map(ElementwiseOp::divide, dy.view(), self.sum_matches(y, input, {})));
+      return self.transposed().sum_ties(input, y, map(ElementwiseOp::divide, dy.view(), self.sum_ties(y, input, {})));
     });
   }
 

@@ -46,7 +46,7 @@ struct GraphDepthConfig {
   GraphKind graph = Grid{8};
   Index sage_scales = 3;  ///< How many scales have a GraphSAGE layer, from the coarsest: 0 to 4.
   bool attention = true;
-  double min_depth = 0, max_depth = 10;  ///< The range of the network's answers, in metres.
+  double min_depth = 0, max_depth = 10;  ///< The range of the predicted depth, in metres.
   bool uncertainty = true;               ///< Without that head, every predicted uncertainty is NaN.
   const BlockKind* block = nullptr;      ///< Takes GraphSAGE's place. It must outlive the model.
   Size block_input{};                    ///< The training input's size, for `block`.

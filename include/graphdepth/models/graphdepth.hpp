@@ -69,16 +69,17 @@ class DepthHeads {
     if (uncertainty) uncertainty_.emplace(scope / "uncertainty_head", inputs, hidden);
   }
 
-  /// [batch, height, width, heads], wide, since 16 bits resolve metres too coarsely.
+  /// [batch, height, width, heads], at least float32, since 16 bits resolve metres too coarsely.
   AnyTensor operator()(const AnyTensor& x) const {
     if (!uncertainty_) return depth_.out(cast(depth_.conv(x, Activation::relu), depth_.out.weight.dtype()));
     const auto both = [](const AnyTensor& first, const AnyTensor& second) { return concat({first, second}, 0); };
     const AnyTensor hidden =
         conv2d(x, both(depth_.conv.weight, uncertainty_->conv.weight), both(depth_.conv.bias, uncertainty_->conv.bias),
                {.padding = 1, .activation = Activation::relu});
-    const AnyTensor none = full_like(depth_.out.weight, 0);
-    const AnyTensor apart = both(concat({depth_.out.weight, none}, 3), concat({none, uncertainty_->out.weight}, 3));
-    return conv2d(cast(hidden, apart.dtype()), apart, both(depth_.out.bias, uncertainty_->out.bias));
+    const AnyTensor zeros = full_like(depth_.out.weight, 0);
+    const AnyTensor block_diagonal =
+        both(concat({depth_.out.weight, zeros}, 3), concat({zeros, uncertainty_->out.weight}, 3));
+    return conv2d(cast(hidden, block_diagonal.dtype()), block_diagonal, both(depth_.out.bias, uncertainty_->out.bias));
   }
 
  private:
@@ -117,7 +118,7 @@ class AnyGraphDepth : public Module {
     return maps;
   }
 
-  /// What the heads make of the decoder's last map.
+  /// The prediction at `size`, from the decoder's last map.
   DepthPrediction<AnyTensor> apply_heads(const AnyTensor& map, Size size) const {
     const AnyTensor x = heads_(map);
     const AnyTensor depth = sigmoid(slice(x, 3, 0, 1), config_.min_depth, config_.max_depth);

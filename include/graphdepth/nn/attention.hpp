@@ -23,8 +23,16 @@ namespace detail {
   const View logsumexp = trains ? output(q.device(), acc_type(q.dtype()), {q.dim(0), heads, q.dim(1)}) : View();
   launch(op::Attention{q, k, v, y, heads, logsumexp});
   return record(AnyTensor(y), {query, key, value}, [=](const AnyTensor& dy, Gradients& inputs) {
-    const op::AttentionGradient call{contiguous(dy.view()), q,     k, v,        output_like(q), output_like(k),
-                                     output_like(v),        heads, y, logsumexp};
+    const op::AttentionGradient call{.dy = contiguous(dy.view()),
+                                     .query = q,
+                                     .key = k,
+                                     .value = v,
+                                     .dquery = output_like(q),
+                                     .dkey = output_like(k),
+                                     .dvalue = output_like(v),
+                                     .heads = heads,
+                                     .y = y,
+                                     .logsumexp = logsumexp};
     launch(call);
     inputs.add(0, call.dquery);
     inputs.add(1, call.dkey);

@@ -16,8 +16,8 @@ struct ConvolutionOptions {
 
 namespace detail {
 
-/// `call` sees the inputs as maps and a filter. The result and the gradients come back in the shapes that users know.
-/// They are on the weight's device, so that a model decides its own arithmetic.
+/// `call` sees the inputs as 4-D maps and weights. The result and the gradients come back in the shapes that users
+/// know. They are on the weight's device, so that a model decides its own arithmetic.
 [[gnu::noinline]] inline AnyTensor convolve(const op::Conv2d& call, const Shape& result, const AnyTensor& x,
                                             const AnyTensor& weight, const AnyTensor& bias) {
   if (bias.defined()) {
@@ -26,25 +26,25 @@ namespace detail {
   }
   launch(call);
   struct Shapes {
-    Shape x, weight, map, filter, y;
+    Shape x, weight, map, conv_weight, y;
   };
   const Shapes shapes{x.shape(), weight.shape(), call.x.shape(), call.weight.shape(), call.y.shape()};
   return record(
       AnyTensor(call.y.reshaped(result)), {x, weight, bias},
-      [shapes, window = call.window, input = needs_gradient(weight) ? call.x : View(), filter = call.weight,
+      [shapes, window = call.window, input = needs_gradient(weight) ? call.x : View(), conv_weight = call.weight,
        y = call.relu ? call.y : View()](const AnyTensor& gradient, Gradients& inputs) {
         View dy = contiguous(gradient.view()).reshaped(shapes.y);
         if (y) dy = map(ElementwiseOp::relu_gradient, dy, y);
         if (inputs.wants(2)) inputs.add(2, sum_to(dy, {dy.dim(3)}));
         if (inputs.wants(1)) {
-          const View dweight = dy.size() > 0 ? output_like(filter) : zeros_like(filter, shapes.filter);
+          const View dweight = dy.size() > 0 ? output_like(conv_weight) : zeros_like(conv_weight, shapes.conv_weight);
           if (dy.size() > 0) launch(op::Conv2dWeightGradient{input, dy, dweight, window});
           inputs.add(1, dweight.reshaped(shapes.weight));
         }
         if (!inputs.wants(0)) return;
         const View earlier = inputs.take(0);  // at a residual connection, this saves a pass to add the two gradients
-        const View dx = earlier ? earlier : output_like(filter, shapes.x);
-        launch(op::Conv2dInputGradient{dy, filter, dx.reshaped(shapes.map), window, static_cast<bool>(earlier)});
+        const View dx = earlier ? earlier : output_like(conv_weight, shapes.x);
+        launch(op::Conv2dInputGradient{dy, conv_weight, dx.reshaped(shapes.map), window, static_cast<bool>(earlier)});
         inputs.add(0, dx);
       });
 }
@@ -58,14 +58,13 @@ namespace detail {
           " wants weights [outputs, rows, columns, ", x.dim(3), "] but got ", weight.shape());
   const Window window{{weight.dim(1), options.stride.rows, options.padding.rows, options.dilation.rows},
                       {weight.dim(2), options.stride.columns, options.padding.columns, options.dilation.columns}};
-  const Shape shape = slide_over("conv2d", x, window, weight.dim(0));
-  return convolve({contiguous(x.view()),
-                   contiguous(weight.view()),
-                   contiguous(bias.view()),
-                   {},
-                   output_like(weight.view(), shape),
-                   window,
-                   options.activation == Activation::relu},
+  const Shape shape = window_output_shape("conv2d", x, window, weight.dim(0));
+  return convolve({.x = contiguous(x.view()),
+                   .weight = contiguous(weight.view()),
+                   .bias = contiguous(bias.view()),
+                   .y = output_like(weight.view(), shape),
+                   .window = window,
+                   .relu = options.activation == Activation::relu},
                   shape, x, weight, bias);
 }
 

@@ -13,13 +13,11 @@ namespace detail {
   require(x.rank() > 0 && weight.rank() == 2 && weight.dim(1) == x.dim(-1) && weight.size() > 0,
           "linear: wants x [..., inputs] and weights [outputs, inputs] but got ", x.shape(), " and ", weight.shape());
   const Shape rows{1, 1, x.view().rows(), x.dim(-1)};
-  return convolve({contiguous(x.view()).reshaped(rows),
-                   contiguous(weight.view()).reshaped({weight.dim(0), 1, 1, weight.dim(1)}),
-                   contiguous(bias.view()),
-                   {},
-                   output_like(weight.view(), rows.with(3, weight.dim(0))),
-                   {},
-                   activation == Activation::relu},
+  return convolve({.x = contiguous(x.view()).reshaped(rows),
+                   .weight = contiguous(weight.view()).reshaped({weight.dim(0), 1, 1, weight.dim(1)}),
+                   .bias = contiguous(bias.view()),
+                   .y = output_like(weight.view(), rows.with(3, weight.dim(0))),
+                   .relu = activation == Activation::relu},
                   x.shape().with(-1, weight.dim(0)), x, weight, bias);
 }
 

@@ -21,9 +21,13 @@ inline View channel_gradient(const View& x, const View& scale) {
 [[gnu::noinline]] inline AnyTensor normalized(const op::BatchNorm& call, bool batch_statistics,
                                               std::initializer_list<AnyTensor> sources) {
   launch(call);
-  const op::BatchNormGradient saved{
-      {},           call.x,          call.relu ? call.y : View(), call.mean, call.variance, call.scale, {}, {}, {}, {},
-      call.epsilon, batch_statistics};
+  const op::BatchNormGradient saved{.x = call.x,
+                                    .y = call.relu ? call.y : View(),
+                                    .mean = call.mean,
+                                    .variance = call.variance,
+                                    .scale = call.scale,
+                                    .epsilon = call.epsilon,
+                                    .batch_statistics = batch_statistics};
   return record(AnyTensor(call.y), sources, [saved](const AnyTensor& dy, Gradients& inputs) {
     op::BatchNormGradient back = saved;
     back.dy = contiguous(dy.view());
@@ -80,9 +84,16 @@ class BatchNorm {
       launch(op::BatchStatistics{input, mean, variance, running_mean.view(), running_variance.view(), momentum});
       running_mean.view().storage()->version = running_variance.view().storage()->version = next_version();
     }
-    return normalized(
-        {input, mean, variance, scale, bias.view(), contiguous(residual.view()), output_like(input), epsilon, relu},
-        training, {x, weight, bias, residual});
+    return normalized({.x = input,
+                       .mean = mean,
+                       .variance = variance,
+                       .scale = scale,
+                       .shift = bias.view(),
+                       .residual = contiguous(residual.view()),
+                       .y = output_like(input),
+                       .epsilon = epsilon,
+                       .relu = relu},
+                      training, {x, weight, bias, residual});
   }
 
   Scope scope_;
@@ -104,7 +115,14 @@ class LayerScale {
     check_types("layer scale", x, residual);
     require(residual.shape() == x.shape(), "layer scale: cannot add ", residual.shape(), " to ", x.shape());
     const View input = contiguous(x.view());
-    return normalized({input, zeros_, ones_, gain_.view(), zeros_, contiguous(residual.view()), output_like(input), 0},
+    return normalized({.x = input,
+                       .mean = zeros_,
+                       .variance = ones_,
+                       .scale = gain_.view(),
+                       .shift = zeros_,
+                       .residual = contiguous(residual.view()),
+                       .y = output_like(input),
+                       .epsilon = 0},
                       false, {x, gain_, {}, residual});
   }
 
@@ -130,16 +148,20 @@ struct LayerNorm {
     const View input = contiguous(x.view());
     const View y = output_like(input);
     launch(op::LayerNorm{input, weight.view(), bias.view(), y, epsilon});
-    return record(
-        X(y), {x, weight, bias}, [input, scale = weight.view(), eps = epsilon](const X& dy, Gradients& inputs) {
-          const op::LayerNormGradient call{
-              contiguous(dy.view()),          input, scale, output_like(input), channel_gradient(input, scale),
-              channel_gradient(input, scale), eps};
-          launch(call);
-          inputs.add(0, call.dx);
-          inputs.add(1, call.dscale);
-          inputs.add(2, call.dshift);
-        });
+    return record(X(y), {x, weight, bias},
+                  [input, scale = weight.view(), eps = epsilon](const X& dy, Gradients& inputs) {
+                    const op::LayerNormGradient call{.dy = contiguous(dy.view()),
+                                                     .x = input,
+                                                     .scale = scale,
+                                                     .dx = output_like(input),
+                                                     .dscale = channel_gradient(input, scale),
+                                                     .dshift = channel_gradient(input, scale),
+                                                     .epsilon = eps};
+                    launch(call);
+                    inputs.add(0, call.dx);
+                    inputs.add(1, call.dscale);
+                    inputs.add(2, call.dshift);
+                  });
   }
 };
 

@@ -19,13 +19,13 @@ inline AnyTensor pool(const char* name, Pooling pooling, const AnyTensor& x, con
   const Size2 stride = options.stride.value_or(options.size);
   const Window window{{options.size.rows, stride.rows, options.padding.rows},
                       {options.size.columns, stride.columns, options.padding.columns}};
-  const View y = output_like(x.view(), slide_over(name, x, window, x.dim(-1)));
+  const View y = output_like(x.view(), window_output_shape(name, x, window, x.dim(-1)));
   require(2 * window.rows.padding <= window.rows.size && 2 * window.columns.padding <= window.columns.size, name,
           ": the padding is more than half the window");
-  const bool remembers = pooling == Pooling::max && needs_gradient(x);
-  require(!remembers || window.taps() <= 256, name, ": training takes windows of up to 256 pixels, not ", window.taps(),
-          "; use max() over the axes");
-  const View argmax = remembers ? output(x.device(), DType::uint8, y.shape()) : View();
+  const bool saves_argmax = pooling == Pooling::max && needs_gradient(x);
+  require(!saves_argmax || window.taps() <= 256, name, ": training takes windows of up to 256 pixels, not ",
+          window.taps(), "; use max() over the axes");
+  const View argmax = saves_argmax ? output(x.device(), DType::uint8, y.shape()) : View();
   launch(op::Pool{pooling, contiguous(x.view()), y, argmax, window});
   return record(AnyTensor(y), {x}, [=, shape = x.shape()](const AnyTensor& dy) {
     View dx = output_like(dy.view(), shape);

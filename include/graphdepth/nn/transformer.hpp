@@ -17,9 +17,9 @@ class TransformerBlock {
         query_(scope / "attention.attention.query", width, width),
         key_(scope / "attention.attention.key", width, width),
         value_(scope / "attention.attention.value", width, width),
-        merge_(scope / "attention.output.dense", width, width),
-        widen_(scope / "mlp.fc1", width, 4 * width),
-        narrow_(scope / "mlp.fc2", 4 * width, width),
+        out_proj_(scope / "attention.output.dense", width, width),
+        fc1_(scope / "mlp.fc1", width, 4 * width),
+        fc2_(scope / "mlp.fc2", 4 * width, width),
         attention_scale_(scope / "layer_scale1", width),
         mlp_scale_(scope / "layer_scale2", width) {}
 
@@ -27,14 +27,14 @@ class TransformerBlock {
     const AnyTensor normed = attention_norm_(x);
     const AnyTensor query = query_(normed);
     const AnyTensor key = key_(normed);
-    const AnyTensor y = attention_scale_(merge_(attention(query, key, value_(normed), heads_)), x);
-    return mlp_scale_(narrow_(gelu(widen_(mlp_norm_(y)))), y);
+    const AnyTensor y = attention_scale_(out_proj_(attention(query, key, value_(normed), heads_)), x);
+    return mlp_scale_(fc2_(gelu(fc1_(mlp_norm_(y)))), y);
   }
 
  private:
   Index heads_;
   LayerNorm attention_norm_, mlp_norm_;
-  Linear query_, key_, value_, merge_, widen_, narrow_;
+  Linear query_, key_, value_, out_proj_, fc1_, fc2_;
   LayerScale attention_scale_, mlp_scale_;
 };
 

@@ -21,15 +21,16 @@ namespace detail {
 }
 
 /// The shape of the map that `window` makes of `x`.
-[[gnu::noinline]] inline Shape slide_over(const char* name, const AnyTensor& x, const Window& window, Index channels) {
+[[gnu::noinline]] inline Shape window_output_shape(const char* name, const AnyTensor& x, const Window& window,
+                                                   Index channels) {
   check_map(name, x);
   Shape shape = x.shape().with(3, channels);
-  for (const auto& [axis, slide] : {std::pair{1, window.rows}, std::pair{2, window.columns}}) {
-    require(slide.size > 0 && slide.stride > 0 && slide.dilation > 0 && slide.padding >= 0, name,
-            ": size, stride and dilation must be positive, and padding not negative");
-    require(x.dim(axis) + 2 * slide.padding >= slide.span(), name, ": a window that spans ", slide.span(),
-            " does not fit axis ", axis, " of ", x.shape(), " with padding ", slide.padding);
-    shape[axis] = slide.outputs(x.dim(axis));
+  for (const auto& [axis, window_axis] : {std::pair{1, window.rows}, std::pair{2, window.columns}}) {
+    require(window_axis.size > 0 && window_axis.stride > 0 && window_axis.dilation > 0 && window_axis.padding >= 0,
+            name, ": size, stride and dilation must be positive, and padding not negative");
+    require(x.dim(axis) + 2 * window_axis.padding >= window_axis.span(), name, ": a window that spans ",
+            window_axis.span(), " does not fit axis ", axis, " of ", x.shape(), " with padding ", window_axis.padding);
+    shape[axis] = window_axis.outputs(x.dim(axis));
   }
   return shape;
 }

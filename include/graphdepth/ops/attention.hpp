@@ -17,7 +17,7 @@ struct Attention {
   View key, value;  ///< [batch, keys, channels], with keys > 0
   View y;
   Index heads;
-  View logsumexp{};  ///< Wide [batch, heads, queries], which a back end may fill for its own gradient.
+  View logsumexp{};  ///< [batch, heads, queries], accumulator type, which a back end may fill for its own gradient.
   Operands operands() const { return {{&query, &key, &value}, {&y, &logsumexp}}; }
 };
 

@@ -7,7 +7,7 @@
 
 namespace graphdepth::op {
 
-/// Constant convolution weights in a back end's own form.
+/// Constant convolution weights, packed into a back end's own form.
 struct PackedWeights {
   virtual ~PackedWeights() = default;
 };

@@ -6,7 +6,7 @@
 
 namespace graphdepth {
 
-/// What a Map computes from up to three elements a, b, c and two constants p, q. Tests give 1 or 0.
+/// What `op::Elementwise` computes from up to three elements a, b, c and two constants p, q. Comparisons give 1 or 0.
 enum class ElementwiseOp : std::uint8_t {
   constant,  ///< p
 

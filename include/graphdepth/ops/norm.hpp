@@ -7,7 +7,7 @@ namespace graphdepth::op {
 /// Batch norm with known statistics: y = relu?((x - mean) / sqrt(variance + epsilon) * scale + shift + residual?).
 struct BatchNorm {
   View x;                             ///< [..., channels]
-  View mean, variance, scale, shift;  ///< [channels], wide
+  View mean, variance, scale, shift;  ///< [channels], accumulator type
   View residual{}, y;
   double epsilon;
   bool relu = false;
@@ -18,18 +18,18 @@ struct BatchNorm {
 /// move by `momentum` towards the mean and the unbiased variance, in channels where both are finite.
 struct BatchStatistics {
   View x;
-  View mean, variance, running_mean, running_variance;  ///< [channels], wide
+  View mean, variance, running_mean, running_variance;  ///< [channels], accumulator type
   double momentum;
   Operands operands() const { return {{&x}, {&mean, &variance, &running_mean, &running_variance}}; }
 };
 
 struct BatchNormGradient {
-  View dy, x;
+  View dy{}, x;
   View y{};                    ///< The forward result if it went through a ReLU, else absent.
-  View mean, variance, scale;  ///< [channels], wide
-  View dx;
-  View dscale, dshift;  ///< [channels], wide
-  View dresidual{};     ///< Optional: dy where the ReLU let it through.
+  View mean, variance, scale;  ///< [channels], accumulator type
+  View dx{};
+  View dscale{}, dshift{};  ///< [channels], accumulator type
+  View dresidual{};         ///< Optional: dy where the ReLU let it through.
   double epsilon;
   bool batch_statistics;  ///< Whether mean and variance came from x.
   Operands operands() const { return {{&dy, &x, &y, &mean, &variance, &scale}, {&dx, &dscale, &dshift, &dresidual}}; }
@@ -38,7 +38,7 @@ struct BatchNormGradient {
 /// Standardises each row of x [..., channels] by its own mean and biased variance, then scales and shifts it.
 struct LayerNorm {
   View x;
-  View scale, shift;  ///< [channels], wide
+  View scale, shift;  ///< [channels], accumulator type
   View y;
   double epsilon;
   Operands operands() const { return {{&x, &scale, &shift}, {&y}}; }
@@ -46,9 +46,9 @@ struct LayerNorm {
 
 struct LayerNormGradient {
   View dy, x;
-  View scale;  ///< [channels], wide
+  View scale;  ///< [channels], accumulator type
   View dx;
-  View dscale, dshift;  ///< [channels], wide
+  View dscale, dshift;  ///< [channels], accumulator type
   double epsilon;
   Operands operands() const { return {{&dy, &x, &scale}, {&dx, &dscale, &dshift}}; }
 };

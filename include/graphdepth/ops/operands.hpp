@@ -8,7 +8,7 @@
 ///
 /// The tensor layer has checked shapes and types, and calls nothing whose first output is empty. Unless a call says
 /// otherwise its operands are contiguous (though aligned only to their element), hold one floating type and do not
-/// overlap; "wide" ones hold `acc_type(type)`, in which all arithmetic is done. Maps are [batch, height, width,
+/// overlap; all arithmetic is done in the accumulator type, `acc_type(type)`. Maps are [batch, height, width,
 /// channels].
 namespace graphdepth::op {
 

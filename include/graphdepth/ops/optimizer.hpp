@@ -13,7 +13,7 @@ struct AdamStep {
   struct Slot {
     View value, gradient;              ///< Of one type, which may differ between slots. The gradient is optional.
     View master{};                     ///< Beside a 16-bit value: the float32 weights, which `value` is rounded from.
-    View first_moment, second_moment;  ///< Wide.
+    View first_moment, second_moment;  ///< Accumulator type.
     double rate_scale = 1;
     View ema{}, ema_master{};  ///< Optional: the value's exponential moving average and its master.
     /// An optional int64 scalar: the applied steps in which this slot had no gradient. Its bias correction leaves them

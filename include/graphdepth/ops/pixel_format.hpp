@@ -25,7 +25,7 @@ struct ColourScale {
   float shift[3] = {0, 0, 0};
 };
 
-/// The mean and spread that ImageNet encoders were trained with.
+/// The mean and standard deviation that ImageNet encoders were trained with.
 inline constexpr ColourScale imagenet_colours{{1 / (255 * 0.229F), 1 / (255 * 0.224F), 1 / (255 * 0.225F)},
                                               {-0.485F / 0.229F, -0.456F / 0.224F, -0.406F / 0.225F}};
 

@@ -11,7 +11,7 @@ struct RegressionLossWeights {
   double absolute = 0.85, gradient = 0.15, uncertainty = 0.5;
 };
 
-/// All operands are wide. The maps have one channel.
+/// All operands hold the accumulator type. The maps have one channel.
 struct RegressionLoss {
   View depth, log_scale, target;
   View total, valid;  ///< Scalars: the sum above, and the number of pixels in it.

@@ -17,7 +17,7 @@ struct ResizeGradient {
   Operands operands() const { return {{&dy}, {&dx}}; }
 };
 
-/// Resamples a picture to y [height, width, 3] with a triangle filter that widens when shrinking (PyTorch's
+/// Resamples an image to y [height, width, 3] with a triangle filter that widens when shrinking (PyTorch's
 /// anti-aliased bilinear resize), then scales its colours. Its arithmetic is float32, whatever y holds.
 struct PrepareImage {
   View pixels;  ///< uint8 [height, width, bytes per pixel]; rows may have gaps.

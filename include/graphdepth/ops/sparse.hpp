@@ -12,7 +12,8 @@ enum class Topology : std::uint8_t { lists, grid4, grid8 };
 
 namespace op {
 
-/// For each node, the nodes it hears from. Features with more rows than the graph has nodes are a batch of copies.
+/// For each target node, the sources of its edges. Features with more rows than the graph has nodes are a batch of
+/// copies.
 struct Adjacency {
   Topology topology = Topology::lists;
   Index height = 0, width = 0;  ///< Of a grid.
@@ -37,14 +38,14 @@ struct NeighbourMeanGradient {
   Operands operands() const { return {{&dy, &graph.offsets, &reversed.offsets, &reversed.neighbours}, {&dx}}; }
 };
 
-/// Turns every edge of a graph of lists around. Each new list is in rising order, so sums over it repeat exactly.
+/// Reverses every edge of a graph of lists. Each new list is in rising order, so sums over it repeat exactly.
 struct ReverseEdges {
   Adjacency graph;
   View offsets, neighbours;
   Operands operands() const { return {{&graph.offsets, &graph.neighbours}, {&offsets, &neighbours}}; }
 };
 
-/// The entries of a sparse matrix, row by row. All three are int32.
+/// A sparse matrix in compressed sparse row form. All three are int32.
 struct Csr {
   View offsets;  ///< [rows + 1]: row i has the entries at positions offsets[i] .. offsets[i + 1].
   View columns;  ///< [entries]
@@ -57,20 +58,22 @@ struct Aggregate {
   Reduction reduction;
   Csr matrix;
   View x;
-  View weights{};  ///< Optional, wide [entries, heads]: what each term is multiplied by.
+  View weights{};  ///< Optional [entries, heads], accumulator type: what each term is multiplied by.
   View y;
   Operands operands() const { return {{&x, &weights, &matrix.offsets, &matrix.columns, &matrix.numbers}, {&y}}; }
 };
 
-/// For each entry and head, the dot product of its row of a [rows, heads, width] and its column's row of b.
+/// Sampled dense-dense matrix multiplication: for each entry and head, the dot product of its row of a [rows, heads,
+/// width] and its column's row of b.
 struct Sddmm {
   Csr matrix;
   View a, b;
-  View y;  ///< Wide [entries, heads], by the entries' numbers.
+  View y;  ///< [entries, heads], accumulator type, by the entries' numbers.
   Operands operands() const { return {{&a, &b, &matrix.offsets, &matrix.columns, &matrix.numbers}, {&y}}; }
 };
 
-/// y [i, c] sums x [j, c] over row i's columns j for which own [i, c] equals other [j, c]. Without x it counts them.
+/// For the gradient of a maximum: y [i, c] sums x [j, c] over row i's columns j for which own [i, c] equals other [j,
+/// c]. Without x it counts them.
 struct AggregateTies {
   Csr matrix;
   View own, other, x{}, y;

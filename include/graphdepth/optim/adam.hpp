@@ -101,8 +101,10 @@ class Adam {
     const AnyTensor zero = AnyTensor::full({}, 0, counts_.device(), DType::int64);
     if (loss_scale_.defined()) tensors.push_back({"loss_scale", loss_scale_});
     for (const Entry& entry : entries_) {
-      tensors.push_back({"first_moment." + entry.parameter.name, entry.first, {}, entry.parameter.is_conv_weight});
-      tensors.push_back({"second_moment." + entry.parameter.name, entry.second, {}, entry.parameter.is_conv_weight});
+      tensors.push_back(
+          {"first_moment." + entry.parameter.name, entry.first_moment, {}, entry.parameter.is_conv_weight});
+      tensors.push_back(
+          {"second_moment." + entry.parameter.name, entry.second_moment, {}, entry.parameter.is_conv_weight});
       // Files from before 0.2.0 lack these, and have one count for all parameters.
       tensors.push_back(
           {.name = "missed_steps." + entry.parameter.name, .value = entry.missed_steps, .fallback = zero});
@@ -112,13 +114,13 @@ class Adam {
 
  protected:
   Adam(std::vector<Parameter> parameters, const AdamOptions& options, bool decoupled)
-      : settings_{options.learning_rate,
-                  options.beta1,
-                  options.beta2,
-                  options.epsilon,
-                  options.weight_decay.value_or(decoupled ? 0.01 : 0),
-                  decoupled,
-                  options.max_gradient_norm} {
+      : settings_{.learning_rate = options.learning_rate,
+                  .beta1 = options.beta1,
+                  .beta2 = options.beta2,
+                  .epsilon = options.epsilon,
+                  .weight_decay = options.weight_decay.value_or(decoupled ? 0.01 : 0),
+                  .decoupled_decay = decoupled,
+                  .max_gradient_norm = options.max_gradient_norm} {
     require(!parameters.empty(), "optimizer: got no parameters");
     require(settings_.learning_rate.peak >= 0 && settings_.epsilon > 0 && settings_.weight_decay >= 0 &&
                 settings_.max_gradient_norm >= 0 && std::min(options.beta1, options.beta2) >= 0 &&
@@ -144,18 +146,18 @@ class Adam {
  private:
   struct Entry {
     Parameter parameter;
-    AnyTensor first{}, second{}, missed_steps{};
+    AnyTensor first_moment{}, second_moment{}, missed_steps{};
     double rate_scale = 1;
     Parameter ema{};
   };
 
   static void add_slot(op::AdamStep& call, const Entry& entry, const View& gradient) {
-    const auto& [parameter, first, second, missed_steps, rate_scale, ema] = entry;
+    const auto& [parameter, first_moment, second_moment, missed_steps, rate_scale, ema] = entry;
     call.slots.push_back({.value = parameter.value.view(),
                           .gradient = gradient,
                           .master = parameter.master.view(),
-                          .first_moment = first.view(),
-                          .second_moment = second.view(),
+                          .first_moment = first_moment.view(),
+                          .second_moment = second_moment.view(),
                           .rate_scale = rate_scale,
                           .ema = ema.value.view(),
                           .ema_master = ema.master.view(),

@@ -4,7 +4,7 @@
 
 #include "graphdepth/tensor/launch.hpp"
 
-/// Maps and reductions of views, which operations and their gradients are both made of.
+/// Elementwise calls and reductions of views, which operations and their gradients are both made of.
 namespace graphdepth::detail {
 
 /// NumPy's rule: shapes line up at their last axes, and a size of one repeats.
@@ -25,9 +25,9 @@ struct Constants {
                                   const View& c = {}) {
   Shape shape = a.shape();
   for (const View* other : {&b, &c}) shape = *other ? broadcast_shapes(shape, other->shape()) : shape;
-  const auto spread = [&](const View& view) { return view ? view.broadcast(shape) : view; };
+  const auto expanded = [&](const View& view) { return view ? view.broadcast(shape) : view; };
   View y = output_like(a, shape);
-  launch(op::Elementwise{function, spread(a), spread(b), spread(c), y, constants.p, constants.q});
+  launch(op::Elementwise{function, expanded(a), expanded(b), expanded(c), y, constants.p, constants.q});
   return y;
 }
 

@@ -124,7 +124,7 @@ template <TensorLike X> X operator-(double value, const X& x) { return affine(x,
 template <TensorLike X> X operator*(double value, const X& x) { return affine(x, value, 0); }
 template <TensorLike X> X operator/(double value, const X& x) { return X(detail::scalar_like(x, value) / x); }
 
-// Tests give masks of 1 and 0 in their operands' type, ready to multiply by, and have no gradient.
+// Comparisons give masks of 1 and 0 in their operands' type, ready to multiply by, and have no gradient.
 template <TensorLike X> X operator<(const X& a, const AnyTensor& b) { return X(detail::compare(ElementwiseOp::less, a, b)); }
 template <TensorLike X> X operator>(const X& a, const AnyTensor& b) { return X(detail::compare(ElementwiseOp::less, b, a)); }
 template <TensorLike X> X operator<=(const X& a, const AnyTensor& b) { return X(detail::compare(ElementwiseOp::less_equal, a, b)); }
@@ -168,14 +168,14 @@ template <TensorLike X>
 X gate(const X& x, const AnyTensor& logits) {
   detail::check_types("gate", x, logits);
   return record(X(detail::map(ElementwiseOp::gate, x.view(), logits.view())), {x, logits},
-                [values = x.view(), opening = logits.view()](const X& dy, Gradients& inputs) {
+                [values = x.view(), gate_logits = logits.view()](const X& dy, Gradients& inputs) {
                   using namespace detail;
                   if (inputs.wants(1)) {
-                    const View dopen = sum_to(map(ElementwiseOp::multiply, dy.view(), values), opening.shape());
-                    inputs.add(1, map(ElementwiseOp::sigmoid_gradient, dopen, opening, {0, 1}));
+                    const View dsigmoid = sum_to(map(ElementwiseOp::multiply, dy.view(), values), gate_logits.shape());
+                    inputs.add(1, map(ElementwiseOp::sigmoid_gradient, dsigmoid, gate_logits, {0, 1}));
                   }
                   if (inputs.wants(0))
-                    inputs.add(0, sum_to(map(ElementwiseOp::gate, dy.view(), opening), values.shape()));
+                    inputs.add(0, sum_to(map(ElementwiseOp::gate, dy.view(), gate_logits), values.shape()));
                 });
 }
 

@@ -42,15 +42,15 @@ struct TraceObserver {
 
 struct ThreadState {
   bool records_gradients = true;
-  std::uint64_t differentiating = 0;         ///< While a gradient function runs, the moment it was recorded.
-  std::vector<TracedCall>* trace = nullptr;  ///< While tracing, where calls on varying values go instead of running.
+  std::uint64_t backward_version = 0;        ///< While a gradient function runs, the version at which it was recorded.
+  std::vector<TracedCall>* trace = nullptr;  ///< While tracing, where calls on symbolic tensors go instead of running.
   TraceObserver* trace_observer = nullptr;
 };
 inline thread_local ThreadState thread_state;
 
 /// Checking each read, rather than a list of saved tensors, also covers whatever a user's gradient function captured.
 inline void check_unchanged(const View& view) {
-  const std::uint64_t recorded = thread_state.differentiating;
+  const std::uint64_t recorded = thread_state.backward_version;
   require(view.storage()->created_version > recorded || view.storage()->version <= recorded,
           "backward: a tensor of shape ", view.shape(),
           " that a gradient needs was changed after the forward pass used it");
@@ -76,8 +76,8 @@ inline View output_like(const View& like) { return output_like(like, like.shape(
 
 enum class Route : std::uint8_t { skip, run, trace };
 
-/// A traced call's `filter` is not loaded here, so that a program can load, prepare and free one at a time.
-[[gnu::noinline]] inline Route route(const op::Operands& operands, const View* filter) {
+/// A traced call's `conv_weight` is not loaded here, so that a program can load, prepare and free one at a time.
+[[gnu::noinline]] inline Route route(const op::Operands& operands, const View* conv_weight) {
   const View& result = *operands.outputs[0];
   bool is_symbolic = result.storage()->is_symbolic;
   for (const View* input : operands.inputs) {
@@ -89,7 +89,7 @@ enum class Route : std::uint8_t { skip, run, trace };
   }
   require(!is_symbolic || thread_state.trace != nullptr, "a tensor from inside a traced function has no values");
   for (const View* input : operands.inputs) {
-    if (input == nullptr || !*input || (is_symbolic && input == filter)) continue;
+    if (input == nullptr || !*input || (is_symbolic && input == conv_weight)) continue;
     ensure_values(*input);
     if (!is_symbolic && thread_state.trace_observer != nullptr) thread_state.trace_observer->on_fold(*input);
   }
@@ -106,16 +106,16 @@ enum class Route : std::uint8_t { skip, run, trace };
 template <class Call>
 [[gnu::noinline]] void launch(const Call& call) {
   const op::Operands operands = call.operands();
-  const View* filter = nullptr;
-  if constexpr (std::is_same_v<Call, op::Conv2d>) filter = &call.weight;
+  const View* conv_weight = nullptr;
+  if constexpr (std::is_same_v<Call, op::Conv2d>) conv_weight = &call.weight;
   constexpr bool is_traceable = std::is_constructible_v<TracedCall, Call>;
   // Even on constants: a dropout mask or a batch's statistics would be computed once, and not on each run.
   require(is_traceable || thread_state.trace == nullptr,
           "only inference can be traced; call eval() on the model first");
-  const Route way = route(operands, filter);
-  if (way == Route::run) run_on(operands.outputs[0]->device(), call);
+  const Route chosen = route(operands, conv_weight);
+  if (chosen == Route::run) run_on(operands.outputs[0]->device(), call);
   if constexpr (is_traceable) {
-    if (way == Route::trace) add_to_trace(call);
+    if (chosen == Route::trace) add_to_trace(call);
   }
 }
 

@@ -8,12 +8,12 @@
 
 #include "graphdepth/tensor/launch.hpp"
 
-/// The record of a forward pass, and the walk back along it.
+/// The autograd tape of a forward pass, and the backward pass along it.
 namespace graphdepth::detail {
 
 class BackwardPass;
 
-/// One result that has a gradient: an input, which collects it, or the result of an operation, which hands it on.
+/// One result that has a gradient: a leaf, which accumulates it, or the result of an operation, which hands it on.
 struct Node {
   using Backward = std::function<void(const View& gradient, const Node& node, BackwardPass& pass)>;
   struct Links {
@@ -35,13 +35,13 @@ struct Node {
 
   /// The outermost destructor frees a whole chain in a loop, since recursing down a long one overflows the stack.
   [[gnu::noinline]] ~Node() {
-    thread_local std::vector<std::unique_ptr<Links>>* doomed = nullptr;
-    if (doomed != nullptr) {
-      doomed->push_back(std::move(links));
+    thread_local std::vector<std::unique_ptr<Links>>* pending_delete = nullptr;
+    if (pending_delete != nullptr) {
+      pending_delete->push_back(std::move(links));
       return;
     }
     std::vector<std::unique_ptr<Links>> queue;
-    const ScopedValue draining(doomed, &queue);
+    const ScopedValue draining(pending_delete, &queue);
     for (links.reset(); !queue.empty();) {
       const std::unique_ptr<Links> next = std::move(queue.back());
       queue.pop_back();
@@ -88,7 +88,7 @@ class BackwardPass {
     return gradient;
   }
 
-  /// Latest first, so that a node has all of its gradient when its turn comes.
+  /// Latest first, so that a node has all of its gradient when it is reached.
   void run() {
     std::vector<Pending> inputs;
     while (!pending_.empty()) {
@@ -99,7 +99,7 @@ class BackwardPass {
       }
       require(next.node->links != nullptr, "backward: an earlier backward() released this part of the tape; ",
               "add the losses up first, or run the forward pass again");
-      const ScopedValue moment(thread_state.differentiating, next.node->recorded_version);
+      const ScopedValue versioned(thread_state.backward_version, next.node->recorded_version);
       next.node->links->backward(next.gradient, *next.node, *this);
       next.node->links.reset();
     }

@@ -31,11 +31,11 @@ struct Gat {
 
   template <TensorLike X>
   X operator()(const X& x, const Graph& graph) const {
-    const detail::WithSelfLoops& edges = detail::GraphCache::looped(graph);
+    const detail::WithSelfLoops& edges = detail::GraphCache::with_self_loops(graph);
     const AnyTensor values =
         reshape(transform(detail::node_rows("GAT", x, graph)), att_src.shape().with(0, graph.nodes()));
-    const AnyTensor heard = edges.messages(values, Aggregation::sum, dropout(attention(values, edges)));
-    return X(reshape(options.concat ? heard : mean(heard, {1}), x.shape().with(-1, bias.size())) + bias);
+    const AnyTensor aggregated = edges.messages(values, Aggregation::sum, dropout(attention(values, edges)));
+    return X(reshape(options.concat ? aggregated : mean(aggregated, {1}), x.shape().with(-1, bias.size())) + bias);
   }
 
  private:
@@ -44,16 +44,16 @@ struct Gat {
     return options;
   }
 
-  /// Wide [edges with loops, heads]: a softmax over the edges that reach each node.
+  /// [edges with self-loops, heads], in the accumulator type: a softmax over each node's incoming edges.
   AnyTensor attention(const AnyTensor& values, const detail::WithSelfLoops& edges) const {
     const auto score = [&](const AnyTensor& by) {
       return reshape(cast(sum(values * by, {2}), acc_type(values.dtype())), {values.dim(0), 1, options.heads});
     };
-    const AnyTensor sums = edges.senders(score(att_src)) + edges.hearers(score(att_dst));
+    const AnyTensor sums = edges.sources(score(att_src)) + edges.targets(score(att_dst));
     const AnyTensor logits = sums * affine(sums > 0, 1 - options.negative_slope, options.negative_slope);
-    const detail::SparseMap arriving = edges.hearers.transposed();
-    const AnyTensor shares = exp(logits - edges.hearers(arriving(logits.detach(), Aggregation::max)));
-    return reshape(shares / edges.hearers(arriving(shares)), {shares.dim(0), options.heads});
+    const detail::SparseMap scatter = edges.targets.transposed();
+    const AnyTensor weights = exp(logits - edges.targets(scatter(logits.detach(), Aggregation::max)));
+    return reshape(weights / edges.targets(scatter(weights)), {weights.dim(0), options.heads});
   }
 };
 

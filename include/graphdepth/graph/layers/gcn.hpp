@@ -17,27 +17,27 @@ struct Gcn {
   template <TensorLike X>
   X operator()(const X& x, const Graph& graph, const AnyTensor& edge_weights = {}) const {
     const AnyTensor values = transform(detail::node_rows("GCN", x, graph));
-    const detail::WithSelfLoops& edges = detail::GraphCache::looped(graph);
-    const AnyTensor weights = normalised(edges, looped_weights(graph, edge_weights, x));
+    const detail::WithSelfLoops& edges = detail::GraphCache::with_self_loops(graph);
+    const AnyTensor weights = normalised(edges, weights_with_self_loops(graph, edge_weights, x));
     return X(reshape(edges.messages(values, Aggregation::sum, weights), x.shape().with(-1, bias.size())) + bias);
   }
 
  private:
   /// [edges with loops, 1, 1]
-  static AnyTensor looped_weights(const Graph& graph, const AnyTensor& given, const AnyTensor& x) {
-    const detail::WithSelfLoops& edges = detail::GraphCache::looped(graph);
+  static AnyTensor weights_with_self_loops(const Graph& graph, const AnyTensor& given, const AnyTensor& x) {
+    const detail::WithSelfLoops& edges = detail::GraphCache::with_self_loops(graph);
     if (!given.defined()) return AnyTensor::full({edges.messages.entries(), 1, 1}, 1, x.device(), acc_type(x.dtype()));
-    const Index count = edges.origins.sources();
+    const Index count = edges.original_edges.sources();
     const AnyTensor weights = reshape(detail::edge_rows("GCN", given, count, x), {count, 1, 1});
-    return edges.origins(weights) + (1 - edges.origins(full_like(weights, 1)));
+    return edges.original_edges(weights) + (1 - edges.original_edges(full_like(weights, 1)));
   }
 
   /// Each weight over the square roots of the weighted degrees at its two ends.
   static AnyTensor normalised(const detail::WithSelfLoops& edges, const AnyTensor& weights) {
-    const AnyTensor degrees = edges.hearers.transposed()(weights);
-    const AnyTensor unheard = equal(degrees, full_like(degrees, 0));
-    const AnyTensor scales = (1 - unheard) / sqrt(degrees + unheard);
-    return reshape(edges.senders(scales) * weights * edges.hearers(scales), {weights.dim(0), 1});
+    const AnyTensor degrees = edges.targets.transposed()(weights);
+    const AnyTensor isolated = equal(degrees, full_like(degrees, 0));
+    const AnyTensor scales = (1 - isolated) / sqrt(degrees + isolated);
+    return reshape(edges.sources(scales) * weights * edges.targets(scales), {weights.dim(0), 1});
   }
 };
 

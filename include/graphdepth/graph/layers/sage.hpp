@@ -49,15 +49,15 @@ struct Sage {
     return X(mix(detail::neighbour_mean(x, graph, true), activation));
   }
 
-  /// With another aggregator: `heard` is `aggregate(x, graph, Aggregation::max)`, say.
+  /// With another aggregator: `aggregated` is `aggregate(x, graph, Aggregation::max)`, say.
   template <TensorLike X>
-  X operator()(const X& x, const AnyTensor& heard, Activation activation = Activation::none) const {
-    return X(mix(concat<AnyTensor>({heard, x}, -1), activation));
+  X operator()(const X& x, const AnyTensor& aggregated, Activation activation = Activation::none) const {
+    return X(mix(concat<AnyTensor>({aggregated, x}, -1), activation));
   }
 
  private:
-  AnyTensor mix(const AnyTensor& heard_then_own, Activation activation) const {
-    return linear(heard_then_own, concat({neighbours.weight, self.weight}, 1), neighbours.bias, activation);
+  AnyTensor mix(const AnyTensor& aggregated_then_self, Activation activation) const {
+    return linear(aggregated_then_self, concat({neighbours.weight, self.weight}, 1), neighbours.bias, activation);
   }
 };
 

@@ -1,27 +1,27 @@
 // Means over a node's neighbours, and their gradient. Both gather, so no tensor grows with the edges.
 
-/// A large graph's entries name rows anywhere in memory, so those of a later entry are asked for as each one is used.
-struct Lookahead {
-  const std::int32_t* names;
+/// A large graph's entries index rows anywhere in memory, so a later entry's row is prefetched as each one is used.
+struct Prefetcher {
+  const std::int32_t* indices;
   Index entries;
   const Real* rows;
   Index stride, channels;
 
-  /// Nothing is asked for if the rows fit the caches.
-  static Lookahead into(const View& rows, const View& names, Index stride, Index channels) {
-    const bool large = names && rows && rows.size() > (1 << 19);
-    return {names.data<std::int32_t>(), large ? names.size() : 0, rows.data<Real>(), stride, channels};
+  /// Nothing is prefetched if the rows fit the caches.
+  static Prefetcher into(const View& rows, const View& indices, Index stride, Index channels) {
+    const bool large = indices && rows && rows.size() > (1 << 19);
+    return {indices.data<std::int32_t>(), large ? indices.size() : 0, rows.data<Real>(), stride, channels};
   }
 
-  /// Nor for a grid, or a graph that a batch shares.
-  static Lookahead into(const View& rows, const op::Adjacency& graph, Index channels) {
+  /// Nothing is prefetched for a grid, or for a graph that a batch shares.
+  static Prefetcher into(const View& rows, const op::Adjacency& graph, Index channels) {
     return into(rows, rows.rows() == graph.nodes() ? graph.neighbours : View(), rows.dim(-1), channels);
   }
 
   [[gnu::always_inline]] void from(Index entry) const {
     constexpr Index distance = 24;
     if (entry + distance >= entries) return;
-    for (Index i = 0; i < channels; i += cache_line) __builtin_prefetch(rows + names[entry + distance] * stride + i);
+    for (Index i = 0; i < channels; i += cache_line) __builtin_prefetch(rows + indices[entry + distance] * stride + i);
   }
 };
 
@@ -79,14 +79,14 @@ inline void compute(Target /*tag*/, const op::NeighbourMean& call) {
   const Index stride = call.y.dim(-1);
   const Real* const x = call.x.data<Real>();
   Real* const y = call.y.data<Real>();
-  const auto ahead = Lookahead::into(call.x, call.graph, channels);
+  const auto prefetch = Prefetcher::into(call.x, call.graph, channels);
   parallel_for(call.x.rows(), 8 * channels, [=](Index begin, Index end) {
     for (Index row = begin; row < end; ++row) {
       const Index node = row % nodes;
       const Real* copy = x + (row - node) * channels;
       Real* to = y + row * stride;
-      if (ahead.entries > 0)
-        for (Index entry = graph.offsets[node]; entry < graph.offsets[node + 1]; ++entry) ahead.from(entry);
+      if (prefetch.entries > 0)
+        for (Index entry = graph.offsets[node]; entry < graph.offsets[node + 1]; ++entry) prefetch.from(entry);
       constexpr Index run = 4 * lanes;
       Index c = 0;
       if (const Index degree = graph.topology == Topology::lists ? graph.degree(node) : 0; degree > max_plain_sum) {
@@ -112,7 +112,7 @@ inline void compute(Target /*tag*/, const op::NeighbourMeanGradient& call) {
   Real* const dx = call.dx.data<Real>();
   const Buffer<Real> weights(nodes);
   for (Index node = 0; node < nodes; ++node) weights[node] = 1 / Real(std::max<Index>(1, graph.degree(node)));
-  const auto ahead = Lookahead::into(call.dy, call.reversed, channels);
+  const auto prefetch = Prefetcher::into(call.dy, call.reversed, channels);
   parallel_for(call.dx.rows(), 8 * channels, [=, weight = weights.data()](Index begin, Index end) {
     for (Index row = begin; row < end; ++row) {
       const Index node = row % nodes;
@@ -131,9 +131,9 @@ inline void compute(Target /*tag*/, const op::NeighbourMeanGradient& call) {
         }
         continue;
       }
-      Index entry = ahead.entries > 0 ? reversed.offsets[node] : 0;
+      Index entry = prefetch.entries > 0 ? reversed.offsets[node] : 0;
       reversed.for_each(node, [&](Index reader) {
-        ahead.from(entry++);
+        prefetch.from(entry++);
         add_row(to, copy + reader * stride, weight[reader], channels);
       });
     }
@@ -155,8 +155,8 @@ inline void compute(Target /*tag*/, const op::Aggregate& call) {
   const Real* const x = call.x.data<Real>();
   const Real* const weights = call.weights.data<Real>();
   Real* const y = call.y.data<Real>();
-  const auto terms = Lookahead::into(call.x, call.matrix.columns, channels, channels);
-  const auto factors = Lookahead::into(call.weights, call.matrix.numbers, heads, heads);
+  const auto terms = Prefetcher::into(call.x, call.matrix.columns, channels, channels);
+  const auto factors = Prefetcher::into(call.weights, call.matrix.numbers, heads, heads);
   parallel_for(call.y.dim(0), cost_of_row(call.matrix, channels), [=](Index begin, Index end) {
     for (Index row = begin; row < end; ++row) {
       const Index first = matrix.offsets[row];
@@ -194,11 +194,11 @@ inline void compute(Target /*tag*/, const op::Sddmm& call) {
   const Real* const a = call.a.data<Real>();
   const Real* const b = call.b.data<Real>();
   Real* const y = call.y.data<Real>();
-  const auto ahead = Lookahead::into(call.b, call.matrix.columns, heads * width, heads * width);
+  const auto prefetch = Prefetcher::into(call.b, call.matrix.columns, heads * width, heads * width);
   parallel_for(call.a.dim(0), cost_of_row(call.matrix, heads * width), [=](Index begin, Index end) {
     for (Index row = begin; row < end; ++row) {
       for (Index at = matrix.offsets[row]; at < matrix.offsets[row + 1]; ++at) {
-        ahead.from(at);
+        prefetch.from(at);
         for (Index head = 0; head < heads; ++head) {
           const Real* const left = a + (row * heads + head) * width;
           const Real* const right = b + (matrix.columns[at] * heads + head) * width;
