@@ -69,7 +69,7 @@ inline const char* weight_file_kind(const Safetensors& file) {
   return file.metadata().contains(format_version_key) ? "a GraphDepth depth model" : "a plain set of tensors";
 }
 
-inline const BlockKind* find_block(const std::string& name, std::span<const BlockKind> blocks) {
+inline const BlockKind* block_named(const std::string& name, std::span<const BlockKind> blocks) {
   for (const BlockKind& block : blocks) {
     if (name == block.name) return &block;
   }
@@ -95,7 +95,7 @@ inline ModelDescription parse_description(const MetadataReader& file, std::span<
                       file.number<Index>("input_width", 1, Lens::max_side)};
   if (file.has("focal")) model.lens.focal = file.number("focal", 1e-3, max_value);
   if (file.has("block")) {
-    model.config.block = find_block(file.word("block"), blocks);
+    model.config.block = block_named(file.word("block"), blocks);
     model.config.block_input = model.lens.input;
   }
   return model;
