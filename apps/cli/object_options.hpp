@@ -7,21 +7,21 @@
 namespace graphdepth::cli {
 
 inline void add_scene_options(CLI::App& command, SceneOptions& options, const CLI::Validator& positive) {
-  command.add_option("--split", options.split, "A file of the pictures' names to use, one to a line");
-  command.add_option("--photos", options.photos, "The photo, or the folder of photos; else they lie by the boxes");
+  command.add_option("--split", options.split, "A file of the images' names to use, one to a line");
+  command.add_option("--photos", options.photos, "The image, or the folder of images; else they lie by the boxes");
   command.add_option("--names", options.names, "YOLO's class names, or the COCO data set of a list of results");
-  command.add_option("--calibration", options.calibration, "A KITTI calibration file for every picture");
+  command.add_option("--calibration", options.calibration, "A KITTI calibration file for every image");
   command.add_option("--focal", options.focal, "The focal length in pixels; else the files', else EXIF's")
       ->check(positive);
   command
       .add_option_function<std::pair<double, double>>(
           "--principal-point", [&options](const auto& at) { options.principal_point = {at.first, at.second}; },
-          "X and Y in pixels; else the calibration's, else the picture's centre")
+          "X and Y in pixels; else the calibration's, else the image's centre")
       ->type_name("X Y");
   command
       .add_option_function<std::pair<int, int>>(
           "--picture-size", [&options](const auto& size) { options.picture = {size.second, size.first}; },
-          "In pixels, where there is no photo")
+          "In pixels, where there is no image")
       ->type_name("WIDTH HEIGHT")
       ->check(positive);
 }

@@ -22,7 +22,7 @@ class ObjectScores {
 
   Json add(const std::string& name, const ObjectOutcomes& outcomes) {
     const ObjectMetrics scores(outcomes);
-    const BoxPlotStats& errors = spreads.emplace_back(name, scores.errors).second;
+    const BoxPlotStats& errors = box_plots.emplace_back(name, scores.errors).second;
     add_line(name, {text(scores.objects), decimal(scores.mae, 3), decimal(scores.abs_rel, 4), decimal(scores.delta1, 4),
                     decimal(errors.median, 3), text(errors.outliers.size())});
     return {{"objects", scores.objects},
@@ -36,7 +36,7 @@ class ObjectScores {
   }
 
   Report report;
-  std::vector<std::pair<std::string, BoxPlotStats>> spreads;
+  std::vector<std::pair<std::string, BoxPlotStats>> box_plots;
 
  private:
   void add_line(const std::string& name, const std::vector<std::string>& cells) {

@@ -11,7 +11,8 @@ namespace {
 std::vector<Scene> open_scenes(const ObjectArguments& arguments, const ObjectModelConfig& model) {
   std::vector<Scene> scenes = read_scenes(arguments.data, arguments.scenes);
   for (Scene& scene : scenes) {
-    if (model.sees_pictures() && !scene.photo.empty()) scene.thumbnail = object_thumbnail(read_image(scene.photo));
+    if (model.uses_images() && !scene.image_path.empty())
+      scene.thumbnail = object_thumbnail(read_image(scene.image_path));
   }
   return scenes;
 }
@@ -40,8 +41,8 @@ Report train_objects(const ObjectArguments& arguments, const Device& device) {
           text("Trained on ", counted(std::ssize(scenes), "picture"), " in ", decimal(seconds, 1), " s: ", path, "\n")};
 }
 
-/// What one or more models answered.
-struct Answers {
+/// The predictions of one or more models.
+struct Evaluation {
   ObjectOutcomes scored, before_zoom, always_the_mean;
 
   void add(const ObjectModel& model, std::vector<Scene> scenes, std::optional<double> zoom) {
@@ -49,10 +50,10 @@ struct Answers {
       to.insert(to.end(), more.begin(), more.end());
     };
     if (zoom) {
-      require(!model.config().sees_pictures(), "--zoom moves only the boxes, so it cannot test an encoder-decoder");
-      for (Scene& scene : scenes) scene = whole_through_lens(scene, *zoom);
+      require(!model.config().uses_images(), "--zoom moves only the boxes, so it cannot test an encoder-decoder");
+      for (Scene& scene : scenes) scene = keep_uncut_targets(scene, *zoom);
       append(before_zoom, outcomes_of(model, scenes));
-      for (Scene& scene : scenes) scene = through_lens(scene, *zoom);
+      for (Scene& scene : scenes) scene = zoom_scene(scene, *zoom);
     }
     ObjectOutcomes outcomes = outcomes_of(model, scenes);
     append(scored, outcomes);
@@ -61,7 +62,7 @@ struct Answers {
   }
 };
 
-/// Other classes lose their truth, but stay for the scored ones to hear from.
+/// Other classes lose their true distances, but still pass messages to the scored ones.
 std::vector<Scene> scoring_only(std::vector<Scene> scenes, std::vector<std::string> classes) {
   std::ranges::transform(classes, classes.begin(), class_name);
   for (Scene& scene : scenes) {
@@ -72,21 +73,22 @@ std::vector<Scene> scoring_only(std::vector<Scene> scenes, std::vector<std::stri
   return scenes;
 }
 
-OutcomeGroups cross_validate(const ObjectArguments& arguments, Index count, const Device& device, Answers& answers) {
+OutcomeGroups cross_validate(const ObjectArguments& arguments, Index count, const Device& device,
+                             Evaluation& evaluation) {
   const std::vector<Scene> scenes = open_scenes(arguments, arguments.recipe.model);
   const std::vector<Index> fold_of = scene_folds(scenes, count);
-  require(std::ranges::count(fold_of, count - 1) > 0, "there are too few pictures or recordings for ", count, " folds");
+  require(std::ranges::count(fold_of, count - 1) > 0, "there are too few images or recordings for ", count, " folds");
   OutcomeGroups folds;
   for (Index fold = 0; fold < count; ++fold) {
     note("Fold ", fold + 1, " of ", count);
     std::vector<Scene> training;
     std::vector<Scene> held_out;
     for (std::size_t i = 0; i < scenes.size(); ++i) (fold_of[i] == fold ? held_out : training).push_back(scenes[i]);
-    const Index before = std::ssize(answers.scored);
-    answers.add(train_with_progress(training, arguments.recipe, device), scoring_only(held_out, arguments.classes),
-                arguments.zoom);
-    if (std::ssize(answers.scored) == before) continue;
-    folds.push_back({text("fold ", fold + 1), {answers.scored.begin() + before, answers.scored.end()}});
+    const Index before = std::ssize(evaluation.scored);
+    evaluation.add(train_with_progress(training, arguments.recipe, device), scoring_only(held_out, arguments.classes),
+                   arguments.zoom);
+    if (std::ssize(evaluation.scored) == before) continue;
+    folds.push_back({text("fold ", fold + 1), {evaluation.scored.begin() + before, evaluation.scored.end()}});
   }
   return folds;
 }
@@ -94,24 +96,24 @@ OutcomeGroups cross_validate(const ObjectArguments& arguments, Index count, cons
 Report eval_objects(const ObjectArguments& arguments, const Device& device) {
   require(arguments.plot.empty() || lower_case_extension(arguments.plot) == ".svg", "--plot writes an .svg file, not ",
           arguments.plot);
-  Answers answers;
+  Evaluation evaluation;
   OutcomeGroups folds;
   if (arguments.folds) {
-    folds = cross_validate(arguments, *arguments.folds, device, answers);
+    folds = cross_validate(arguments, *arguments.folds, device, evaluation);
   } else {
     const ObjectModel model = open_object_model(arguments.weights, device);
     const std::vector<Scene> scenes = open_scenes(arguments, model.config());
     note_unknown_classes(model, scenes);
-    answers.add(model, scoring_only(scenes, arguments.classes), arguments.zoom);
+    evaluation.add(model, scoring_only(scenes, arguments.classes), arguments.zoom);
   }
-  ObjectScores scores(answers.scored);
-  if (arguments.zoom) scores.report.json["before_zoom"] = scores.add("before the zoom", answers.before_zoom);
-  scores.report.json["always_the_mean"] = scores.add("always the mean", answers.always_the_mean);
-  scores.add_groups("by_class", by_class(answers.scored));
-  scores.add_groups("by_range", by_range(answers.scored));
-  scores.add_groups("by_focal_length", by_focal_length(answers.scored));
+  ObjectScores scores(evaluation.scored);
+  if (arguments.zoom) scores.report.json["before_zoom"] = scores.add("before the zoom", evaluation.before_zoom);
+  scores.report.json["always_the_mean"] = scores.add("always the mean", evaluation.always_the_mean);
+  scores.add_groups("by_class", by_class(evaluation.scored));
+  scores.add_groups("by_range", by_range(evaluation.scored));
+  scores.add_groups("by_focal_length", by_focal_length(evaluation.scored));
   if (!folds.empty()) scores.add_groups("by_fold", folds);
-  if (!arguments.plot.empty()) write_file(arguments.plot, box_plot_svg(scores.spreads));
+  if (!arguments.plot.empty()) write_file(arguments.plot, box_plot_svg(scores.box_plots));
   return scores.report;
 }
 

@@ -7,10 +7,10 @@
 namespace graphdepth::cli {
 namespace {
 
-/// A scene's photo, decoded only if something looks at it, and then once.
-class Photo {
+/// A scene's image, decoded only if something looks at it, and then once.
+class LazyImage {
  public:
-  explicit Photo(std::filesystem::path path) : path_(std::move(path)) {}
+  explicit LazyImage(std::filesystem::path path) : path_(std::move(path)) {}
 
   const Image& image() { return image_ ? *image_ : image_.emplace(read_image(path_)); }
 
@@ -20,9 +20,9 @@ class Photo {
 };
 
 /// Measures scenes with the model of boxes, a depth model, or both.
-class Ranger {
+class DistanceEstimator {
  public:
-  Ranger(const ObjectArguments& arguments, const Compute& compute) {
+  DistanceEstimator(const ObjectArguments& arguments, const Compute& compute) {
     if (!arguments.all_from_depth) boxes.emplace(open_object_model(arguments.weights, compute.device));
     if (!arguments.depth_weights.empty()) depth.emplace(load_predictor(arguments.depth_weights, compute));
   }
@@ -31,18 +31,19 @@ class Ranger {
     return boxes && boxes->knows(object.label) ? "box" : depth ? "depth map" : "box of unknown class";
   }
 
-  std::vector<ObjectDistance> measure(Scene scene, Photo& photo) const {
-    if (boxes && boxes->config().sees_pictures() && !scene.photo.empty())
+  std::vector<ObjectDistance> measure(Scene scene, LazyImage& photo) const {
+    if (boxes && boxes->config().uses_images() && !scene.image_path.empty())
       scene.thumbnail = object_thumbnail(photo.image());
     std::vector<ObjectDistance> distances(scene.objects.size());
     if (boxes) distances = boxes->predict(scene);
     std::optional<DepthMap> map;
     for (std::size_t i = 0; i < distances.size(); ++i) {
       if (!depth || (boxes && boxes->knows(scene.objects[i].label))) continue;
-      require(!scene.photo.empty(), scene.name, ": a depth map needs the photo (--photos)");
+      require(!scene.image_path.empty(), scene.name, ": a depth map needs the image (--photos)");
       if (!map) {
         map = depth->predict(photo.image(), {depth->lens().takes_focal() ? scene.camera.focal : std::nullopt});
-        require(Size{map->height(), map->width()} == scene.camera.picture, scene.photo, " is not of --picture-size");
+        require(Size{map->height(), map->width()} == scene.camera.picture, scene.image_path,
+                " is not of --picture-size");
       }
       distances[i] = distance_in_box(*map, scene.objects[i].box);
     }
@@ -65,9 +66,9 @@ std::string csv_field(const Json& value) {
 }  // namespace
 
 Report predict_objects(const ObjectArguments& arguments, const Compute& compute) {
-  const Ranger ranger(arguments, compute);
+  const DistanceEstimator estimator(arguments, compute);
   const std::vector<Scene> scenes = read_scenes(arguments.data, arguments.scenes);
-  if (ranger.boxes && !ranger.depth) note_unknown_classes(*ranger.boxes, scenes);
+  if (estimator.boxes && !estimator.depth) note_unknown_classes(*estimator.boxes, scenes);
   const auto writes = [&](const char* format) {
     return !arguments.out.empty() && std::ranges::count(arguments.formats, format) > 0;
   };
@@ -82,8 +83,8 @@ Report predict_objects(const ObjectArguments& arguments, const Compute& compute)
   std::string table = "image,class,left,top,right,bottom,metres,uncertainty,source\n";
   std::set<std::string> previews;
   for (const Scene& scene : scenes) {
-    Photo photo(scene.photo);
-    const std::vector<ObjectDistance> distances = ranger.measure(scene, photo);
+    LazyImage photo(scene.image_path);
+    const std::vector<ObjectDistance> distances = estimator.measure(scene, photo);
     for (std::size_t i = 0; i < distances.size(); ++i) {
       const Detection& object = scene.objects[i];
       rows.push_back({{"image", scene.name},
@@ -94,17 +95,17 @@ Report predict_objects(const ObjectArguments& arguments, const Compute& compute)
                       {"bottom", object.box.bottom},
                       {"metres", distances[i].metres},
                       {"uncertainty", distances[i].uncertainty},
-                      {"source", ranger.source_of(object)}});
+                      {"source", estimator.source_of(object)}});
       for (const Json& value : rows.back()) table += csv_field(value) + ",";
       table.back() = '\n';
     }
-    if (!writes("preview") || scene.photo.empty()) continue;
-    std::string name = scene.photo.stem();
-    for (Index copy = 2; !previews.insert(name).second; ++copy) name = text(scene.photo.stem(), "-", copy);
+    if (!writes("preview") || scene.image_path.empty()) continue;
+    std::string name = scene.image_path.stem();
+    for (Index copy = 2; !previews.insert(name).second; ++copy) name = text(scene.image_path.stem(), "-", copy);
     write_png(arguments.out / (name + ".objects.png"), draw_objects(photo.image(), scene.objects, distances));
   }
   if (writes("preview") && previews.size() < scenes.size()) {
-    note("No photo to draw on (--photos) for ", counted(std::ssize(scenes) - std::ssize(previews), "picture"));
+    note("No image to draw on (--photos) for ", counted(std::ssize(scenes) - std::ssize(previews), "picture"));
   }
   if (writes("csv")) write_file(arguments.out / "distances.csv", table);
   if (writes("json"))

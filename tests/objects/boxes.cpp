@@ -8,7 +8,7 @@ namespace {
 constexpr const char* kitti_car = "Car 0.00 0 -1.57 100 50 300 150 1.5 1.6 3.9 1.0 1.7 12.5 -1.5\n";
 constexpr const char* kitti_camera = "P1: 1 0 2 0 0 1 3 0 0 0 1 0\nP2: 700 0 410 44 0 700 190 0.2 0 0 1 0\n";
 
-/// Each format's way to say: a car at (100, 50) to (300, 150) in a picture of 800x400.
+/// Each format's way to say: a car at (100, 50) to (300, 150) in an image of 800x400.
 void check_car(const std::vector<Scene>& scenes, std::optional<double> distance) {
   REQUIRE(!scenes.empty());
   REQUIRE(scenes[0].objects.size() == 1);
@@ -56,7 +56,7 @@ TEST_CASE("YOLO's shares become pixels, and its numbers names") {
   check_refused([&] { read_scenes(folder.write("pixels.txt", "1 200 100 200 100"), sized); }, {"from 0 to 1"});
 }
 
-TEST_CASE("COCO's data sets and lists of results are read, with their empty pictures") {
+TEST_CASE("COCO's data sets and lists of results are read, with their empty images") {
   const Scratch folder;
   const std::string annotation = R"({"image_id": 7, "category_id": 3, "bbox": [100, 50, 200, 100])";
   const auto set = folder.write("set.json", R"({"categories": [{"id": 3, "name": " car "}], "images": [
@@ -94,7 +94,7 @@ TEST_CASE("An empty, inverted or outside box is refused by its row") {
   };
   const std::string table = "class,left,top,right,bottom\ncar,1,1,9,9\n";
   refused("a.csv", table + "car,5,1,5,9", {"a.csv, line 3", "empty or inverted"});
-  refused("a.csv", table + "car,900,1,950,9", {"row 3", "outside the picture of 800x400"});
+  refused("a.csv", table + "car,900,1,950,9", {"row 3", "outside the image of 800x400"});
   refused("a.txt", text(kitti_car, "Car 0 0 0 100 150 300 50 1 1 1 1 1 9 0"), {"a.txt, line 2", "empty or inverted"});
   refused("a.txt", "car 0.5 0.5 0 0.1", {"line 1", "empty or inverted"});
   refused("a.json",

@@ -18,7 +18,7 @@ Detection standing(const char* label, double height, double width, double aside,
           metres};
 }
 
-/// Cars and children at one distance a picture, whose brightness also tells it.
+/// Cars and children at one distance an image, whose brightness also tells it.
 std::vector<Scene> made_up_streets(Index count, std::uint64_t seed) {
   Random random(seed);
   std::vector<Scene> scenes(count, {road_camera});
@@ -57,7 +57,7 @@ TEST_CASE("Each object model learns, and is the same after saving" * doctest::te
   }
 }
 
-TEST_CASE("Every object model trains through empty pictures, and repeats with its seed") {
+TEST_CASE("Every object model trains through empty images, and repeats with its seed") {
   std::vector<Scene> scenes = made_up_streets(6, 1);
   scenes[0].objects.clear();
   for (const std::string name : object_network_names) {
@@ -71,7 +71,7 @@ TEST_CASE("Every object model trains through empty pictures, and repeats with it
   }
   const std::vector<Scene> unmeasured{{road_camera, {{"car", {1, 1, 9, 9}}}}};
   check_refused([&] { train_object_model(unmeasured); }, {"no object has a distance"});
-  check_refused([&] { ObjectModel({ObjectNetwork::encoder_decoder}).predict(unmeasured[0]); }, {"needs the photo"});
+  check_refused([&] { ObjectModel({ObjectNetwork::encoder_decoder}).predict(unmeasured[0]); }, {"needs the image"});
   check_refused([&] { ObjectModel({ObjectNetwork::encoder_decoder, 4}); }, {"multiple of 3"});
 }
 
@@ -97,13 +97,13 @@ TEST_CASE("The road model needs a focal length, and no lens changes its answer")
   Scene scene{road_camera, {standing("car", 1.5, 2, 3, 25), standing("pedestrian", 1.7, 0.6, -2, 18)}};
   const double metres = road_model().predict(scene)[0].metres;
   for (const double zoom : {0.5, 2.0}) {
-    const Scene zoomed = through_lens(scene, zoom);
+    const Scene zoomed = zoom_scene(scene, zoom);
     CHECK(zoomed.objects[0].box.height() == doctest::Approx(zoom * 42));
     CHECK(road_model().predict(zoomed)[0].metres == doctest::Approx(metres));
   }
-  CHECK(through_lens(scene, 20).objects.empty());
-  CHECK_FALSE(whole_through_lens(scene, 4).objects[1].distance.has_value());
-  CHECK(whole_through_lens(scene, 4).objects[0].distance.has_value());
+  CHECK(zoom_scene(scene, 20).objects.empty());
+  CHECK_FALSE(keep_uncut_targets(scene, 4).objects[1].distance.has_value());
+  CHECK(keep_uncut_targets(scene, 4).objects[0].distance.has_value());
   scene.objects[1].box.right = 0;
   check_refused([&] { road_model().predict(scene); }, {"object 1", "empty or inverted"});
   check_refused([&] { road_model().predict({{road_camera.picture}, {scene.objects[0]}}); }, {"focal length"});
@@ -150,12 +150,12 @@ TEST_CASE("Folds keep a recording together, and cut other scenes into runs") {
   CHECK(scene_folds(scenes, 3) == std::vector<Index>{0, 1, 0, 2, 0, 1});
 }
 
-TEST_CASE("A depth map gives the distance of a box's middle, and a photo its outline and label") {
+TEST_CASE("A depth map gives the distance of a box's middle, and an image its outline and label") {
   DepthMap map{{20, 20, std::vector<float>(400, 9)}, {20, 20, std::vector<float>(400, 0.5)}};
   for (Index i = 0; i < 36; ++i) map.depth(7 + i / 6, 7 + i % 6) = 2;
   CHECK(distance_in_box(map, {4, 4, 16, 16}).metres == 2);
   CHECK(distance_in_box(map, {19.8, -5, 30, 0.1}).uncertainty == 0.5);
-  check_refused([&] { distance_in_box(map, {30, 0, 40, 5}); }, {"outside the picture"});
+  check_refused([&] { distance_in_box(map, {30, 0, 40, 5}); }, {"outside the image"});
 
   const Image drawn = draw_objects({100, 100, std::vector<std::uint8_t>(30000, 99)},
                                    std::vector<Detection>{{"car", {20, 40, 200, 80}}, {"van", {24, 40, 40, 80}}},

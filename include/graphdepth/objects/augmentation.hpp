@@ -15,7 +15,7 @@ inline Box zoomed(const Box& box, const Camera& camera, double zoom) {
 }
 
 /// Of no known class, of any size, and above the horizon: a traffic light, say. It tells nothing of the ground.
-inline Detection stray_object(const Camera& camera, Random& random) {
+inline Detection random_distractor(const Camera& camera, Random& random) {
   const double focal = camera.focal.value_or(1);
   const double height = focal * std::exp2(random.uniform(-6, -2));
   const double width = height * std::exp2(random.uniform(-1.5, 1.5));
@@ -27,9 +27,9 @@ inline Detection stray_object(const Camera& camera, Random& random) {
 
 }  // namespace detail
 
-/// Through a lens of `zoom` times the focal length, at the same picture size: boxes are scaled about the principal
+/// Through a lens of `zoom` times the focal length, at the same image size: boxes are scaled about the principal
 /// point, then clipped or dropped. One that the old border cut and the new one does not is wrong, and loses its truth.
-inline Scene through_lens(Scene scene, double zoom) {
+inline Scene zoom_scene(Scene scene, double zoom) {
   require(is_finite(zoom) && zoom > 0, "a zoom must be positive, not ", zoom);
   Camera& camera = scene.camera;
   for (Detection& object : scene.objects) {
@@ -41,8 +41,8 @@ inline Scene through_lens(Scene scene, double zoom) {
   return scene;
 }
 
-/// Leaves the truth only on the objects that are whole both now and `through_lens`.
-inline Scene whole_through_lens(Scene scene, double zoom) {
+/// Leaves the truth only on the objects that are whole both now and `zoom_scene`.
+inline Scene keep_uncut_targets(Scene scene, double zoom) {
   const Camera& camera = scene.camera;
   for (Detection& object : scene.objects) {
     if (!camera.shows_whole(object.box) || !camera.shows_whole(detail::zoomed(object.box, camera, zoom)))
@@ -53,7 +53,7 @@ inline Scene whole_through_lens(Scene scene, double zoom) {
 
 /// A training scene for the lens-aware model: mirrored, through another lens, from a camera that is a little higher or
 /// lower and tilted, and with a detector's faults: loose sides, missed objects and classes that it cannot name.
-inline Scene varied(Scene scene, Random random) {
+inline Scene augment_scene(Scene scene, Random random) {
   const Size picture = scene.camera.picture;
   const double focal = scene.camera.focal.value_or(1);
   const bool mirror = random.uniform() < 0.5;
@@ -80,8 +80,8 @@ inline Scene varied(Scene scene, Random random) {
     const double wider = 0.02 * random.normal() * box.width();
     box = {box.left - wider, box.top + down, box.right + wider, box.bottom + down};
   }
-  while (random.uniform() < 0.08) scene.objects.push_back(detail::stray_object(scene.camera, random));
-  return through_lens(std::move(scene), random.uniform() < 0.25 ? std::exp2(random.uniform(-1, 1.3)) : 1);
+  while (random.uniform() < 0.08) scene.objects.push_back(detail::random_distractor(scene.camera, random));
+  return zoom_scene(std::move(scene), random.uniform() < 0.25 ? std::exp2(random.uniform(-1, 1.3)) : 1);
 }
 
 }  // namespace graphdepth

@@ -10,9 +10,9 @@ namespace graphdepth {
 
 /// For an object of any class: the median depth over the middle half of its box, each way, which is mostly the object.
 inline ObjectDistance distance_in_box(const DepthMap& map, const Box& box) {
-  const Size picture{map.height(), map.width()};
-  check_scene({{picture}, {{"", box}}});
-  const Box seen = box.clipped_to(picture);
+  const Size size{map.height(), map.width()};
+  check_scene({{size}, {{"", box}}});
+  const Box seen = box.clipped_to(size);
   const auto median = [&](const FloatImage& plane) {
     std::vector<float> values;
     for (auto y = Index(seen.top + seen.height() / 4); double(y) < seen.bottom - seen.height() / 4; ++y) {

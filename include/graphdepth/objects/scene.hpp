@@ -20,14 +20,14 @@ struct Detection {
   Index row = 0;                     ///< Its line or annotation in the file that it came from, for messages.
 };
 
-/// What a detector found in one picture.
+/// What a detector found in one image.
 struct Scene {
   Camera camera;
   std::vector<Detection> objects{};
-  std::string name = "the picture";
-  std::string recording{};        ///< Cross-validation keeps the scenes of one recording together.
-  std::filesystem::path photo{};  ///< Empty if there is none.
-  AnyTensor thumbnail{};          ///< From `object_thumbnail`, for the models that look at the picture.
+  std::string name = "the image";
+  std::string recording{};             ///< Cross-validation keeps the scenes of one recording together.
+  std::filesystem::path image_path{};  ///< Empty if there is none.
+  AnyTensor thumbnail{};               ///< From `object_thumbnail`, for the models that look at the image.
 };
 
 struct ObjectDistance {
@@ -39,7 +39,7 @@ struct ObjectDistance {
 inline void check_scene(const Scene& scene) {
   const auto& [picture, focal, principal_point] = scene.camera;
   require(picture.height > 0 && picture.width > 0, scene.name,
-          ": the picture's size is unknown; give the photo (SceneOptions::photos) or its size (SceneOptions::picture)");
+          ": the image's size is unknown; give the image (SceneOptions::photos) or its size (SceneOptions::picture)");
   require(is_finite(focal.value_or(1)) && focal.value_or(1) > 0, scene.name,
           ": a focal length must be a positive number of pixels, not ", focal.value_or(1));
   require(is_finite(scene.camera.centre().x + scene.camera.centre().y), scene.name,
@@ -48,7 +48,7 @@ inline void check_scene(const Scene& scene) {
     if (object.box.has_area() && object.box.clipped_to(picture).has_area()) continue;
     fail(scene.name, object.row > 0 ? text(", row ", object.row) : text(", object ", &object - scene.objects.data()),
          ": the box (", object.box, ") ",
-         object.box.has_area() ? text("lies outside the picture of ", picture.width, "x", picture.height)
+         object.box.has_area() ? text("lies outside the image of ", picture.width, "x", picture.height)
                                : "is empty or inverted");
   }
 }

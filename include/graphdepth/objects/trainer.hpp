@@ -19,14 +19,14 @@ struct ObjectRecipe {
   std::optional<Index> epochs{};
   std::uint64_t seed = 0;
 
-  bool is_ours() const { return model.network == ObjectNetwork::lens_aware; }
-  Index epoch_count() const { return epochs.value_or(is_ours() ? 28 : 15); }
+  bool is_lens_aware() const { return model.network == ObjectNetwork::lens_aware; }
+  Index epoch_count() const { return epochs.value_or(is_lens_aware() ? 28 : 15); }
 };
 
 namespace detail {
 
 /// Learns the classes and the typical distance from the objects that have a distance.
-inline ObjectModelConfig fitted_to(ObjectModelConfig config, std::span<const Scene> scenes) {
+inline ObjectModelConfig with_data_statistics(ObjectModelConfig config, std::span<const Scene> scenes) {
   std::set<std::string> classes;
   double metres = 0;
   Index count = 0;
@@ -47,24 +47,24 @@ inline ObjectModelConfig fitted_to(ObjectModelConfig config, std::span<const Sce
   return config;
 }
 
-/// For our model the absolute error of the log plus the relative error, and for the paper's its squared error. The
-/// uncertainty learns by a Laplace likelihood. Each member of our committee leaves out the distances of one fold and
-/// learns its uncertainty from those alone, since errors on what it has learned by heart would make it too sure.
+/// The lens-aware model's loss is the absolute error of the log plus the relative error, and the paper's is the squared
+/// error. The uncertainty has a Laplace likelihood. Each member of the ensemble holds out the distances of one fold and
+/// learns its uncertainty from those alone, since training errors would make it overconfident.
 /// Undefined if no object has a distance.
 inline AnyTensor object_loss(const ObjectModel& model, std::span<const Scene> scenes, std::span<const Index> folds) {
-  const bool ours = model.config().network == ObjectNetwork::lens_aware;
-  const Index members = ours ? LensAwareNetwork::members : 1;
+  const bool is_lens_aware = model.config().network == ObjectNetwork::lens_aware;
+  const Index members = is_lens_aware ? LensAwareNetwork::members : 1;
   std::vector<float> truth;
-  std::vector<float> fits;
-  std::vector<float> judges;
+  std::vector<float> train_mask;
+  std::vector<float> holdout_mask;
   Index known = 0;
   for (std::size_t i = 0; i < scenes.size(); ++i) {
     for (const Detection& object : scenes[i].objects) {
       truth.push_back(float(object.distance.value_or(1)));
       known += Index{object.distance.has_value()};
       for (Index member = 0; member < members; ++member) {
-        fits.push_back(float(object.distance && (!ours || member != folds[i])));
-        judges.push_back(float(object.distance && (!ours || member == folds[i])));
+        train_mask.push_back(float(object.distance && (!is_lens_aware || member != folds[i])));
+        holdout_mask.push_back(float(object.distance && (!is_lens_aware || member == folds[i])));
       }
     }
   }
@@ -75,10 +75,10 @@ inline AnyTensor object_loss(const ObjectModel& model, std::span<const Scene> sc
   const auto [log_metres, log_scale] = model(scenes);
   const AnyTensor log_ratio = log_metres - log(table(truth));
   const AnyTensor error = abs(log_ratio);
-  const AnyTensor distance = ours ? error + abs(exp(clamp(log_ratio, -3, 2)) - 1)
-                                  : pow((exp(log_metres) - table(truth)) / model.config().typical_metres, 2);
+  const AnyTensor distance = is_lens_aware ? error + abs(exp(clamp(log_ratio, -3, 2)) - 1)
+                                           : pow((exp(log_metres) - table(truth)) / model.config().typical_metres, 2);
   const AnyTensor uncertainty = error.detach() * exp(-log_scale) + log_scale;
-  return sum(distance * table(fits) + 0.04 * uncertainty * table(judges)) / double(known);
+  return sum(distance * table(train_mask) + 0.04 * uncertainty * table(holdout_mask)) / double(known);
 }
 
 }  // namespace detail
@@ -90,9 +90,9 @@ inline ObjectModel train_object_model(std::span<const Scene> scenes, const Objec
   constexpr Index batch_size = 16;
   const Index epochs = recipe.epoch_count();
   require(epochs > 0, "training needs at least one epoch, not ", epochs);
-  ObjectModel model(detail::fitted_to(recipe.model, scenes), device, recipe.seed);
+  ObjectModel model(detail::with_data_statistics(recipe.model, scenes), device, recipe.seed);
   const Index steps = ceil_div(std::ssize(scenes), batch_size);
-  AdamW optimizer(model.parameters(), recipe.is_ours()
+  AdamW optimizer(model.parameters(), recipe.is_lens_aware()
                                           ? AdamOptions{.learning_rate = cosine(6e-3, epochs * steps, steps),
                                                         .weight_decay = 0.05,
                                                         .max_gradient_norm = 1}
@@ -109,7 +109,8 @@ inline ObjectModel train_object_model(std::span<const Scene> scenes, const Objec
       std::vector<Scene> batch;
       std::vector<Index> folds;
       for (Index i = step; i < std::ssize(order); i += steps) {
-        batch.push_back(recipe.is_ours() ? varied(scenes[order[i]], Random(random.bits())) : scenes[order[i]]);
+        batch.push_back(recipe.is_lens_aware() ? augment_scene(scenes[order[i]], Random(random.bits()))
+                                               : scenes[order[i]]);
         folds.push_back(fold_of[order[i]]);
       }
       const AnyTensor loss = detail::object_loss(model, batch, folds);

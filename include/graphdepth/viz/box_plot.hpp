@@ -20,19 +20,19 @@ struct BoxPlotStats {
     require(!values.empty() && std::ranges::all_of(values, [](double value) { return is_finite(value); }),
             "a box plot needs at least one value, and all of them finite");
     std::ranges::sort(values);
-    const auto quantile = [&](double share) {
-      const double at = share * double(values.size() - 1);
+    const auto quantile = [&](double fraction) {
+      const double at = fraction * double(values.size() - 1);
       return std::lerp(values[std::size_t(at)], values[std::size_t(std::ceil(at))], at - std::floor(at));
     };
-    BoxPlotStats spread{.first_quartile = quantile(0.25), .median = quantile(0.5), .third_quartile = quantile(0.75)};
-    const double reach = 1.5 * (spread.third_quartile - spread.first_quartile);
-    const auto first = std::ranges::lower_bound(values, spread.first_quartile - reach);
-    const auto end = std::ranges::upper_bound(values, spread.third_quartile + reach);
-    spread.low = *first;
-    spread.high = *(end - 1);
+    BoxPlotStats stats{.first_quartile = quantile(0.25), .median = quantile(0.5), .third_quartile = quantile(0.75)};
+    const double reach = 1.5 * (stats.third_quartile - stats.first_quartile);
+    const auto first = std::ranges::lower_bound(values, stats.first_quartile - reach);
+    const auto end = std::ranges::upper_bound(values, stats.third_quartile + reach);
+    stats.low = *first;
+    stats.high = *(end - 1);
     values.erase(first, end);
-    spread.outliers = std::move(values);
-    return spread;
+    stats.outliers = std::move(values);
+    return stats;
   }
 };
 
@@ -62,16 +62,16 @@ inline std::string box_plot_svg(const std::vector<std::pair<std::string, BoxPlot
   }
   write(x_of(3), bottom + 38, "middle", "absolute error in metres");
   Index y = 0;
-  for (const auto& [name, spread] : rows) {
+  for (const auto& [name, stats] : rows) {
     y += row_height;
     write(margin - 10, y + 4, "end", name);
-    draw(text("M", x_of(spread.low), " ", y, "H", x_of(spread.high)), "stroke='black'");
-    draw(text("M", x_of(spread.first_quartile), " ", y - 8, "H", x_of(spread.third_quartile), "v16H",
-              x_of(spread.first_quartile), "zM", x_of(spread.median), " ", y - 8, "v16"),
+    draw(text("M", x_of(stats.low), " ", y, "H", x_of(stats.high)), "stroke='black'");
+    draw(text("M", x_of(stats.first_quartile), " ", y - 8, "H", x_of(stats.third_quartile), "v16H",
+              x_of(stats.first_quartile), "zM", x_of(stats.median), " ", y - 8, "v16"),
          "stroke='black' fill='#9ecae1'");
     std::string marks;
     Index marked = -1;
-    for (const double outlier : spread.outliers) {
+    for (const double outlier : stats.outliers) {
       if (std::exchange(marked, x_of(outlier)) != x_of(outlier)) marks += text("M", x_of(outlier), " ", y - 3, "v6");
     }
     draw(marks, "stroke='#cb181d'");

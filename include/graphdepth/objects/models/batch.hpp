@@ -15,12 +15,12 @@ namespace graphdepth {
 /// The objects of some scenes, in order, as the networks see them.
 class ObjectBatch {
  public:
-  /// In a crowd each object hears only from this many, the nearest in the picture.
+  /// In a crowd each object gets messages from only this many, the nearest in the image.
   static constexpr Index max_neighbours = 64;
 
   struct Object {
     const Camera* camera;
-    Box box;  ///< Within the picture.
+    Box box;  ///< Within the image.
     Index scene, label;
   };
 
@@ -41,24 +41,24 @@ class ObjectBatch {
   const Device& device() const { return device_; }
 
   /// [items, n], from a function that gives an array of n numbers for each.
-  template <class Item, class Describe>
-  AnyTensor table(const std::vector<Item>& items, const Describe& describe) const {
+  template <class Item, class Features>
+  AnyTensor table(const std::vector<Item>& items, const Features& features_of) const {
     std::vector<float> values;
     for (const Item& item : items) {
-      for (const double value : describe(item)) values.push_back(float(value));
+      for (const double value : features_of(item)) values.push_back(float(value));
     }
-    constexpr Index columns = std::tuple_size_v<decltype(describe(items[0]))>;
+    constexpr Index columns = std::tuple_size_v<decltype(features_of(items[0]))>;
     return Tensor<float>::from({std::ssize(items), columns}, values, device_);
   }
 
-  /// [objects, n + labels]: what `describe` says of each object, then its class, one-hot.
-  AnyTensor features(const auto& describe) const {
+  /// [objects, n + labels]: `features_of` each object, then its class, one-hot.
+  AnyTensor features(const auto& features_of) const {
     const auto is_label = [&](Index i) { return objects_[i / labels_].label == i % labels_; };
     const AnyTensor classes = Tensor<float>::generate({std::ssize(objects_), labels_}, is_label, device_);
-    return concat({table(objects_, describe), classes}, 1);
+    return concat({table(objects_, features_of), classes}, 1);
   }
 
-  /// A batch of one graph for each scene, in which every object hears from the others.
+  /// A batch of one graph for each scene, with an edge to every object from each of its neighbours.
   Graph graph() const {
     std::vector<Graph> graphs;
     const Object* first = objects_.data();
@@ -94,7 +94,7 @@ class ObjectBatch {
   Device device_;
 };
 
-/// Each is [objects, members]: a committee gives one answer for each of its networks.
+/// Each is [objects, members]: an ensemble has one column for each of its networks.
 struct ObjectOutput {
   AnyTensor log_metres;
   AnyTensor log_scale{};  ///< Of the expected absolute error of `log_metres`.

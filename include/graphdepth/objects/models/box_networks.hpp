@@ -15,7 +15,7 @@ namespace detail {
 
 inline constexpr Index hidden_box_features = 100;
 
-/// As shares of the picture.
+/// As fractions of the image.
 inline std::array<double, 4> corners_of(const ObjectBatch::Object& object) {
   const auto width = double(object.camera->picture.width);
   const auto height = double(object.camera->picture.height);
@@ -25,7 +25,7 @@ inline std::array<double, 4> corners_of(const ObjectBatch::Object& object) {
 /// The inverse width, height and diagonal. They are scaled to near one, and bounded for slivers.
 inline std::array<double, 3> inverse_sizes_of(const ObjectBatch::Object& object) {
   const auto [left, top, right, bottom] = corners_of(object);
-  const auto inverse = [](double share) { return 0.1 / std::max(share, 0.005); };
+  const auto inverse = [](double fraction) { return 0.1 / std::max(fraction, 0.005); };
   return {inverse(right - left), inverse(bottom - top), inverse(std::hypot(right - left, bottom - top))};
 }
 
@@ -60,7 +60,7 @@ class DisNet {
   Linear out_;
 };
 
-/// GCN layers over each picture's objects. An edge's weight is the distance between its two boxes' corners.
+/// GCN layers over each image's objects. An edge's weight is the distance between its two boxes' corners.
 class ObjectGcn {
  public:
   ObjectGcn(const Scope& scope, Index labels, Index layers) : out_(scope / "out", detail::hidden_box_features, 1) {

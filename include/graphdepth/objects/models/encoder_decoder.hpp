@@ -11,21 +11,21 @@
 
 namespace graphdepth {
 
-/// A picture as the encoder-decoders see it, for `Scene::thumbnail`.
-inline AnyTensor object_thumbnail(const ImageView& photo) {
+/// An image as the encoder-decoders see it, for `Scene::thumbnail`.
+inline AnyTensor object_thumbnail(const ImageView& image) {
   constexpr Size size{48, 64};
-  require(photo.pixels != nullptr && photo.height > 0 && photo.width > 0, "object_thumbnail: the picture is empty");
-  const Index pixel = bytes_per_pixel(photo.format);
-  const View pixels = View::borrow(photo.pixels, cpu_device(), DType::uint8, {photo.height * photo.bytes_per_row()})
-                          .restrided({photo.height, photo.width, pixel}, {photo.bytes_per_row(), pixel, 1});
+  require(image.pixels != nullptr && image.height > 0 && image.width > 0, "object_thumbnail: the image is empty");
+  const Index pixel = bytes_per_pixel(image.format);
+  const View pixels = View::borrow(image.pixels, cpu_device(), DType::uint8, {image.height * image.bytes_per_row()})
+                          .restrided({image.height, image.width, pixel}, {image.bytes_per_row(), pixel, 1});
   const View small = detail::output(cpu_device(), DType::float32, {size.height, size.width, 3});
-  detail::launch(op::PrepareImage{pixels, small, photo.format, imagenet_colours});
+  detail::launch(op::PrepareImage{pixels, small, image.format, imagenet_colours});
   return AnyTensor(small.reshaped({1, size.height, size.width, 3}));
 }
 
-/// The two networks of Cava, Houghton and Yu (2019) that see the picture. Plain convolutions predict a map of log
-/// depth over a typical distance, and an object's answer is the mean over its box. With `graph_layers`, attention over
-/// the objects is pooled and joined to the latent map.
+/// The two networks of Cava, Houghton and Yu (2019) that see the image. Plain convolutions predict a map of log
+/// depth over a typical distance, and an object's prediction is the mean over its box. With `graph_layers`, attention
+/// over the objects is pooled and joined to the latent map.
 class ObjectEncoderDecoder {
  public:
   /// `layers` each way, a multiple of three.
@@ -50,7 +50,7 @@ class ObjectEncoderDecoder {
   AnyTensor operator()(const ObjectBatch& batch) const {
     std::vector<AnyTensor> thumbnails;
     for (const Scene& scene : batch.scenes()) {
-      require(scene.thumbnail.defined(), scene.name, ": an encoder-decoder needs the photo (SceneOptions::photos)");
+      require(scene.thumbnail.defined(), scene.name, ": an encoder-decoder needs the image (SceneOptions::photos)");
       thumbnails.push_back(scene.thumbnail);
     }
     AnyTensor x = to_device(concat(thumbnails, 0), batch.device());

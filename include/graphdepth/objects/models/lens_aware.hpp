@@ -14,7 +14,7 @@ namespace graphdepth {
 
 /// Sees each box as angles about the principal point, which no lens changes, and passes messages between objects. It
 /// learns what the pinhole rule lacks: distance = the object's height / the box's angle, and it predicts that height.
-/// A street's cars fill many frames and are soon learned by heart, so it is a committee of small networks.
+/// A street's cars fill many frames and are soon overfitted, so it is an ensemble of small networks.
 class LensAwareNetwork {
  public:
   static constexpr Index members = 10;
@@ -33,12 +33,12 @@ class LensAwareNetwork {
     const auto& objects = batch.objects();
     const Graph graph = batch.graph();
     const AnyTensor pairs = batch.table(
-        graph.edges(), [&](const Edge& edge) { return describe_pair(objects[edge.from], objects[edge.to]); });
-    const AnyTensor features = batch.features(describe);
-    std::vector<AnyTensor> answers;
-    answers.reserve(members_.size());
-    for (const Member& member : members_) answers.push_back(member(features, graph, pairs));
-    const AnyTensor x = concat(answers, 1);
+        graph.edges(), [&](const Edge& edge) { return edge_features_of(objects[edge.from], objects[edge.to]); });
+    const AnyTensor features = batch.features(object_features_of);
+    std::vector<AnyTensor> outputs;
+    outputs.reserve(members_.size());
+    for (const EnsembleMember& member : members_) outputs.push_back(member(features, graph, pairs));
+    const AnyTensor x = concat(outputs, 1);
     const AnyTensor by_pinhole =
         batch.table(objects, [](const Object& object) { return std::array{std::log(1.7 / angles(object).height())}; });
     return {by_pinhole + 0.2 * slice(x, 1, 0, 2 * members, 2),
@@ -47,41 +47,41 @@ class LensAwareNetwork {
 
  private:
   using Object = ObjectBatch::Object;
-  static constexpr Index object_features = 14, pair_features = 7, width = 32;
+  static constexpr Index object_features = 14, edge_features = 7, width = 32;
 
-  /// Both halves are residual.
+  /// A residual MLP, then residual message passing. The scopes' names are stored in weight files.
   struct Block {
-    LayerNorm message_norm, own_norm;
-    Linear sender, hearer, pair, merge, widen, narrow;
+    LayerNorm message_norm, node_norm;
+    Linear source, target, pair, merge, expand, project;
     Dropout dropout;
 
     explicit Block(const Scope& scope)
         : message_norm(scope / "message_norm", width),
-          own_norm(scope / "own_norm", width),
-          sender(scope / "sender", width, width, {.bias = false}),
-          hearer(scope / "hearer", width, width, {.bias = false}),
-          pair(scope / "pair", pair_features, width),
+          node_norm(scope / "own_norm", width),
+          source(scope / "sender", width, width, {.bias = false}),
+          target(scope / "hearer", width, width, {.bias = false}),
+          pair(scope / "pair", edge_features, width),
           merge(scope / "merge", width, width, {.bias = false}),
-          widen(scope / "widen", width, 2 * width),
-          narrow(scope / "narrow", 2 * width, width),
+          expand(scope / "widen", width, 2 * width),
+          project(scope / "narrow", 2 * width, width),
           dropout(scope, 0.1) {}
 
     AnyTensor operator()(AnyTensor x, const Graph& graph, const AnyTensor& pairs) const {
-      x = x + narrow(dropout(gelu(widen(own_norm(x)))));
+      x = x + project(dropout(gelu(expand(node_norm(x)))));
       const AnyTensor normed = message_norm(x);
       const AnyTensor messages =
-          relu(gather_source(sender(normed), graph) + gather_target(hearer(normed), graph) + pair(pairs));
+          relu(gather_source(source(normed), graph) + gather_target(target(normed), graph) + pair(pairs));
       return x + merge(aggregate_messages(messages, graph, Aggregation::max));
     }
   };
 
-  struct Member {
+  struct EnsembleMember {
     Linear embed;
     std::vector<Block> blocks;
     LayerNorm norm;
     Linear head;
 
-    Member(const Scope& scope, Index labels, Index layers)
+    EnsembleMember(const Scope& scope, Index labels, Index layers)
         : embed(scope / "embed", object_features + labels, width),
           norm(scope / "norm", width),
           head(scope / "head", width, 2) {
@@ -103,7 +103,7 @@ class LensAwareNetwork {
   }
 
   /// The constants bring a road scene's values near zero, with a spread near one.
-  static std::array<double, object_features> describe(const Object& object) {
+  static std::array<double, object_features> object_features_of(const Object& object) {
     const Box box = angles(object);
     const double across = (box.left + box.right) / 2;
     const auto [left, top, right, bottom] = object.camera->cuts(object.box);
@@ -123,9 +123,9 @@ class LensAwareNetwork {
             double(bottom)};
   }
 
-  static std::array<double, pair_features> describe_pair(const Object& sender, const Object& hearer) {
-    const Box other = angles(sender);
-    const Box own = angles(hearer);
+  static std::array<double, edge_features> edge_features_of(const Object& source, const Object& target) {
+    const Box other = angles(source);
+    const Box own = angles(target);
     const double larger = std::log(other.height() / own.height());
     const double aside =
         (other.left + other.right) / (2 * other.height()) - (own.left + own.right) / (2 * own.height());
@@ -138,7 +138,7 @@ class LensAwareNetwork {
             std::asinh((other.bottom - own.bottom) / own.height())};
   }
 
-  std::vector<Member> members_;
+  std::vector<EnsembleMember> members_;
 };
 
 }  // namespace graphdepth

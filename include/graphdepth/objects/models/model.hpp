@@ -42,7 +42,7 @@ struct ObjectModelConfig {
   std::vector<std::string> classes{};  ///< As `class_name` spells them. Training fills in this and the next.
   double typical_metres = 10;
 
-  bool sees_pictures() const { return network >= ObjectNetwork::encoder_decoder; }
+  bool uses_images() const { return network >= ObjectNetwork::encoder_decoder; }
 };
 
 /// Metres to each detected object, in float32.
@@ -54,16 +54,16 @@ class ObjectModel : public Module {
     require(std::min(layers, graph_layers) > 0 && std::max(layers, graph_layers) <= ObjectModelConfig::max_layers,
             "an object model has from 1 to ", ObjectModelConfig::max_layers, " layers, not ", layers, " and ",
             graph_layers);
-    require(!config_.sees_pictures() || layers % 3 == 0, "an encoder-decoder has a multiple of 3 layers, not ", layers);
+    require(!config_.uses_images() || layers % 3 == 0, "an encoder-decoder has a multiple of 3 layers, not ", layers);
     if (network == ObjectNetwork::lens_aware) {
       network_ = LensAwareNetwork(scope(), labels(), layers);
     } else if (network == ObjectNetwork::disnet) {
-      adopt(DisNet(scope(), labels(), layers));
+      use_paper_network(DisNet(scope(), labels(), layers));
     } else if (network == ObjectNetwork::gcn) {
-      adopt(ObjectGcn(scope(), labels(), layers));
+      use_paper_network(ObjectGcn(scope(), labels(), layers));
     } else {
-      adopt(ObjectEncoderDecoder(scope(), labels(), layers,
-                                 network == ObjectNetwork::encoder_decoder ? 0 : graph_layers));
+      use_paper_network(ObjectEncoderDecoder(scope(), labels(), layers,
+                                             network == ObjectNetwork::encoder_decoder ? 0 : graph_layers));
     }
   }
 
@@ -97,9 +97,9 @@ class ObjectModel : public Module {
     return std::ranges::find(config_.classes, class_name(label)) - config_.classes.begin();
   }
 
-  /// One of the paper's networks. They have no norms, so their hidden layers start at He's scale, which keeps nine of
-  /// them from fading out; and they have no uncertainty, so all objects share one learned relative error.
-  void adopt(const auto& network) {
+  /// One of the paper's networks. They have no norms, so their hidden layers get Kaiming's initialisation, which keeps
+  /// the signal of nine from vanishing; and they have no uncertainty, so all objects share one learned relative error.
+  void use_paper_network(const auto& network) {
     for (const Parameter& weight : parameters()) {
       if (weight.name.ends_with("weight") && !weight.name.starts_with("out."))
         weight.assign(weight.full_precision() * std::sqrt(6.0));

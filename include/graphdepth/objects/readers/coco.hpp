@@ -11,7 +11,7 @@
 
 namespace graphdepth::detail {
 
-/// COCO's JSON: a whole data set, or a detector's list of results beside the data set that names its pictures and
+/// COCO's JSON: a whole data set, or a detector's list of results beside the data set that names its images and
 /// classes. An annotation may have a `distance`, and an image a `focal`.
 class CocoFile {
  public:
@@ -85,7 +85,7 @@ class CocoFile {
 
   void read_image_entry(const Json& image) {
     Scene& scene = scene_with(image.at("id"));
-    if (has(image, "file_name")) scene.photo = scene.name = name_in(image, "file_name");
+    if (has(image, "file_name")) scene.image_path = scene.name = name_in(image, "file_name");
     if (has(image, "focal")) scene.camera.focal = positive(number_of(image.at("focal"), "focal"), "focal length");
     if (!has(image, "width")) return;
     scene.camera.picture = {whole_pixels(number_of(image.at("height"), "height"), "height"),

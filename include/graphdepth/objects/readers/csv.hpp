@@ -67,7 +67,7 @@ class BoxTable {
       has_corners_ = named.contains("right") && named.contains("bottom");
       require(has_corners_ || (named.contains("width") && named.contains("height")),
               "the header needs `right` and `bottom`, or `width` and `height`");
-      // Beside all four corners, these are the picture's, as in TensorFlow's and Roboflow's tables.
+      // Beside all four corners, these are the image's, as in TensorFlow's and Roboflow's tables.
       if (has_corners_ && named.contains("width") && named.contains("height")) {
         named.emplace("image width", named["width"]);
         named.emplace("image height", named["height"]);
@@ -91,12 +91,12 @@ class BoxTable {
     Scene& scene = scene_named(field("image"));
     if (!field("focal").empty()) scene.camera.focal = positive(value("focal"), "focal length");
     if (!field("image width").empty()) {
-      scene.camera.picture = {whole_pixels(value("image height"), "picture's height"),
-                              whole_pixels(value("image width"), "picture's width")};
+      scene.camera.picture = {whole_pixels(value("image height"), "image's height"),
+                              whole_pixels(value("image width"), "image's width")};
     }
     if (field("class").empty() && field("left").empty() && field("top").empty()) {
-      require(!field("image").empty(), "the row names neither a picture nor a box");
-      return;  // A picture with no objects.
+      require(!field("image").empty(), "the row names neither an image nor a box");
+      return;  // An image with no objects.
     }
     const double left = value("left");
     const double top = value("top");
@@ -119,11 +119,11 @@ class BoxTable {
   }
 
   Scene& scene_named(std::string image) {
-    require(!image.empty() || !columns_.contains("image"), "the row names no picture");
+    require(!image.empty() || !columns_.contains("image"), "the row names no image");
     std::ranges::replace(image, '\\', '/');
     const auto [found, is_new] = scene_of_.emplace(image, scenes_.size());
     if (is_new)
-      scenes_.push_back({.camera = {}, .name = image.empty() ? path_.stem().string() : image, .photo = image});
+      scenes_.push_back({.camera = {}, .name = image.empty() ? path_.stem().string() : image, .image_path = image});
     return scenes_[found->second];
   }
 

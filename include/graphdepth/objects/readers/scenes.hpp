@@ -18,10 +18,10 @@ namespace graphdepth {
 
 /// What the files of boxes may leave out. Each one that is given overrides them.
 struct SceneOptions {
-  std::filesystem::path split{};        ///< The names of the pictures to read, one to a line.
-  std::filesystem::path photos{};       ///< A photo, or the folder that holds them; else they lie by the boxes.
+  std::filesystem::path split{};        ///< The names of the images to read, one to a line.
+  std::filesystem::path photos{};       ///< An image, or the folder that holds them; else they lie by the boxes.
   std::filesystem::path names{};        ///< The classes of YOLO's numbers, or the data set of a list of COCO results.
-  std::filesystem::path calibration{};  ///< KITTI's, for every picture.
+  std::filesystem::path calibration{};  ///< KITTI's, for every image.
   std::optional<double> focal{};
   std::optional<Point> principal_point{};
   std::optional<Size> picture{};
@@ -34,12 +34,12 @@ class SceneReader {
 
  public:
   explicit SceneReader(const SceneOptions& options) : options_(options) {
-    require(options.photos.empty() || exists(options.photos), "there is no photo or folder ", options.photos);
+    require(options.photos.empty() || exists(options.photos), "there is no image or folder ", options.photos);
     if (!options.split.empty()) {
       for_each_line(options.split, [&](std::string_view line, Index /*number*/) {
         if (!trimmed(line).empty()) split_.emplace_back(trimmed(line));
       });
-      require(!split_.empty(), options.split, " names no picture");
+      require(!split_.empty(), options.split, " names no image");
     }
   }
 
@@ -48,7 +48,7 @@ class SceneReader {
                                 : lower_case_extension(path) == ".txt" ? read_labels(path.parent_path(), {path})
                                                                        : read_table(path);
     require(scenes.size() <= 1 || options_.photos.empty() || is_directory(options_.photos), path,
-            " holds the boxes of ", scenes.size(), " pictures, so SceneOptions::photos must be their folder");
+            " holds the boxes of ", scenes.size(), " images, so SceneOptions::photos must be their folder");
     guess_sizes(scenes);
     for (const Scene& scene : scenes) {
       if (!scene.objects.empty()) check_scene(scene);
@@ -125,15 +125,15 @@ class SceneReader {
     return {};
   }
 
-  /// Adds what the photo and the options say of the camera.
+  /// Adds what the image and the options say of the camera.
   void complete(Scene& scene, const Path& folder) const {
     Camera& camera = scene.camera;
-    scene.photo = find_photo(scene, folder);
-    if (!scene.photo.empty()) {
-      const Camera seen = camera_of(scene.photo);
+    scene.image_path = find_photo(scene, folder);
+    if (!scene.image_path.empty()) {
+      const Camera seen = camera_of(scene.image_path);
       require(camera.picture == Size{} || camera.picture == seen.picture, scene.name,
-              ": the boxes are for a picture of ", camera.picture.width, "x", camera.picture.height, ", but ",
-              scene.photo, " is ", seen.picture.width, "x", seen.picture.height);
+              ": the boxes are for an image of ", camera.picture.width, "x", camera.picture.height, ", but ",
+              scene.image_path, " is ", seen.picture.width, "x", seen.picture.height);
       camera.picture = seen.picture;
       if (!camera.focal) camera.focal = seen.focal;
     }
@@ -143,7 +143,7 @@ class SceneReader {
     camera.picture = options_.picture.value_or(camera.picture);
   }
 
-  /// Only EXIF can turn a picture or give its focal length, so one without it need not be decoded.
+  /// Only EXIF can turn an image or give its focal length, so one without it need not be decoded.
   static Camera camera_of(const Path& photo) {
     try {
       const MappedFile file = map_file(photo);
@@ -156,7 +156,7 @@ class SceneReader {
     return {{image.height, image.width}, image.exif_focal};
   }
 
-  /// KITTI's labels come without their pictures' size. Among the scenes of one calibration, a side that several boxes
+  /// KITTI's labels come without their images' size. Among the scenes of one calibration, a side that several boxes
   /// stop at is the border; otherwise the principal point is taken for the centre.
   static void guess_sizes(std::vector<Scene>& scenes) {
     std::map<std::array<double, 3>, std::vector<Scene*>> of_camera;

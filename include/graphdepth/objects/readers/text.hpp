@@ -8,7 +8,7 @@
 #include "graphdepth/objects/readers/fields.hpp"
 #include "graphdepth/util/lines.hpp"
 
-/// Text files of one picture each: KITTI's labels and calibration, and YOLO's.
+/// Text files of one image each: KITTI's labels and calibration, and YOLO's.
 namespace graphdepth::detail {
 
 using ClassNames = std::map<Index, std::string>;
@@ -35,12 +35,12 @@ inline Detection kitti_detection(const std::vector<std::string_view>& words) {
 
 inline Detection yolo_detection(const std::vector<std::string_view>& words, const ClassNames& names, Size picture) {
   require(picture.width > 0,
-          "YOLO's boxes are shares of the picture, so give the photo (SceneOptions::photos) or its size ",
+          "YOLO's boxes are fractions of the image, so give the image (SceneOptions::photos) or its size ",
           "(SceneOptions::picture)");
   const auto pixels = [&](std::size_t word, const char* field, Index side) {
-    const double share = number_in(words[word], field);
-    require(share < 1.5, "the ", field, " is ", share, ", but YOLO's are shares of the picture, from 0 to 1");
-    return share * double(side);
+    const double fraction = number_in(words[word], field);
+    require(fraction < 1.5, "the ", field, " is ", fraction, ", but YOLO's are fractions of the image, from 0 to 1");
+    return fraction * double(side);
   };
   const double x = pixels(1, "centre's x", picture.width);
   const double y = pixels(2, "centre's y", picture.height);
