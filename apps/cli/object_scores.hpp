@@ -1,6 +1,6 @@
 #pragma once
 
-#include <algorithm>
+#include <format>
 #include <graphdepth/objects/metrics.hpp>
 
 #include "commands.hpp"
@@ -40,11 +40,8 @@ class ObjectScores {
 
  private:
   void add_line(const std::string& name, const std::vector<std::string>& cells) {
-    const auto padding = [](const std::string& words, Index width) {
-      return std::string(std::max<Index>(width - std::ssize(words), 1), ' ');
-    };
-    report.words += name + padding(name, 22);
-    for (const std::string& cell : cells) report.words += padding(cell, 10) + cell;
+    report.words += std::format("{:<21} ", name);
+    for (const std::string& cell : cells) report.words += std::format(" {:>9}", cell);
     report.words += "\n";
   }
 };

@@ -1,20 +1,22 @@
 #include "objects.hpp"
 
+#include <graphdepth/util/output_folder.hpp>
 #include <graphdepth/util/stopwatch.hpp>
 
+#include "flag_names.hpp"
 #include "object_inputs.hpp"
 #include "object_scores.hpp"
 
 namespace graphdepth::cli {
 namespace {
 
-std::vector<Scene> open_scenes(const ObjectArguments& arguments, const ObjectModelConfig& model) {
-  std::vector<Scene> scenes = read_scenes(arguments.data, arguments.scenes);
-  for (Scene& scene : scenes) {
+BoxInput open_scenes(const ObjectArguments& arguments, const ObjectModelConfig& model) {
+  BoxInput input = read_boxes(arguments);
+  for (Scene& scene : input.scenes) {
     if (model.uses_images() && !scene.image_path.empty())
       scene.thumbnail = object_thumbnail(read_image(scene.image_path));
   }
-  return scenes;
+  return input;
 }
 
 ObjectModel train_with_progress(std::span<const Scene> scenes, const ObjectRecipe& recipe, const Device& device) {
@@ -24,26 +26,32 @@ ObjectModel train_with_progress(std::span<const Scene> scenes, const ObjectRecip
 }
 
 Report train_objects(const ObjectArguments& arguments, const Device& device) {
-  const std::vector<Scene> scenes = open_scenes(arguments, arguments.recipe.model);
-  const std::filesystem::path path = arguments.out / "model.safetensors";
-  require(!exists(path), arguments.out, " already holds a model; choose another folder (--out)");
-  make_folder(arguments.out);
+  constexpr const char* name = "model.safetensors";
+  const auto [scenes, skipped] = open_scenes(arguments, arguments.recipe.model);
+  OutputFolder out(arguments.out, {.overwrite = arguments.overwrite});
+  // The same data with other options gives another model, so not even this command's own is replaced unasked.
+  require(arguments.overwrite || !exists(arguments.out / name), ErrorCode::already_exists, arguments.out,
+          " already holds a model; choose another folder (--out), or allow replacing it (--overwrite)");
+  out.check(name, arguments.data);
   const Stopwatch watch;
   const ObjectModel model = train_with_progress(scenes, arguments.recipe, device);
   const double seconds = watch.seconds();
-  save_object_model(model, path);
+  const std::filesystem::path path =
+      out.write(name, arguments.data, [&](const std::filesystem::path& file) { save_object_model(model, file); });
   return {{{"weights", path.string()},
            {"model", to_string(model.config().network)},
            {"parameters", model.parameter_count()},
            {"pictures", scenes.size()},
+           {"skipped", skipped},
            {"classes", model.config().classes},
            {"seconds", seconds}},
-          text("Trained on ", counted(std::ssize(scenes), "picture"), " in ", decimal(seconds, 1), " s: ", path, "\n")};
+          text("Trained on ", counted(std::ssize(scenes), "image"), " in ", decimal(seconds, 1), " s: ", path, "\n")};
 }
 
 /// The predictions of one or more models.
 struct Evaluation {
   ObjectOutcomes scored, before_zoom, always_the_mean;
+  Json skipped;
 
   void add(const ObjectModel& model, std::vector<Scene> scenes, std::optional<double> zoom) {
     const auto append = [](ObjectOutcomes& to, const ObjectOutcomes& more) {
@@ -75,7 +83,8 @@ std::vector<Scene> scoring_only(std::vector<Scene> scenes, std::vector<std::stri
 
 OutcomeGroups cross_validate(const ObjectArguments& arguments, Index count, const Device& device,
                              Evaluation& evaluation) {
-  const std::vector<Scene> scenes = open_scenes(arguments, arguments.recipe.model);
+  const auto [scenes, skipped] = open_scenes(arguments, arguments.recipe.model);
+  evaluation.skipped = skipped;
   const std::vector<Index> fold_of = scene_folds(scenes, count);
   require(std::ranges::count(fold_of, count - 1) > 0, "there are too few images or recordings for ", count, " folds");
   OutcomeGroups folds;
@@ -93,16 +102,23 @@ OutcomeGroups cross_validate(const ObjectArguments& arguments, Index count, cons
   return folds;
 }
 
+/// The folder is locked only while it is used, so that evaluations can run side by side.
+OutputFolder plot_folder(const ObjectArguments& arguments) {
+  return OutputFolder(arguments.plot.parent_path(), {.overwrite = arguments.overwrite});
+}
+
 Report eval_objects(const ObjectArguments& arguments, const Device& device) {
   require(arguments.plot.empty() || lower_case_extension(arguments.plot) == ".svg", "--plot writes an .svg file, not ",
           arguments.plot);
+  if (!arguments.plot.empty()) plot_folder(arguments).check(arguments.plot.filename(), arguments.data);
   Evaluation evaluation;
   OutcomeGroups folds;
   if (arguments.folds) {
     folds = cross_validate(arguments, *arguments.folds, device, evaluation);
   } else {
     const ObjectModel model = open_object_model(arguments.weights, device);
-    const std::vector<Scene> scenes = open_scenes(arguments, model.config());
+    const auto [scenes, skipped] = open_scenes(arguments, model.config());
+    evaluation.skipped = skipped;
     note_unknown_classes(model, scenes);
     evaluation.add(model, scoring_only(scenes, arguments.classes), arguments.zoom);
   }
@@ -113,7 +129,14 @@ Report eval_objects(const ObjectArguments& arguments, const Device& device) {
   scores.add_groups("by_range", by_range(evaluation.scored));
   scores.add_groups("by_focal_length", by_focal_length(evaluation.scored));
   if (!folds.empty()) scores.add_groups("by_fold", folds);
-  if (!arguments.plot.empty()) write_file(arguments.plot, box_plot_svg(scores.box_plots));
+  scores.report.json["skipped"] = evaluation.skipped;
+  if (arguments.plot.empty()) return scores.report;
+  try {
+    plot_folder(arguments).write_bytes(arguments.plot.filename(), arguments.data, box_plot_svg(scores.box_plots));
+  } catch (const Error& error) {
+    note("error: ", with_flag_names(error.what()));
+    scores.report.exit_status = 1;
+  }
   return scores.report;
 }
 

@@ -15,6 +15,7 @@ struct ObjectArguments {
   std::filesystem::path data, weights = default_object_weights, out;
   SceneOptions scenes;
   ObjectRecipe recipe;
+  bool overwrite = false;
 
   std::optional<Index> folds;
   std::optional<double> zoom;

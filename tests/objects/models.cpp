@@ -107,6 +107,8 @@ TEST_CASE("The road model needs a focal length, and no lens changes its answer")
   scene.objects[1].box.right = 0;
   check_refused([&] { road_model().predict(scene); }, {"object 1", "empty or inverted"});
   check_refused([&] { road_model().predict({{road_camera.picture}, {scene.objects[0]}}); }, {"focal length"});
+  check_refused([&] { road_model().predict({{road_camera.picture, 26}, {scene.objects[0]}}); }, {"millimetres"});
+  check_refused([&] { road_model().predict({road_camera, {{"car", {0.4, 0.5, 0.6, 0.7}}}}); }, {"fractions"});
 }
 
 TEST_CASE("Neither a traffic light nor a tilted camera misleads the road model") {
@@ -140,7 +142,7 @@ TEST_CASE("Object scores, groups and outliers equal those worked out by hand") {
   CHECK(listed(by_range(outcomes)) == "5-10 m: 1; 10-20 m: 1; 20-40 m: 2; over 80 m: 1; ");
   CHECK(listed(by_focal_length(outcomes)) == "unknown: 1; 700-720 px: 2; 1250 px: 2; ");
   // 100 m is four decades of 130 along an axis that starts at 190.
-  check_mentions(box_plot_svg({{"a<b", scores.errors}}), {"a&lt;b", "M710 23v6"});
+  check_mentions(box_plot_svg({{"a<b", scores.errors}}), {"a&#60;b", "M710 23v6"});
 }
 
 TEST_CASE("Folds keep a recording together, and cut other scenes into runs") {

@@ -36,7 +36,9 @@ inline Scene zoom_scene(Scene scene, double zoom) {
     if (zoom < 1 && !camera.shows_whole(object.box)) object.distance.reset();
     object.box = detail::zoomed(object.box, camera, zoom).clipped_to(camera.picture);
   }
-  std::erase_if(scene.objects, [](const Detection& object) { return !object.box.has_area(); });
+  std::erase_if(scene.objects, [](const Detection& object) {
+    return !object.box.has_area() || detail::looks_like_fractions(object.box);
+  });
   if (camera.focal) *camera.focal *= zoom;
   return scene;
 }

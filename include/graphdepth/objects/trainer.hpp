@@ -31,7 +31,7 @@ inline ObjectModelConfig with_data_statistics(ObjectModelConfig config, std::spa
   double metres = 0;
   Index count = 0;
   for (const Scene& scene : scenes) {
-    check_scene(scene);
+    if (!scene.objects.empty()) check_scene(scene);
     for (const Detection& object : scene.objects) {
       if (!object.distance) continue;
       require(is_finite(*object.distance) && *object.distance > 0, scene.name, ": a distance must be positive, not ",

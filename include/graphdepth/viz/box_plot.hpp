@@ -8,6 +8,7 @@
 
 #include "graphdepth/core/error.hpp"
 #include "graphdepth/util/strings.hpp"
+#include "graphdepth/viz/html.hpp"
 
 namespace graphdepth {
 
@@ -36,7 +37,7 @@ struct BoxPlotStats {
   }
 };
 
-/// An SVG drawing with one row for each named spread of errors, on a logarithmic axis of metres.
+/// An SVG drawing with one row for each named group of errors, on a logarithmic axis of metres.
 inline std::string box_plot_svg(const std::vector<std::pair<std::string, BoxPlotStats>>& rows) {
   constexpr Index margin = 190, decade = 130, row_height = 26;
   constexpr int min_power = -2, max_power = 3;
@@ -52,9 +53,7 @@ inline std::string box_plot_svg(const std::vector<std::pair<std::string, BoxPlot
     svg += text("<path d='", path, "' ", style, "/>\n");
   };
   const auto write = [&](Index x, Index y, const char* anchor, const std::string& words) {
-    svg += text("<text x='", x, "' y='", y, "' text-anchor='", anchor, "'>");
-    for (const char letter : words) svg += letter == '<' ? "&lt;" : letter == '&' ? "&amp;" : std::string(1, letter);
-    svg += "</text>\n";
+    svg += text("<text x='", x, "' y='", y, "' text-anchor='", anchor, "'>", report::escaped(words), "</text>\n");
   };
   for (int power = min_power; power <= max_power; ++power) {
     draw(text("M", x_of(std::pow(10, power)), " 10V", bottom), "stroke='#ddd'");

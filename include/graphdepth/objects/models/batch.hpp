@@ -24,11 +24,11 @@ class ObjectBatch {
     Index scene, label;
   };
 
-  /// `label_of` numbers a class from 0 to `labels` - 1. The scenes must outlive the batch.
+  /// `label_of` numbers a class from 0 to `labels` - 1. The scenes must outlive the batch, and their boxes must
+  /// overlap their images.
   ObjectBatch(std::span<const Scene> scenes, Index labels, const auto& label_of, const Device& device)
       : scenes_(scenes), labels_(labels), device_(device) {
     for (const Scene& scene : scenes) {
-      check_scene(scene);
       for (const Detection& object : scene.objects) {
         objects_.push_back({&scene.camera, object.box.clipped_to(scene.camera.picture), &scene - scenes.data(),
                             label_of(object.label)});

@@ -75,23 +75,24 @@ class ObjectEncoderDecoder {
     return reshape(pool_graphs(x, graph, Aggregation::mean), {-1, 1, 1, graph_width});
   }
 
+  /// A graph whose nodes are the pixels and then the objects, with an edge to each object from the pixels in its box.
   static AnyTensor mean_over_boxes(const AnyTensor& maps, const ObjectBatch& batch) {
     const Index height = maps.dim(1);
     const Index width = maps.dim(2);
-    detail::SparseMap::Ends objects{0, {}};
-    detail::SparseMap::Ends pixels{maps.size(), {}};
+    std::vector<Edge> edges;
+    Index nodes = maps.size();
     for (const ObjectBatch::Object& object : batch.objects()) {
       const auto [left, top, right, bottom] = detail::corners_of(object);
       for (auto y = Index(top * double(height)); double(y) < bottom * double(height); ++y) {
-        for (auto x = Index(left * double(width)); double(x) < right * double(width); ++x) {
-          objects.of_entry.push_back(std::int32_t(objects.count));
-          pixels.of_entry.push_back(std::int32_t((object.scene * height + y) * width + x));
-        }
+        for (auto x = Index(left * double(width)); double(x) < right * double(width); ++x)
+          edges.push_back({(object.scene * height + y) * width + x, nodes});
       }
-      ++objects.count;
+      ++nodes;
     }
-    const detail::SparseMap boxes(std::move(objects), std::move(pixels));
-    return reshape(boxes(reshape(maps, {-1, 1, 1}), Aggregation::mean), {std::ssize(batch.objects()), 1});
+    const AnyTensor objects = Tensor<float>::zeros({nodes - maps.size(), 1}, batch.device());
+    const AnyTensor means = aggregate(concat({reshape(maps, {-1, 1}), objects}, 0),
+                                      Graph::from_edges(nodes, edges, batch.device()), Aggregation::mean);
+    return slice(means, 0, maps.size(), nodes);
   }
 
   Index per_scale_;

@@ -8,6 +8,7 @@
 
 #include "graphdepth/objects/models/encoder_decoder.hpp"
 #include "graphdepth/objects/models/lens_aware.hpp"
+#include "graphdepth/util/strings.hpp"
 
 namespace graphdepth {
 
@@ -29,7 +30,7 @@ inline ObjectNetwork object_network_named(std::string_view name) {
 
 /// Classes are compared in this spelling: lower case, and COCO's person is KITTI's pedestrian.
 inline std::string class_name(std::string label) {
-  for (char& letter : label) letter = letter >= 'A' && letter <= 'Z' ? char(letter - 'A' + 'a') : letter;
+  label = detail::lower_case(std::move(label));
   return label == "person" ? "pedestrian" : label;
 }
 
@@ -72,7 +73,8 @@ class ObjectModel : public Module {
   /// Other classes share one "unknown" class, which the lens-aware model is trained to guess for.
   bool knows(const std::string& label) const { return label_of(label) < labels() - 1; }
 
-  /// For all objects of the scenes, in order.
+  /// For training: the outputs for all objects of the scenes, in order. The scenes are not checked, since augmentation
+  /// goes beyond real lenses.
   ObjectOutput operator()(std::span<const Scene> scenes) const {
     const auto number = [&](const std::string& label) { return label_of(label); };
     return network_(ObjectBatch(scenes, labels(), number, device()));
@@ -81,6 +83,7 @@ class ObjectModel : public Module {
   /// One for each of the scene's objects. Any number of threads may predict at once.
   std::vector<ObjectDistance> predict(const Scene& scene) const {
     if (scene.objects.empty()) return {};
+    check_scene(scene);
     const NoGradient inference;
     const auto [log_metres, log_scale] = (*this)({&scene, 1});
     const AnyTensor metres = exp(mean(log_metres, {1}, true));

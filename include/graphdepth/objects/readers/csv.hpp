@@ -2,137 +2,115 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <map>
+#include <ranges>
 #include <string>
 #include <vector>
 
-#include "graphdepth/data/formats/list.hpp"
-#include "graphdepth/objects/readers/fields.hpp"
-#include "graphdepth/util/lines.hpp"
+#include "graphdepth/objects/readers/class_names.hpp"
+#include "graphdepth/objects/readers/decimal_style.hpp"
+#include "graphdepth/objects/readers/json_fields.hpp"
+#include "graphdepth/objects/readers/table.hpp"
 
 namespace graphdepth::detail {
 
 /// A table with one object to a row, whose header names the columns.
-class BoxTable {
+class CsvReader {
+  using Row = BoxTable::Row;
+
  public:
-  static std::vector<Scene> read(const std::filesystem::path& path) {
-    BoxTable table(path);
-    for_each_line(path, [&](std::string_view line, Index number) { table.read_line(line, number); });
-    require(!table.columns_.empty(), path, " has no header row such as `image,class,left,top,right,bottom`");
-    return std::move(table.scenes_);
+  static std::vector<ParsedScene> read(const std::filesystem::path& path, const SceneOptions& options) {
+    CsvReader reader(path, options);
+    for (const Row& row : reader.table_.rows())
+      try_item(options, [&] { reader.read_row(row); }, path, ", line ", row.line);
+    return reader.scenes_.finish();
   }
 
  private:
-  explicit BoxTable(std::filesystem::path path) : path_(std::move(path)) {}
-
-  /// What a column holds, or nothing.
-  static std::string meaning_of(const std::string& heading) {
-    static const std::vector<std::vector<std::string_view>> spellings = {
-        {"image", "imagename", "imagepath", "file", "filename", "path", "photo", "picture", "frame"},
-        {"class", "classname", "label", "name", "category"},
-        {"left", "xmin", "x1"},
-        {"top", "ymin", "y1"},
-        {"right", "xmax", "x2"},
-        {"bottom", "ymax", "y2"},
-        {"width", "w"},
-        {"height", "h"},
-        {"image width", "imagewidth"},
-        {"image height", "imageheight"},
-        {"distance", "distancem", "depth", "depthm", "z"},
-        {"focal", "focallength", "focalpx", "fx"}};
-    std::string word = lower_case(heading);
-    std::erase_if(word, [](char letter) { return std::string_view(" _-()").find(letter) != std::string_view::npos; });
-    for (const auto& names : spellings) {
-      if (std::ranges::find(names, word) != names.end()) return std::string(names[0]);
+  CsvReader(const std::filesystem::path& path, const SceneOptions& options)
+      : table_(path), numbers_(table_.separator()), scenes_(path, "line") {
+    if (!options.names.empty()) classes_ = read_class_names(options.names, options);
+    for (const Row& row : table_.rows()) {
+      for (const auto& [meaning, field] : std::views::zip(table_.meanings(), row.fields)) {
+        if (is_numeric(meaning)) numbers_.observe(field);
+      }
     }
-    return "";
-  }
-
-  /// Lines before the header are titles.
-  void look_for_header(std::string_view line) {
-    for (const char separator : {',', ';', '\t', '|'}) {
-      header_ = split_row(line, separator);
-      std::map<std::string, std::size_t> named;
-      std::string twice;
-      for (std::size_t column = 0; column < header_.size(); ++column) {
-        const std::string meaning = meaning_of(header_[column]);
-        if (meaning.empty() || named.emplace(meaning, column).second) continue;
-        // YOLOv5's tables have the class's number, and then its name.
-        lower_case(header_[column]) == "name" && meaning == "class" ? void(named[meaning] = column)
-                                                                    : void(twice = meaning);
-      }
-      if (!named.contains("left") || !named.contains("top")) continue;
-      require(twice.empty(), "two columns give the ", twice, "; remove or rename one");
-      require(named.contains("class"), "the header has no `class` column");
-      has_corners_ = named.contains("right") && named.contains("bottom");
-      require(has_corners_ || (named.contains("width") && named.contains("height")),
-              "the header needs `right` and `bottom`, or `width` and `height`");
-      // Beside all four corners, these are the image's, as in TensorFlow's and Roboflow's tables.
-      if (has_corners_ && named.contains("width") && named.contains("height")) {
-        named.emplace("image width", named["width"]);
-        named.emplace("image height", named["height"]);
-      }
-      columns_ = std::move(named);
-      separator_ = separator;
-      return;
+    try {
+      if (!table_.has(Column::image) && !is_file(options.photos)) table_.check_single_image();
+    } catch (const Error& error) {
+      fail_in_file(error, path);
     }
   }
 
-  void read_line(std::string_view line, Index number) {
-    if (line.find_first_not_of(" \t;,|\"") == std::string_view::npos || trimmed(line).starts_with('#')) return;
-    if (columns_.empty()) return look_for_header(line);
-    row_ = split_row(line, separator_);
-    if (row_ == header_) return;  // Tables that were joined end to end repeat it.
-    const auto filled = [](const Row& row) {
-      return std::size_t(row.rend() - std::find_if(row.rbegin(), row.rend(), [](auto& word) { return !word.empty(); }));
+  bool is_filled(const Row& row, Column meaning) const { return !table_.field(row, meaning).empty(); }
+  double value(const Row& row, Column meaning) const {
+    return numbers_.parse(table_.field(row, meaning), table_.heading(meaning));
+  }
+
+  Box box_of(const Row& row) const {
+    const auto at = [&](Column meaning) { return value(row, meaning); };
+    if (table_.has_corners()) return {at(Column::left), at(Column::top), at(Column::right), at(Column::bottom)};
+    if (table_.has(Column::box)) {
+      std::string dictionary(table_.field(row, Column::box));
+      std::ranges::replace(dictionary, '\'', '"');  // Python's spelling.
+      const auto box = json::Value::parse(dictionary, nullptr, false);
+      require(box.is_object(), "the box is `", dictionary.substr(0, 40),
+              "`, not {'x1': .., 'y1': .., 'x2': .., 'y2': ..}");
+      return json::corner_box(box);
+    }
+    if (!table_.has(Column::left) || !table_.has(Column::top))
+      return centred_box(at(Column::centre_x), at(Column::centre_y), at(Column::width), at(Column::height));
+    return {at(Column::left), at(Column::top), at(Column::left) + at(Column::width),
+            at(Column::top) + at(Column::height)};
+  }
+
+  std::optional<Size> image_size(const Row& row, const std::optional<Box>& box) const {
+    const auto size = [&](Column width, Column height) {
+      return Size{whole_pixels(value(row, height), "image's height"), whole_pixels(value(row, width), "image's width")};
     };
-    require(filled(row_) <= filled(header_), "the row has ", filled(row_), " fields but the header has ",
-            filled(header_), "; use decimal points, and put names that hold the separator in double quotes");
-    Scene& scene = scene_named(field("image"));
-    if (!field("focal").empty()) scene.camera.focal = positive(value("focal"), "focal length");
-    if (!field("image width").empty()) {
-      scene.camera.picture = {whole_pixels(value("image height"), "image's height"),
-                              whole_pixels(value("image width"), "image's width")};
+    if (is_filled(row, Column::image_width)) return size(Column::image_width, Column::image_height);
+    // Beside all four sides, these are the image's, as in TensorFlow's and Roboflow's tables, unless they repeat the
+    // box.
+    if (!table_.has_corners() || !is_filled(row, Column::width) || !is_filled(row, Column::height)) return std::nullopt;
+    if (box && std::abs(value(row, Column::width) - box->width()) < 1.5 &&
+        std::abs(value(row, Column::height) - box->height()) < 1.5)
+      return std::nullopt;
+    return size(Column::width, Column::height);
+  }
+
+  void read_row(const Row& row) {
+    table_.check_width(row);
+    ImageKey key;
+    bool has_box = false;
+    for (const auto& [meaning, field] : std::views::zip(table_.meanings(), row.fields)) {
+      if (identifies_image(meaning)) key.add(meaning, field);
+      has_box |= meaning >= Column::label && meaning <= Column::bottom && !field.empty();
     }
-    if (field("class").empty() && field("left").empty() && field("top").empty()) {
-      require(!field("image").empty(), "the row names neither an image nor a box");
-      return;  // An image with no objects.
+    require(!key.full_name.empty() || (has_box && !table_.has(Column::image)), "the row names no image");
+    const std::optional<Box> box = has_box ? std::optional(box_of(row)) : std::nullopt;
+    Scene& scene = scenes_.named(key);
+    if (const std::optional<Size> size = image_size(row, box)) {
+      require(scene.camera.picture == Size{} || scene.camera.picture == *size, "an earlier row gives ", scene.name,
+              " another size");
+      scene.camera.picture = *size;
     }
-    const double left = value("left");
-    const double top = value("top");
-    const Box box = has_corners_ ? Box{left, top, value("right"), value("bottom")}
-                                 : Box{left, top, left + value("width"), top + value("height")};
-    scene.objects.push_back({field("class"), with_area(box), {}, number});
-    if (!field("distance").empty()) scene.objects.back().distance = positive(value("distance"), "distance");
+    if (is_filled(row, Column::focal)) {
+      const double focal = positive(value(row, Column::focal), "focal length");
+      require(scene.camera.focal.value_or(focal) == focal, "an earlier row gives ", scene.name,
+              " another focal length");
+      scene.camera.focal = focal;
+    }
+    if (!box) return;
+    Detection object{.label = std::string(table_.field(row, Column::label)), .box = *box, .row = row.line};
+    if (classes_) object.label = named_class(object.label, *classes_);
+    if (is_filled(row, Column::distance)) object.distance = positive(value(row, Column::distance), "distance");
+    if (is_filled(row, Column::score)) object.score = value(row, Column::score);
+    scene.objects.push_back(std::move(object));
   }
 
-  std::string field(const char* meaning) const {
-    const auto column = columns_.find(meaning);
-    return column != columns_.end() && column->second < row_.size() ? row_[column->second] : "";
-  }
-
-  /// Spreadsheets put semicolons between fields where the comma is the decimal mark.
-  double value(const char* meaning) const {
-    std::string word = field(meaning);
-    if (separator_ == ';' && word.find('.') == std::string::npos) std::ranges::replace(word, ',', '.');
-    return number_in(word, meaning);
-  }
-
-  Scene& scene_named(std::string image) {
-    require(!image.empty() || !columns_.contains("image"), "the row names no image");
-    std::ranges::replace(image, '\\', '/');
-    const auto [found, is_new] = scene_of_.emplace(image, scenes_.size());
-    if (is_new)
-      scenes_.push_back({.camera = {}, .name = image.empty() ? path_.stem().string() : image, .image_path = image});
-    return scenes_[found->second];
-  }
-
-  std::filesystem::path path_;
-  Row header_, row_;
-  std::map<std::string, std::size_t> columns_, scene_of_;
-  char separator_ = ',';
-  bool has_corners_ = false;
-  std::vector<Scene> scenes_;
+  BoxTable table_;
+  DecimalStyle numbers_;
+  std::optional<YoloDataset> classes_;
+  ScenesByImage scenes_;
 };
 
 }  // namespace graphdepth::detail

@@ -1,193 +1,144 @@
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
-#include <map>
-#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
-#include "graphdepth/io/image.hpp"
-#include "graphdepth/io/image_header.hpp"
-#include "graphdepth/objects/readers/coco.hpp"
 #include "graphdepth/objects/readers/csv.hpp"
-#include "graphdepth/objects/readers/text.hpp"
-#include "graphdepth/util/folder.hpp"
+#include "graphdepth/objects/readers/json.hpp"
+#include "graphdepth/objects/readers/label_files.hpp"
+#include "graphdepth/objects/readers/scene_builder.hpp"
+#include "graphdepth/util/output_records.hpp"
 
 namespace graphdepth {
-
-/// What the files of boxes may leave out. Each one that is given overrides them.
-struct SceneOptions {
-  std::filesystem::path split{};        ///< The names of the images to read, one to a line.
-  std::filesystem::path photos{};       ///< An image, or the folder that holds them; else they lie by the boxes.
-  std::filesystem::path names{};        ///< The classes of YOLO's numbers, or the data set of a list of COCO results.
-  std::filesystem::path calibration{};  ///< KITTI's, for every image.
-  std::optional<double> focal{};
-  std::optional<Point> principal_point{};
-  std::optional<Size> picture{};
-};
-
 namespace detail {
 
+/// Finds the files of boxes that a path stands for, and has each read.
 class SceneReader {
   using Path = std::filesystem::path;
 
  public:
-  explicit SceneReader(const SceneOptions& options) : options_(options) {
-    require(options.photos.empty() || exists(options.photos), "there is no image or folder ", options.photos);
-    if (!options.split.empty()) {
-      for_each_line(options.split, [&](std::string_view line, Index /*number*/) {
-        if (!trimmed(line).empty()) split_.emplace_back(trimmed(line));
-      });
-      require(!split_.empty(), options.split, " names no image");
-    }
-  }
+  explicit SceneReader(const SceneOptions& options) : options_(options), builder_(options) {}
 
-  std::vector<Scene> read(const Path& path) const {
-    std::vector<Scene> scenes = is_directory(path)                     ? read_folder(path)
-                                : lower_case_extension(path) == ".txt" ? read_labels(path.parent_path(), {path})
-                                                                       : read_table(path);
-    require(scenes.size() <= 1 || options_.photos.empty() || is_directory(options_.photos), path,
-            " holds the boxes of ", scenes.size(), " images, so SceneOptions::photos must be their folder");
-    guess_sizes(scenes);
-    for (const Scene& scene : scenes) {
-      if (!scene.objects.empty()) check_scene(scene);
-    }
-    return scenes;
+  std::vector<Scene> read(const Path& path) {
+    if (is_folder(path)) return read_folder(path);
+    const Path folder = path.has_parent_path() ? path.parent_path() : ".";
+    if (lower_case_extension(path) == ".txt") return read_labels(folder, {path});
+    return builder_.build(in_split(read_table(path), path), resolved(folder));
   }
 
  private:
-  std::vector<Scene> read_table(const Path& path) const {
-    std::vector<Scene> scenes =
-        lower_case_extension(path) == ".json" ? CocoFile::read(path, options_.names) : BoxTable::read(path);
-    if (!split_.empty()) scenes = chosen(scenes, path);
-    for (Scene& scene : scenes) complete(scene, path.parent_path());
-    return scenes;
+  /// Absolute, so that its parents have names. Links are kept, since `labels` is often one.
+  static Path resolved(const Path& folder) {
+    std::error_code ignored;
+    return (absolute(folder, ignored) / "").lexically_normal().parent_path();
   }
 
-  /// A split may leave out the extension.
-  std::vector<Scene> chosen(const std::vector<Scene>& all, const Path& path) const {
-    std::map<std::string, const Scene*> named;
-    for (const Scene& scene : all) named[scene.name] = named[Path(scene.name).replace_extension()] = &scene;
-    std::vector<Scene> scenes;
-    for (const std::string& name : split_) {
-      require(named.contains(name), options_.split, " names `", name, "`, which is not in ", path);
-      scenes.push_back(*named.at(name));
-    }
-    return scenes;
+  std::vector<ParsedScene> read_table(const Path& path) const {
+    return lower_case_extension(path) == ".json" ? read_json_boxes(path, options_) : CsvReader::read(path, options_);
   }
 
-  std::vector<Scene> read_folder(Path folder) const {
+  std::vector<Scene> read_folder(Path folder) {
     for (const char* inner : {"training", "label_2", "labels"}) {
-      if (is_directory(folder / inner)) folder /= inner;
+      if (is_folder(folder / inner)) folder /= inner;
     }
-    std::vector<Path> files;
-    files.reserve(split_.size());
-    for (const std::string& name : split_) files.push_back(folder / (name + ".txt"));
-    if (split_.empty()) {
-      files = files_under(folder);
-      std::erase_if(files, [](const Path& file) { return file.extension() != ".txt" || file.stem() == "classes"; });
-    }
-    require(!files.empty(), folder, " holds no .txt files of KITTI's or YOLO's boxes");
-    return read_labels(folder, files);
+    const std::vector<Path> files = files_under(folder);
+    if (const std::vector<Path> labels = label_files(files, folder); !labels.empty())
+      return read_labels(folder, labels);
+    const Path mirror = with_folder_renamed(resolved(folder), "images", "labels");
+    if (mirror != resolved(folder) && is_folder(mirror))
+      return read_labels(mirror, label_files(files_under(mirror), mirror));
+    return read_tables(folder, files);
   }
 
-  std::vector<Scene> read_labels(const Path& folder, const std::vector<Path>& files) const {
-    const Path above = folder / "..";
-    const Path names_file = options_.names.empty() ? folder / "classes.txt" : options_.names;
-    const ClassNames names =
-        !options_.names.empty() || exists(names_file) ? read_class_names(names_file) : ClassNames();
-    const std::vector<std::string> drives = read_kitti_drives(above / "../mapping");
-    std::vector<Scene> scenes;
-    for (const Path& file : files) {
-      Scene scene{.camera = {}, .name = file.lexically_proximate(folder.empty() ? "." : folder).replace_extension()};
-      if (const Path own = above / "calib" / file.filename(); exists(own)) read_kitti_calibration(own, scene.camera);
-      const Index frame = parse_number<Index>(scene.name).value_or(-1);
-      if (frame >= 0 && frame < std::ssize(drives)) scene.recording = drives[frame];
-      complete(scene, folder);
-      scene.objects = read_label_file(file, names, scene.camera.picture);
-      scenes.push_back(std::move(scene));
-    }
-    return scenes;
-  }
-
-  Path find_photo(const Scene& scene, const Path& folder) const {
-    if (!options_.photos.empty() && !is_directory(options_.photos)) return options_.photos;
-    const auto places = options_.photos.empty() ? std::vector{folder, folder / "../image_2", folder / "../images"}
-                                                : std::vector{options_.photos};
-    for (const Path& place : places) {
-      for (const char* extension : {"", ".png", ".jpg", ".jpeg", ".PNG", ".JPG", ".JPEG"}) {
-        Path photo = place / (scene.name + extension);
+  /// Where there are `labels` folders, other text files are lists and notes.
+  std::vector<Path> label_files(std::vector<Path> files, const Path& folder) const {
+    std::erase_if(files, [&](const Path& file) {
+      const std::string stem = lower_case(file.stem());
+      const auto is_option = [&](const Path& option) {
         std::error_code ignored;
-        if (has_image_extension(photo) && is_regular_file(photo, ignored)) return photo;
+        return file.filename() == option.filename() && equivalent(file, option, ignored);
+      };
+      return lower_case_extension(file) != ".txt" || stem == "classes" || stem.starts_with("readme") ||
+             is_option(options_.names) || is_option(options_.split);
+    });
+    const auto in_labels = [&](const Path& file) {
+      return file.native().find("/labels/", folder.native().size() - 1) != std::string::npos;
+    };
+    if (std::ranges::any_of(files, in_labels)) std::erase_if(files, std::not_fn(in_labels));
+    return files;
+  }
+
+  std::vector<Scene> read_labels(const Path& folder, const std::vector<Path>& files) {
+    require(!files.empty(), ErrorCode::invalid_file, folder, " holds no .txt files of KITTI's or YOLO's boxes");
+    std::vector<ParsedScene> scenes;
+    scenes.reserve(files.size());
+    for (const Path& file : files) {
+      const Path name = file.lexically_proximate(folder).replace_extension();
+      scenes.push_back({.scene = {.camera = {}, .name = name}, .file = file, .named_after_file = true});
+    }
+    const Path root = resolved(folder);
+    return builder_.build(LabelFileReader::read(root, in_split(std::move(scenes), folder), options_), root);
+  }
+
+  /// One file for all images, or one for each. Several data sets are refused, since they are usually a set's splits.
+  std::vector<Scene> read_tables(const Path& folder, std::vector<Path> files) {
+    OutputRecords results;
+    std::erase_if(files, [&](const Path& file) {
+      return !is_one_of(lower_case_extension(file), {".json", ".csv"}) || results.is_output(file);
+    });
+    require(!files.empty(), ErrorCode::invalid_file, folder, " holds no .txt, .json or .csv files of boxes");
+    if (files.size() == 1) return read(files[0]);
+    std::vector<ParsedScene> scenes;
+    for (const Path& file : files) {
+      std::vector<ParsedScene> of_file;
+      try_item(options_, [&] { of_file = read_table(file); }, folder);
+      for (ParsedScene& parsed : of_file) {
+        require(parsed.named_after_file, folder, " holds several files of boxes, and ", file,
+                " names its own images; give one file");
+        parsed.scene.name = file.lexically_proximate(folder).replace_extension();
+        scenes.push_back(std::move(parsed));
       }
     }
-    return {};
+    return builder_.build(in_split(std::move(scenes), folder), resolved(folder));
   }
 
-  /// Adds what the image and the options say of the camera.
-  void complete(Scene& scene, const Path& folder) const {
-    Camera& camera = scene.camera;
-    scene.image_path = find_photo(scene, folder);
-    if (!scene.image_path.empty()) {
-      const Camera seen = camera_of(scene.image_path);
-      require(camera.picture == Size{} || camera.picture == seen.picture, scene.name,
-              ": the boxes are for an image of ", camera.picture.width, "x", camera.picture.height, ", but ",
-              scene.image_path, " is ", seen.picture.width, "x", seen.picture.height);
-      camera.picture = seen.picture;
-      if (!camera.focal) camera.focal = seen.focal;
-    }
-    if (!options_.calibration.empty()) read_kitti_calibration(options_.calibration, camera);
-    if (options_.focal) camera.focal = options_.focal;
-    if (options_.principal_point) camera.principal_point = options_.principal_point;
-    camera.picture = options_.picture.value_or(camera.picture);
-  }
-
-  /// Only EXIF can turn an image or give its focal length, so one without it need not be decoded.
-  static Camera camera_of(const Path& photo) {
-    try {
-      const MappedFile file = map_file(photo);
-      const ImageHeader header = image_header(file.contents);
-      if (header.exif.empty()) return {{header.height, header.width}};
-    } catch (const Error& error) {
-      fail_in_file(error, "cannot read ", photo);
-    }
-    const Image image = read_image(photo);
-    return {{image.height, image.width}, image.exif_focal};
-  }
-
-  /// KITTI's labels come without their images' size. Among the scenes of one calibration, a side that several boxes
-  /// stop at is the border; otherwise the principal point is taken for the centre.
-  static void guess_sizes(std::vector<Scene>& scenes) {
-    std::map<std::array<double, 3>, std::vector<Scene*>> of_camera;
-    for (Scene& scene : scenes) {
-      const Camera& camera = scene.camera;
-      if (camera.picture != Size{} || !camera.principal_point) continue;
-      of_camera[{camera.focal.value_or(0), camera.centre().x, camera.centre().y}].push_back(&scene);
-    }
-    for (const auto& [camera, alike] : of_camera) {
-      const auto length = [&, &group = alike](double Box::* side, double centre) {
-        std::multiset<double> ends;
-        for (const Scene* scene : group) {
-          for (const Detection& object : scene->objects) ends.insert(object.box.*side);
-        }
-        const double last = ends.empty() ? 0 : *ends.rbegin();
-        return Index(std::clamp(ends.count(last) > 1 && last > centre ? last : std::max(last, 2 * centre), 1.0, 1e6));
+  /// In the split's order, each once.
+  std::vector<ParsedScene> in_split(std::vector<ParsedScene> all, const Path& source) const {
+    if (options_.split.empty()) return all;
+    NameIndex names;
+    for (const ParsedScene& parsed : all) names.add(parsed.scene.name);
+    std::vector<ParsedScene> chosen;
+    std::set<std::size_t> taken;
+    for (const NumberedLine& line : filled_lines(options_.split)) {
+      const auto choose = [&] {
+        const std::string name = portable_name(std::string(trimmed(line.contents)));
+        const std::optional<std::size_t> index = names.find(name);
+        if (!index) fail("`", name, "` is not in ", source);
+        if (taken.insert(*index).second) chosen.push_back(std::move(all[*index]));
       };
-      const Size size{length(&Box::bottom, camera[2]), length(&Box::right, camera[1])};
-      for (Scene* scene : alike) scene->camera.picture = size;
+      try_item(options_, choose, options_.split, ", line ", line.number);
     }
+    require(!chosen.empty(), ErrorCode::invalid_file, options_.split, " names no image of ", source);
+    return chosen;
   }
 
   const SceneOptions& options_;
-  std::vector<std::string> split_;
+  SceneBuilder builder_;
 };
 
 }  // namespace detail
 
-/// Reads a detector's boxes: a .txt file or a folder of KITTI's or YOLO's, a .json file of COCO's, or a CSV table.
-inline std::vector<Scene> read_scenes(const std::filesystem::path& path, const SceneOptions& options = {}) {
-  return detail::SceneReader(options).read(path);
+/// Reads a detector's boxes: KITTI's or YOLO's .txt files, YOLO's data.yaml, COCO's or ultralytics' .json, a CSV table,
+/// or a folder of one of these. Empty boxes and low scores are left out, and counted in their scenes.
+inline std::vector<Scene> read_scenes(const std::filesystem::path& path, SceneOptions options = {}) {
+  if (!detail::is_yaml(path)) return detail::SceneReader(options).read(path);
+  if (options.names.empty()) options.names = path;
+  const std::filesystem::path beside = path.has_parent_path() ? path.parent_path() : ".";
+  const std::filesystem::path root = beside / detail::read_class_names(path, options).root;
+  return detail::SceneReader(options).read(detail::is_folder(root) ? root : beside);
 }
 
 }  // namespace graphdepth

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "graphdepth/util/strings.hpp"
+
+namespace graphdepth::detail {
+
+/// The trimmed fields of one line. As in RFC 4180, a quote is special only at a field's start, so `27" monitor` is
+/// plain text, and within quotes "" is a quote. Only spaces merge, so other separators can leave a field empty.
+inline std::vector<std::string> split_csv_row(std::string_view line, char separator) {
+  std::vector<std::string> fields(1);
+  bool quoted = false;
+  for (std::size_t i = 0; i < line.size(); ++i) {
+    if (line[i] == '"' && quoted && line.substr(i + 1).starts_with('"')) {
+      fields.back() += line[i++];
+    } else if (line[i] == '"' && (quoted || trimmed(fields.back()).empty())) {
+      quoted = !quoted;
+    } else if (line[i] != separator || quoted) {
+      fields.back() += line[i];
+    } else if (separator != ' ' || !fields.back().empty()) {
+      fields.emplace_back();
+    }
+  }
+  for (std::string& field : fields) field = std::string(trimmed(field));
+  return fields;
+}
+
+}  // namespace graphdepth::detail
