@@ -23,8 +23,7 @@ inline Predictor load_predictor(const std::filesystem::path& weights, const Comp
   const Safetensors file = Safetensors::open(weights);
   auto [config, lens] = describe(file, known_blocks);
   if (config.block == nullptr && !input) return Predictor(file, {compute.device, compute.precision});
-  lens.input = input.value_or(lens.input);
-  return {load_model(file, config, compute), lens};
+  return {load_model(file, config, compute), lens.with_input(input.value_or(lens.input))};
 }
 
 inline Dataset open_data(const std::filesystem::path& path, DataOptions options, SplitKind purpose) {

@@ -174,9 +174,7 @@ class Predictor::Engine {
             " is over the limit of ", max_image_pixels, " pixels");
     require(image.bytes_per_row() >= image.width * bytes_per_pixel(image.format), "predict: a row stride of ",
             image.row_stride, " bytes is too short for ", image.width, " pixels");
-    require(!options.focal || lens_.takes_focal(), "this model ",
-            lens_.rule == LensRule::plain ? "ignores the lens" : "was trained with no focal length",
-            ", so it cannot use one; leave it out, or train with DataOptions::focal");
+    if (options.focal) lens_.require_takes_focal();
     depth_scale(image, options);  // refuses a bad focal length before any buffer is written
   }
 

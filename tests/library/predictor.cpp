@@ -52,9 +52,31 @@ TEST_CASE("Metres follow the focal length: the caller's, else the file's, else t
   CHECK(given.depth(9, 9) == doctest::Approx(assumed.depth(9, 9) / 2));
 
   check_refused([&] { small_predictor().predict(image, {.focal = -1}); }, {"focal length"});
+  check_refused([&] { small_predictor().predict(image, {.focal = 26}); }, {"millimetres", "from_35mm", "from_fov"});
+  const auto pixels = [&](FocalLength focal) { return small_predictor().predict(image, {focal}).focal.value_or(0); };
+  CHECK(pixels(FocalLength::from_35mm(26)) == doctest::Approx(96.148));
+  CHECK(pixels(FocalLength::from_fov(90)) == doctest::Approx(64));
   const Predictor unaware(small_model(), {.input = {48, 64}});
   CHECK(unaware.predict(image).focal_source == FocalSource::none);
   check_refused([&] { unaware.predict(image, {.focal = 52}); }, {"no focal length"});
+}
+
+TEST_CASE("A focal length that no lens has is refused with its likely cause") {
+  const Size vga{480, 640};
+  for (const double millimetres : {4.2, 26.0, 50.0, 135.0})
+    check_refused([&] { FocalLength(millimetres).pixels(vga); }, {"640x480", "looks like millimetres"});
+  CHECK(FocalLength(160).pixels(vga) == 160);
+  check_refused([&] { FocalLength(1e6).pixels(vga); }, {"no lens is so long"});
+  check_refused([&] { FocalLength::from_35mm(4.2).pixels(vga); }, {"35 mm equivalent"});
+  check_refused([&] { FocalLength::from_fov(1.2).pixels(vga); }, {"radians"});
+  check_refused([&] { FocalLength::from_fov(170).pixels(vga); }, {"fisheye"});
+  check_refused([&] { FocalLength::from_fov(360).pixels(vga); }, {"not a pinhole"});
+}
+
+TEST_CASE("Another input size keeps the training camera") {
+  CHECK(small_lens.with_input({96, 128}).assumed_focal({120, 160}) == doctest::Approx(130));
+  CHECK(small_lens.assumed_focal({120, 160}) == doctest::Approx(130));
+  CHECK_FALSE(Lens{}.with_input({96, 128}).focal);
 }
 
 TEST_CASE("A host's own pixels, with a row stride, go into its own buffer") {

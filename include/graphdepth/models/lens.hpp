@@ -30,6 +30,18 @@ struct Lens {
 
   bool takes_focal() const { return rule == LensRule::aware && focal; }
 
+  /// Refuses a focal length that the model has no use for.
+  void require_takes_focal() const {
+    require(takes_focal(), "this model ",
+            rule == LensRule::plain ? "ignores the lens" : "was trained with no focal length",
+            ", so it cannot use one; leave it out, or train with DataOptions::focal");
+  }
+
+  /// The same camera, seen by the network at another size.
+  Lens with_input(Size size) const {
+    return {rule, size, focal ? std::optional(*focal * std::sqrt(size.area() / input.area())) : std::nullopt};
+  }
+
   /// The size at which the network sees an image.
   Size input_size_for(Size image) const {
     if (rule == LensRule::plain) return input;

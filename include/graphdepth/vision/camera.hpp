@@ -18,6 +18,7 @@ class FocalLength {
   static constexpr double max_diagonal_degrees = 140;
   /// In image diagonals. It is 4,300 mm on 35 mm film.
   static constexpr double max_diagonals = 100;
+  static constexpr double film_diagonal = 43.266615305567875;  ///< Of 36 by 24 mm.
 
   constexpr FocalLength(double pixels) : FocalLength(pixels, Unit::pixels) {}
   /// The lens that shows the same diagonal field of view on 35 mm film.
@@ -28,7 +29,9 @@ class FocalLength {
   /// In pixels of an image of this size. Every focal length passes through here: one that no lens has is refused.
   [[gnu::noinline]] double pixels(Size image) const {
     check();
-    const double focal = unchecked_pixels(image);
+    const double focal = unit_ == Unit::pixels    ? value_
+                         : unit_ == Unit::degrees ? double(image.width) / 2 / std::tan(value_ / 2 * degree)
+                                                  : value_ * image.diagonal() / film_diagonal;
     if (is_possible(focal, image)) return focal;
     const char* advice =
         focal > image.diagonal() ? "; no lens is so long"
@@ -57,11 +60,6 @@ class FocalLength {
            pixels <= max_diagonals * std::max(image.diagonal(), 100.0);
   }
 
-  double unchecked_pixels(Size image) const {
-    if (unit_ == Unit::equivalent_millimetres) return value_ * image.diagonal() / std::hypot(36.0, 24.0);
-    return unit_ == Unit::degrees ? double(image.width) / 2 / std::tan(value_ / 2 * degree) : value_;
-  }
-
   bool operator==(const FocalLength&) const = default;
 
   friend std::string to_string(const FocalLength& focal) {
@@ -84,6 +82,7 @@ struct Camera {
   Size picture;
   std::optional<double> focal{};           ///< In pixels.
   std::optional<Point> principal_point{};  ///< The image's centre, unless given.
+  double aspect_ratio = 1;                 ///< fy over fx, where `focal` is fx. Only a stretched image has another.
 
   Point centre() const {
     return principal_point.value_or(Point{double(picture.width) / 2, double(picture.height) / 2});
