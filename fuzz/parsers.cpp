@@ -6,7 +6,8 @@
 #include <cstdlib>
 #include <fstream>
 #include <graphdepth/data/dataset.hpp>
-#include <graphdepth/io/exif.hpp>
+#include <graphdepth/io/jpeg/verified.hpp>
+#include <graphdepth/io/metadata.hpp>
 #include <graphdepth/models/model_description.hpp>
 #include <graphdepth/objects/readers/scenes.hpp>
 #include <map>
@@ -31,9 +32,24 @@ void safetensors(std::string_view bytes) {
   describe(file);
 }
 
+/// A bare EXIF block, or the metadata of a whole file.
 void exif(std::string_view bytes) {
-  const Exif tags(bytes.size() > 2 && bytes[0] != 'I' && bytes[0] != 'M' ? detail::image_header(bytes).exif : bytes);
-  if (tags.orientation() < 1 || tags.orientation() > 8 || !(tags.focal(480, 640).value_or(1) > 0)) std::abort();
+  const detail::ImageHeader header =
+      detail::is_jpeg_or_png(bytes) ? detail::image_header(bytes)
+                                    : detail::ImageHeader{.height = 480, .width = 640, .exif = bytes, .xmp = bytes};
+  const auto [orientation, info] = detail::read_metadata(header);
+  if (orientation < 1 || orientation > 8) std::abort();
+  if (info.exif_focal && !FocalLength::is_possible(*info.exif_focal, info.size)) std::abort();
+}
+
+/// What the check passes on to stb must pass it again, with nothing to spare.
+void jpeg(std::string_view bytes) {
+  const detail::jpeg::VerifiedFile verified(bytes);
+  try {
+    if (detail::jpeg::VerifiedFile(verified.bytes).unexplained_bytes != 0) std::abort();
+  } catch (const Error&) {
+    std::abort();
+  }
 }
 
 void check_whole(const StoredDepth& depth) {
@@ -64,13 +80,14 @@ void labels(std::string_view bytes) {
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {  // NOLINT(readability-identifier-naming)
   using namespace graphdepth;
-  static const auto parse = std::map<std::string, void (*)(std::string_view)>{{"safetensors", safetensors},
-                                                                              {"exif", exif},
-                                                                              {"npy", npy},
-                                                                              {"pfm", pfm},
-                                                                              {"lists", lists},
-                                                                              {"labels", labels}}
-                                .at(std::getenv("FUZZ_PARSER"));
+  static const auto parse = std::map<std::string, void (*)(std::string_view)>{
+      {"safetensors", safetensors},
+      {"exif", exif},
+      {"jpeg", jpeg},
+      {"npy", npy},
+      {"pfm", pfm},
+      {"lists", lists},
+      {"labels", labels}}.at(std::getenv("FUZZ_PARSER"));
   try {
     parse({data, size});
   } catch (const Error&) {

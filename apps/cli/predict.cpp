@@ -1,139 +1,215 @@
+#include "predict.hpp"
+
 #include <algorithm>
+#include <format>
 #include <future>
-#include <graphdepth/io/ply.hpp>
-#include <graphdepth/io/png_writer.hpp>
-#include <graphdepth/viz/preview.hpp>
+#include <graphdepth/util/output_folder.hpp>
 
 #include "flag_names.hpp"
 #include "inputs.hpp"
 #include "interrupt.hpp"
 #include "output_names.hpp"
-#include "predict.hpp"
+#include "predict_outputs.hpp"
 
 namespace graphdepth::cli {
 namespace {
 
 using Path = std::filesystem::path;
 
-struct Output {
-  const char* format;
-  const char* suffix;
-  void (*write)(const Path& path, const Image& image, const DepthMap& map);
-};
-
-template <auto write, FloatImage DepthMap::* plane>
-void write_plane(const Path& path, const Image& /*image*/, const DepthMap& map) {
-  write(path, map.*plane);
+void add_failure(Report& report, const Path& input, const std::string& message) {
+  const std::string shown = with_flag_names(message.contains(input.string()) ? message : text(input, ": ", message));
+  note("error: ", shown);
+  report.json["failures"].push_back({{"image", input.string()}, {"error", shown}});
+  report.exit_status = 1;
 }
 
-void write_preview(const Path& path, const Image& image, const DepthMap& map) {
-  write_png(path, render_preview(image, map));
-}
-
-void write_cloud(const Path& path, const Image& image, const DepthMap& map) {
-  const std::optional<double> known = map.focal ? map.focal : image.exif_focal;
-  if (!known) note(path, ": no focal length is known, so the cloud is spread as by a 28 mm lens");
-  write_ply(path, image, map.depth, known.value_or(Exif::focal_of_equivalent(28, image.height, image.width)));
-}
-
-constexpr auto all_outputs = std::to_array<Output>({
-    {"preview", preview_suffix, write_preview},
-    {"png16", ".depth.png", write_plane<write_depth_png, &DepthMap::depth>},
-    {"png16", ".uncertainty.png", write_plane<write_depth_png, &DepthMap::uncertainty>},
-    {"npy", ".depth.npy", write_plane<write_npy, &DepthMap::depth>},
-    {"npy", ".uncertainty.npy", write_plane<write_npy, &DepthMap::uncertainty>},
-    {"pfm", ".depth.pfm", write_plane<write_pfm, &DepthMap::depth>},
-    {"pfm", ".uncertainty.pfm", write_plane<write_pfm, &DepthMap::uncertainty>},
-    {"ply", ".ply", write_cloud},
-});
-
-std::string focal_words(const DepthMap& map) {
-  if (!map.focal) return "";
-  const char* source = map.focal_source == FocalSource::exif      ? " from EXIF"
-                       : map.focal_source == FocalSource::assumed ? " assumed (set it with --focal)"
-                                                                  : "";
-  return text("; focal length ", decimal(*map.focal, 0), " px", source);
-}
-
-void add_result(Report& report, const Job& job, const DepthMap& map, const std::vector<std::string>& files) {
-  const auto [nearest, farthest] = std::minmax_element(map.depth.values.begin(), map.depth.values.end());
-  const float centre = map.depth(map.height() / 2, map.width() / 2);
-  const float error = map.uncertainty(map.height() / 2, map.width() / 2);
-  report.json["images"].push_back({{"image", job.image.string()},
-                                   {"height", map.height()},
-                                   {"width", map.width()},
-                                   {"min_depth", *nearest},
-                                   {"max_depth", *farthest},
-                                   {"centre_depth", centre},
-                                   {"centre_uncertainty", error},
-                                   {"focal", value_or_null(map.focal)},
-                                   {"focal_source", to_string(map.focal_source)},
-                                   {"files", files}});
-  report.words += text(job.image, ": ", decimal(*nearest, 2), " to ", decimal(*farthest, 2), " m; at the centre ",
-                       decimal(centre, 2), " m", is_nan(error) ? "" : ", give or take " + decimal(error, 2),
-                       focal_words(map), "\n");
-  for (const std::string& file : files) report.words += text("  ", file, "\n");
-}
-
-/// A picture that cannot be read costs only its own result.
-std::optional<Image> read_or_report(std::future<Image> reading, const Path& path, Report& report) {
-  try {
-    return reading.get();
-  } catch (const Error& error) {
-    const std::string message = with_flag_names(error.what());
-    note("error: ", message);
-    report.json["failures"].push_back({{"image", path.string()}, {"error", message}});
-    report.exit_status = 1;
-    return std::nullopt;
+void report_inputs(Report& report, const InputImages& inputs) {
+  for (const auto& [input, message] : inputs.failures) add_failure(report, input, message);
+  if (inputs.earlier_results > 0) note("Skipped ", counted(inputs.earlier_results, "earlier result"));
+  constexpr std::size_t max_named = 10;
+  std::string names;
+  for (const Path& file : inputs.other_files) {
+    report.json["skipped"].push_back(file.string());
+    if (report.json["skipped"].size() <= max_named) names += text(names.empty() ? "" : ", ", file);
   }
+  if (names.empty()) return;
+  note("Skipped ", counted(std::ssize(inputs.other_files), "file"), " of another kind than JPEG or PNG: ", names,
+       inputs.other_files.size() > max_named ? ", ..." : "");
 }
+
+std::string describe_focal(const DepthMap& map) {
+  if (!map.focal) return "";
+  const char* source = map.focal_source == FocalSource::exif ? " from EXIF"
+                       : map.focal_source == FocalSource::assumed
+                           ? " assumed (set it with --focal, --focal-35mm or --fov)"
+                           : "";
+  return std::format("; focal length {:.0f} px{}", *map.focal, source);
+}
+
+/// Predicts a list of images. Whatever goes wrong with one costs only its own results.
+class BatchPrediction {
+ public:
+  BatchPrediction(const PredictArguments& arguments, const Predictor& predictor, std::vector<PredictOutput> outputs,
+                  Report& report)
+      : arguments_(arguments),
+        predictor_(predictor),
+        outputs_(std::move(outputs)),
+        folder_(arguments.out, {.overwrite = arguments.overwrite}),
+        report_(report) {}
+
+  void run(const std::vector<Job>& jobs) {
+    run_overlapped(jobs);
+    // Memory may have run out because of a neighbour, so these get a second try with nothing beside them.
+    overlapped_ = false;
+    for (const Job* job : short_of_memory_) {
+      if (!interrupted()) finish(start(*job, start_reading(*job)));
+    }
+  }
+
+ private:
+  struct Result {
+    const Job& job;
+    Image image;
+    DepthMap map;
+    std::vector<std::future<Path>> writes{};  ///< Last, so that they end before what they read does.
+  };
+
+  /// Decoding and encoding take longer than the network, so they run beside it, an image ahead and an image behind.
+  void run_overlapped(const std::vector<Job>& jobs) {
+    ProgressBar bar(std::ssize(jobs));
+    std::future<Image> next = start_reading(jobs.front());
+    std::unique_ptr<Result> previous;
+    for (Index done = 0; done < std::ssize(jobs) && !interrupted(); ++done) {
+      if (done > 0) bar.show(done);
+      std::future<Image> reading = std::move(next);
+      if (done + 1 < std::ssize(jobs)) next = start_reading(jobs[done + 1]);
+      finish(std::exchange(previous, start(jobs[done], std::move(reading))));
+    }
+    finish(std::move(previous));
+  }
+
+  /// Where no thread can be started, the work waits for its `get`.
+  template <class Work>
+  auto in_background(Work work) const {
+    return std::async(overlapped_ ? std::launch::async | std::launch::deferred : std::launch::deferred, work);
+  }
+
+  /// Asks about every file first, so that a refused image costs no work and leaves no part of its results.
+  std::future<Image> start_reading(const Job& job) const {
+    return in_background([this, &job] {
+      for (const PredictOutput& output : outputs_) folder_.check(job.prefix + output.suffix, job.image);
+      return read_image(job.image);
+    });
+  }
+
+  /// Predicts, and starts the writes. Null if it failed.
+  std::unique_ptr<Result> start(const Job& job, std::future<Image> reading) {
+    std::unique_ptr<Result> started;
+    attempt(job, [&] {
+      auto result = std::make_unique<Result>(job, reading.get(), DepthMap{});
+      result->map = predictor_.predict(result->image, {arguments_.focal});
+      for (const PredictOutput& output : outputs_) {
+        result->writes.push_back(in_background([this, &output, &job, &image = result->image, &map = result->map] {
+          return folder_.write(job.prefix + output.suffix, job.image,
+                               [&](const Path& path) { output.write(path, image, map); });
+        }));
+      }
+      started = std::move(result);
+    });
+    return started;
+  }
+
+  /// An image is reported only once its files are there.
+  void finish(std::unique_ptr<Result> result) {
+    if (!result) return;
+    attempt(result->job, [&] {
+      std::vector<std::string> files;
+      for (std::future<Path>& write : result->writes) files.push_back(write.get());
+      add_result(*result, files);
+    });
+  }
+
+  void attempt(const Job& job, FunctionRef<void()> work) {
+    const auto lacks_memory = [&](const std::string& message) {
+      if (overlapped_) return short_of_memory_.push_back(&job);
+      add_failure(report_, job.image, message);
+    };
+    try {
+      work();
+    } catch (const std::bad_alloc&) {
+      lacks_memory("there is not enough memory; shrink the image");
+    } catch (const OutOfMemory& error) {
+      lacks_memory(error.what());
+    } catch (const std::exception& error) {
+      add_failure(report_, job.image, error.what());
+    }
+  }
+
+  std::vector<std::string> warnings_of(const Image& image, const DepthMap& map) const {
+    std::vector<std::string> warnings = image.warnings;
+    const bool writes_cloud = std::ranges::contains(arguments_.formats, "ply");
+    if (!image.focal_note.empty() && !arguments_.focal && (map.focal || writes_cloud))
+      warnings.push_back(image.focal_note);
+    if (writes_cloud && !map.focal && !image.exif_focal) {
+      warnings.push_back(std::format("no focal length is known, so the cloud is spread as by a {} mm lens",
+                                     fallback_equivalent_millimetres));
+    }
+    return warnings;
+  }
+
+  void add_result(const Result& result, const std::vector<std::string>& files) {
+    const DepthMap& map = result.map;
+    const std::string name = result.job.image;
+    const auto [nearest, farthest] = std::ranges::minmax(map.depth.values);
+    const float centre = map.depth(map.height() / 2, map.width() / 2);
+    const float error = map.uncertainty(map.height() / 2, map.width() / 2);
+    const std::vector<std::string> warnings = warnings_of(result.image, map);
+    for (const std::string& warning : warnings) note("warning: ", name, ": ", warning);
+    report_.json["images"].push_back({{"image", name},
+                                      {"height", map.height()},
+                                      {"width", map.width()},
+                                      {"min_depth", nearest},
+                                      {"max_depth", farthest},
+                                      {"centre_depth", centre},
+                                      {"centre_uncertainty", error},
+                                      {"focal", value_or_null(map.focal)},
+                                      {"focal_source", to_string(map.focal_source)},
+                                      {"warnings", warnings},
+                                      {"files", files}});
+    report_.words +=
+        std::format("{}: {:.2f} to {:.2f} m; at the centre {:.2f} m{}{}\n", name, nearest, farthest, centre,
+                    is_nan(error) ? "" : std::format(", give or take {:.2f}", error), describe_focal(map));
+    for (const std::string& file : files) report_.words += std::format("  {}\n", file);
+  }
+
+  const PredictArguments& arguments_;
+  const Predictor& predictor_;
+  std::vector<PredictOutput> outputs_;
+  OutputFolder folder_;
+  Report& report_;
+  bool overlapped_ = true;
+  std::vector<const Job*> short_of_memory_;
+};
 
 }  // namespace
 
 Report predict(const PredictArguments& arguments, const Compute& compute) {
   const Predictor predictor = load_predictor(arguments.weights, compute);
-  std::vector<Output> outputs;
-  std::vector<std::string> suffixes;
-  for (const Output& output : all_outputs) {
-    if (std::count(arguments.formats.begin(), arguments.formats.end(), output.format) == 0) continue;
-    if (!predictor.config().uncertainty && std::string_view(output.suffix).starts_with(".uncertainty")) continue;
-    outputs.push_back(output);
-    suffixes.emplace_back(output.suffix);
+  if (arguments.focal) predictor.lens().require_takes_focal();
+  Report report{{{"images", Json::array()}, {"failures", Json::array()}, {"skipped", Json::array()}}};
+  const InputImages inputs(arguments.inputs);
+  report_inputs(report, inputs);
+  if (inputs.images.empty()) {
+    require(!inputs.failures.empty(), "every input is an earlier result of graphdepth; give the images themselves");
+    return report;
   }
-  std::vector<Job> jobs = find_pictures(arguments.inputs, arguments.out);
-  keep_apart(jobs, suffixes);
-  stop_cleanly_on_interrupt();
 
-  Report report{{{"images", Json::array()}, {"failures", Json::array()}}};
-  ProgressBar bar(std::ssize(jobs));
-  // Decoding and encoding take longer than the network, so they run beside it, a picture ahead and a picture behind.
-  const auto start_reading = [&](Index index) {
-    if (index >= std::ssize(jobs)) return std::future<Image>();
-    return std::async(std::launch::async, [&path = jobs[index].image] { return read_image(path); });
-  };
-  std::future<Image> next = start_reading(0);
-  std::vector<std::future<void>> writes;
-  const auto finish_writing = [&] {
-    for (std::future<void>& write : std::exchange(writes, {})) write.get();
-  };
-  for (Index done = 0; done < std::ssize(jobs) && !interrupted(); ++done) {
-    if (done > 0) bar.show(done);
-    const Job& job = jobs[done];
-    std::optional<Image> image = read_or_report(std::exchange(next, start_reading(done + 1)), job.image, report);
-    if (!image) continue;
-    DepthMap map = predictor.predict(*image, {arguments.focal});
-    const auto result = std::make_shared<const std::pair<Image, DepthMap>>(*std::move(image), std::move(map));
-    finish_writing();
-    make_folder(absolute(Path(job.prefix)).parent_path());
-    std::vector<std::string> files;
-    for (const Output& output : outputs) {
-      writes.push_back(std::async(std::launch::async, [=, path = files.emplace_back(job.prefix + output.suffix)] {
-        output.write(path, result->first, result->second);
-      }));
-    }
-    add_result(report, job, result->second, files);
-  }
-  finish_writing();
+  const std::vector<PredictOutput> outputs = outputs_of(arguments.formats, predictor.config().uncertainty);
+  std::vector<std::string> suffixes;
+  std::ranges::transform(outputs, std::back_inserter(suffixes), &PredictOutput::suffix);
+  const std::vector<Job> jobs = name_results(inputs.images, arguments.out, suffixes);
+  stop_cleanly_on_interrupt();
+  BatchPrediction(arguments, predictor, outputs, report).run(jobs);
   if (interrupted()) report.exit_status = interrupted_status();
   return report;
 }

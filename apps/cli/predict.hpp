@@ -1,5 +1,7 @@
 #pragma once
 
+#include <graphdepth/vision/camera.hpp>
+
 #include "commands.hpp"
 
 namespace graphdepth::cli {
@@ -8,7 +10,8 @@ struct PredictArguments {
   std::vector<std::filesystem::path> inputs;
   std::filesystem::path weights = default_weights, out = "out";
   std::vector<std::string> formats = {"preview"};
-  std::optional<double> focal;
+  std::optional<FocalLength> focal;
+  bool overwrite = false;
 };
 
 Report predict(const PredictArguments& arguments, const Compute& compute);

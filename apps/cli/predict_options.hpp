@@ -6,7 +6,7 @@
 namespace graphdepth::cli {
 
 inline void add_predict_options(CLI::App& command, PredictArguments& arguments) {
-  command.add_option("pictures", arguments.inputs, "JPEG or PNG files, or folders of them")->required();
+  command.add_option("images", arguments.inputs, "JPEG or PNG files, or folders of them")->required();
   add_weights_option(command, arguments.weights);
   command.add_option("--out", arguments.out, "The folder for the results")->default_str(arguments.out);
   command.add_option("--format", arguments.formats, "What to write, with commas between")
@@ -14,7 +14,8 @@ inline void add_predict_options(CLI::App& command, PredictArguments& arguments) 
       ->allow_extra_args(false)
       ->check(CLI::IsMember({"preview", "png16", "npy", "pfm", "ply"}))
       ->default_str("preview");
-  add_focal_option(command, arguments.focal);
+  add_focal_options(command, arguments.focal);
+  add_overwrite_option(command, arguments.overwrite);
 }
 
 }  // namespace graphdepth::cli

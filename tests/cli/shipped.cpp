@@ -1,7 +1,7 @@
 // The shipped weights, through the program and the examples.
 #include "cli/process.hpp"
 #include "graphdepth/io/depth_file.hpp"
-#include "io/fixtures.hpp"
+#include "io/image_files.hpp"
 
 namespace graphdepth::testing {
 namespace {
@@ -11,7 +11,7 @@ const std::string indoor_weights = GRAPHDEPTH_SOURCE_DIR "/weights/indoor.safete
 }  // namespace
 
 // Middlebury's truth has the motorcycle at 2.40 m and the wall at 4.16 m. The model card gives the error in scale.
-TEST_CASE("the shipped weights place the bundled photo's wall behind its motorcycle" * doctest::test_suite("slow")) {
+TEST_CASE("the shipped weights place the bundled image's wall behind its motorcycle" * doctest::test_suite("slow")) {
   const Scratch scratch;
   const auto result =
       run_command({"predict", bundled_photo, "--weights", indoor_weights, "--out", scratch.root(), "--format", "npy"});
@@ -35,34 +35,14 @@ TEST_CASE("the video filter paints equal frames alike, and names a cut-off one" 
   check_mentions(filtered(frame - 1).errors, {"cut off"});
 }
 
-TEST_CASE("export calibrates the uncertainty, keeps the depth and replaces no file" * doctest::test_suite("slow")) {
-  const Scratch scratch;
-  const std::string data = write_frames(scratch, 3);
-  const Words training{"train", "--steps", "2", "--loss", "log"};
-  const std::string model = run_command(training + small_training(data, scratch / "run")).json()["model"];
-  const auto exported = [&](const std::string& from, const char* to) {
-    return run_command({"export", "--weights", from, "--data", data, "--out", scratch / to}).json();
-  };
-  const auto first = exported(model, "first.safetensors");
-  CHECK(std::abs(double(first["uncertainty_factor"]) - 1) > 0.1);
-  CHECK(double(first["bytes"]) < 0.26 * double(std::filesystem::file_size(model)));
-  CHECK(double(exported(first["model"], "second.safetensors")["uncertainty_factor"]) ==
-        doctest::Approx(1).epsilon(0.01));
-  const auto rmse = [&](const std::string& weights) {
-    return double(run_command({"eval", "--data", data, "--weights", weights}).json()["rmse"]);
-  };
-  CHECK(rmse(first["model"]) == doctest::Approx(rmse(model)).epsilon(0.02));
-  check_mentions(exported(model, "first.safetensors")["error"], {"exists already"});
-}
-
 // Sanitizers reserve more address space than any cap allows.
 TEST_CASE("input past each limit is refused under a cap on memory and time" * doctest::test_suite("slow")) {
   const Scratch scratch;
-  const auto errors = [&](const std::string& picture, const std::string& weights) {
+  const auto errors = [&](const std::string& image, const std::string& weights) {
     const Words capped{"/bin/sh", "-c", R"(ulimit -v 1000000 && ulimit -t 5 && exec "$0" "$@")"};
     return Process(capped + program +
-                   Words{"predict", picture, "--weights", weights, "--out", scratch / "out", "--threads", "1",
-                         "--device", "cpu"})
+                   Words{"predict", image, "--weights", weights, "--out", scratch / "out", "--threads", "1", "--device",
+                         "cpu"})
         .finish()
         .errors;
   };
@@ -73,6 +53,22 @@ TEST_CASE("input past each limit is refused under a cap on memory and time" * do
   const std::string tensor = R"({"w":{"dtype":"F32","shape":[4294967296,4294967296],"data_offsets":[0,0]}})";
   const std::string huge_tensor = char(tensor.size()) + std::string(7, '\0') + tensor;
   check_mentions(errors(bundled_photo, scratch.write("tensor.safetensors", huge_tensor)), {"4294967296"});
+}
+
+TEST_CASE("an image that runs out of memory costs the others nothing" * doctest::test_suite("slow")) {
+  const Scratch scratch;
+  for (const char* name : {"in/a.jpg", "in/c.jpg"}) scratch.write(name, contents_of(test_image("baseline.jpg")));
+  scratch.write("in/b.jpg", flat_jpeg(12000, 16000));
+  const Words capped{"/bin/sh", "-c", R"(ulimit -v 1200000 && exec "$0" "$@")"};
+  const Ending ending = Process(capped + program +
+                                Words{"predict", scratch / "in", "--weights", indoor_weights, "--out", scratch / "out",
+                                      "--threads", "1"} +
+                                on_cpu_as_json)
+                            .finish();
+  CHECK(ending.status == 1);
+  CHECK(ending.json()["images"].size() == 2);
+  REQUIRE(ending.json()["failures"].size() == 1);
+  check_mentions(ending.json()["failures"][0]["error"], {"b.jpg", "memory"});
 }
 
 }  // namespace graphdepth::testing

@@ -51,6 +51,13 @@ TEST_CASE("what cannot be read is named") {
   check_refused([&] { read_file(scratch / "huge"); }, {"huge", "limit"});
 }
 
+TEST_CASE("a link back up the tree is not followed") {
+  const Scratch scratch;
+  const auto file = scratch.write("sub/a.png", "");
+  std::filesystem::create_directory_symlink(scratch.root(), scratch / "sub/up");
+  CHECK(files_under(scratch.root()) == std::vector{file});
+}
+
 TEST_CASE("a folder's litter is passed over") {
   const Scratch scratch;
   for (const char* litter : {".DS_Store", "._a.jpg", ".git/b.png", "__MACOSX/a.jpg"}) scratch.write(litter, "");

@@ -14,6 +14,11 @@ namespace graphdepth::testing {
 
 inline const std::filesystem::path bundled_photo = GRAPHDEPTH_SOURCE_DIR "/assets/motorcycle.jpg";
 
+/// A small drawn image in tests/io/images.
+inline std::filesystem::path test_image(const char* name) {
+  return std::filesystem::path(GRAPHDEPTH_SOURCE_DIR "/tests/io/images") / name;
+}
+
 inline std::string little(std::uint64_t value, int size) {
   std::string bytes;
   for (int i = 0; i < size; ++i) bytes += char(value >> 8 * i);
@@ -30,7 +35,7 @@ std::string raw(const std::vector<T>& values) {
   return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)};
 }
 
-/// stb checks no checksum, so they are zero.
+/// With a checksum of zero, which the reader does not check.
 inline std::string chunk(const std::string& type, const std::string& data) {
   return big(data.size(), 4) + type + data + big(0, 4);
 }

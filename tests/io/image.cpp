@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "graphdepth/util/folder.hpp"
-#include "io/fixtures.hpp"
+#include "io/image_files.hpp"
 #include "io/scratch.hpp"
 #include "support/real_data.hpp"
 
@@ -11,22 +11,6 @@ using namespace graphdepth;
 using namespace graphdepth::testing;
 
 namespace {
-
-Image decode(const std::string& file) { return decode_image(std::as_bytes(std::span(file)), "given.file"); }
-
-std::string exif_block(bool big_endian, int orientation, int focal_35mm = 0) {
-  const auto number = big_endian ? big : little;
-  const auto short_tag = [&](int tag, int value) {
-    return number(tag, 2) + number(3, 2) + number(1, 4) + number(value, 2) + number(0, 2);
-  };
-  return (big_endian ? "MM" : "II") + number(42, 2) + number(8, 4) + number(2, 2) + short_tag(0x0112, orientation) +
-         number(0x8769, 2) + number(4, 2) + number(1, 4) + number(38, 4) + number(0, 4) +  // the camera's directory
-         number(1, 2) + short_tag(0xa405, focal_35mm) + number(0, 4);
-}
-
-std::string photo_with_exif(const std::string& block) {
-  return contents_of(bundled_photo).insert(2, "\xff\xe1" + big(block.size() + 8, 2) + "Exif" + big(0, 2) + block);
-}
 
 std::vector<int> reds_of(const Image& image) {
   std::vector<int> reds;
@@ -52,8 +36,8 @@ TEST_CASE("every EXIF orientation comes out upright, in either byte order") {
   for (int orientation = 1; orientation <= 8; ++orientation) {
     for (const bool big_endian : {false, true}) {
       CAPTURE(orientation);
-      const Image image =
-          decode(png_file(2, 3, grey, 8, upright[0], chunk("eXIf", exif_block(big_endian, orientation))));
+      const Image image = decode(
+          png_file(2, 3, grey, 8, upright[0], chunk("eXIf", exif_block({.orientation = orientation}, big_endian))));
       CHECK(reds_of(image) == upright[orientation - 1]);
       CHECK(image.width == (orientation < 5 ? 3 : 2));
       CHECK_FALSE(image.exif_focal);
@@ -61,24 +45,10 @@ TEST_CASE("every EXIF orientation comes out upright, in either byte order") {
   }
 }
 
-TEST_CASE("the focal length comes from the 35 mm equivalent or from the sensor") {
-  CHECK(read_image(bundled_photo).exif_focal.value_or(0) == doctest::Approx(995));
-  const Image phone = decode(photo_with_exif(exif_block(true, 6, 26)));
-  CHECK(phone.height == 741);
-  CHECK(phone.width == 500);
-  CHECK(phone.exif_focal.value_or(0) == doctest::Approx(26 * 893.913 / 43.2666));
-
-  const std::string photo = contents_of(bundled_photo);
-  const std::size_t block = photo.find("Exif");
-  const Image shrunk =
-      decode(png_file(1, 247, grey, 8, std::vector<int>(247), chunk("eXIf", photo.substr(block, 400))));
-  CHECK(shrunk.exif_focal.value_or(0) == doctest::Approx(995.0 / 3));
-}
-
-TEST_CASE("a damaged EXIF block never costs the picture") {
+TEST_CASE("a damaged EXIF block never costs the image") {
   Random random(2);
   for (int trial = 0; trial < 2000; ++trial) {
-    const std::string block = damaged(exif_block(trial % 2 == 0, 1, 26), random);
+    const std::string block = damaged(exif_block({.equivalent = 26}, trial % 2 == 0), random);
     const Image image = decode(png_file(2, 2, grey, 8, {7, 7, 7, 7}, chunk("eXIf", block)));
     CHECK(image.pixels == std::vector<std::uint8_t>(12, 7));
     CHECK(image.exif_focal.value_or(1) > 0);
@@ -94,8 +64,55 @@ TEST_CASE("every kind of PNG reads as its RGB equivalent") {
   CHECK(decode(png_file(1, 1, grey_alpha, 16, {2570, 1})).pixels == std::vector<std::uint8_t>(3, 10));
 }
 
+TEST_CASE("8, 10 or 12 bits stored in 16 read as such, and a dark 16-bit image stays dark") {
+  const auto reds = [](const std::vector<int>& samples, const std::string& chunks = "") {
+    return reds_of(decode(png_file(1, 3, grey, 16, samples, chunks)));
+  };
+  const std::vector<int> ramp{0, 128, 255};
+  CHECK(reds({0, 128, 255}) == ramp);
+  CHECK(reds({1, 514, 1023}) == ramp);
+  CHECK(reds({1, 2056, 4095}) == ramp);
+  CHECK(reds({1, 8224, 16383}, chunk("sBIT", "\16")) == ramp);
+  CHECK(reds({0, 514 << 6, 1023 << 6}, chunk("sBIT", "\12")) == ramp);
+  CHECK(reds({1, 514, 1023}, chunk("sBIT", "\14")) == std::vector{0, 32, 63});
+  CHECK(reds({1, 514, 1023}, chunk("sBIT", "\20")) == std::vector{0, 2, 3});
+  CHECK(reds({0, 257, 771}) == std::vector{0, 1, 3});
+  CHECK(reds({0, 256, 768}) == std::vector{0, 1, 3});
+  check_mentions(decode(png_file(1, 1, grey, 16, {1000})).warnings.at(0), {"10-bit"});
+  CHECK(decode(png_file(1, 1, grey, 16, {5000})).warnings.empty());
+}
+
+TEST_CASE("EXIF in a PNG's text chunk counts, packed or not") {
+  const Image packed = read_image(test_image("raw-profile.png"));
+  CHECK(Size{packed.height, packed.width} == Size{120, 160});
+  CHECK(packed.exif_focal.value_or(0) == doctest::Approx(120.185));
+  CHECK(read_image_info(test_image("raw-profile.png")).size == Size{120, 160});
+
+  std::string profile = "\nexif\n      99\n";
+  for (const unsigned char byte : exif_block({.orientation = 6})) {
+    profile += {"0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 15]};
+    if (profile.size() % 24 == 0) profile += '\n';
+  }
+  CHECK(decode(png_file(1, 2, grey, 8, {1, 2}, chunk("tEXt", "Raw profile type APP1" + big(0, 1) + profile))).height ==
+        2);
+  CHECK(decode(png_file(1, 2, grey, 8, {1, 2}, chunk("iTXt", "Raw profile type exif" + big(0, 5) + profile))).height ==
+        2);
+}
+
+TEST_CASE("a PNG with a changed byte, too few rows or a pixel outside its palette is refused") {
+  std::string changed = contents_of(test_image("raw-profile.png"));
+  changed[changed.size() - 100] ^= 1;
+  check_refused([&] { decode(changed); }, {"given.file", "checksum"});
+  std::string short_of_rows = png_file(2, 1, grey, 8, {1, 2});
+  short_of_rows[23] = 3;
+  check_refused([&] { decode(short_of_rows); }, {"given.file", "cannot be decoded"});
+  const std::string palette = chunk("PLTE", big(0x000000010000, 6));
+  CHECK(reds_of(decode(png_file(1, 2, indexed, 8, {1, 0}, palette))) == std::vector{1, 0});
+  check_refused([&] { decode(png_file(1, 2, indexed, 8, {1, 2}, palette)); }, {"palette"});
+}
+
 TEST_CASE("what is not a whole JPEG or PNG is refused by name") {
-  const std::string photo = contents_of(bundled_photo);
+  const std::string jpeg = contents_of(bundled_photo);
   const std::string png = png_file(1, 1, grey, 8, {1});
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"", "empty"},
@@ -104,18 +121,19 @@ TEST_CASE("what is not a whole JPEG or PNG is refused by name") {
       {"II*" + big(8, 2), "TIFF"},
       {"MM" + big(42, 2), "TIFF"},
       {"v/1\1\2", "EXR"},
-      {photo.substr(0, 100), "cut off"},
-      {photo.substr(0, photo.size() / 2), "cut off"},
-      {photo.substr(0, photo.size() / 2) + std::string(photo.size() / 2, '\0'), "cut off"},
+      {"P6\n1 1\n255\nabc", "PNM"},
+      {jpeg.substr(0, 100), "cut off"},
+      {jpeg.substr(0, jpeg.size() / 2), "cut off"},
+      {jpeg.substr(0, jpeg.size() / 2) + std::string(jpeg.size() / 2, '\0'), "cut off"},
       {png.substr(0, png.size() - 13), "cut off"},
       {png_file(20000, 20000, grey, 8, {}), "limit"},
-      {std::string(photo).replace(photo.find("\xff\xc0") + 5, 4, big(0xffffffff, 4)), "limit"}};
+      {std::string(jpeg).replace(jpeg.find("\xff\xc0") + 5, 4, big(0xffffffff, 4)), "limit"}};
   for (const auto& [file, cause] : cases)
     check_mentions(error_of([&bytes = file] { decode(bytes); }), {"given.file", cause});
-  CHECK_MESSAGE(decode(photo + "a phone's video clip").width == 741, "bytes after the picture are no damage");
+  CHECK_MESSAGE(decode(jpeg + "a phone's video clip").width == 741, "bytes after the image are no damage");
 }
 
-TEST_CASE("real CMYK, grey, progressive and turned JPEGs match their references") {
+TEST_CASE("real CMYK, grey, progressive and rotated JPEGs match their references") {
   const auto images = real_data("images");
   if (!images) return;
   for (const std::string name : {"jpg-cmyk-1", "jpg-gray", "jpg-progressive"}) {

@@ -11,15 +11,19 @@
 
 namespace graphdepth {
 
-/// A JPEG or PNG of any colour type as upright RGB, with its EXIF focal length.
+/// A JPEG or PNG of any colour type as upright RGB, with its EXIF focal length if that still describes it. A
+/// file that lacks any of its pixels is refused.
 GRAPHDEPTH_COMPILED Image read_image(const std::filesystem::path& path);
 
 /// The same from a file's bytes. Errors call them `name`.
 GRAPHDEPTH_COMPILED Image decode_image(std::span<const std::byte> file, const std::string& name = "the image");
 
+/// Decodes no pixels, so it does not find damage among them.
+GRAPHDEPTH_COMPILED ImageInfo read_image_info(const std::filesystem::path& path);
+
 namespace detail {
 
-/// The samples as stored, [height, width, channels], of one or two bytes each. Check `image_header` first.
+/// A PNG's samples as stored, [height, width, channels], of one or two bytes each.
 GRAPHDEPTH_COMPILED std::shared_ptr<const void> decode_samples(std::string_view file, int channels, int bytes);
 
 }  // namespace detail

@@ -1,82 +1,73 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string_view>
 
-#include "graphdepth/core/error.hpp"
 #include "graphdepth/io/exif.hpp"
-#include "graphdepth/util/bytes.hpp"
-#include "graphdepth/vision/image.hpp"
+#include "graphdepth/io/jpeg/segments.hpp"
+#include "graphdepth/io/png_chunks.hpp"
 
 namespace graphdepth::detail {
 
-inline constexpr std::string_view png_signature = "\x89PNG\r\n\x1a\n";
 /// Starts the PNG text chunk in which a depth file records its scale.
 inline constexpr std::string_view png_scale_key{"units_per_metre\0", 16};
 
 /// What a JPEG or PNG file says about itself. The views are into the file.
 struct ImageHeader {
-  Index height = 0, width = 0;  ///< As stored, before any turn.
+  Index height = 0, width = 0;  ///< As stored, before any rotation.
   int bits = 8;                 ///< Of one sample.
-  bool grey = false;            ///< Known for PNG only.
-  std::string_view exif{}, units_per_metre{};
+  std::string_view exif{}, xmp{};
+
+  // Known for PNG only.
+  bool grey = false;
+  int significant_bits = 0;  ///< Zero if it does not say.
+  std::string_view units_per_metre{};
+  std::optional<PngChunk> palette{};  ///< Of an indexed image.
+  std::optional<PngChunk> exif_text{}, xmp_text{};
 };
 
-inline void require_whole(bool whole) { require(whole, "it is cut off; download or copy it again"); }
-
-inline void require_pixel_limit(Index height, Index width) {
-  require(height > 0 && width > 0, "it claims ", width, "x", height, " pixels, so it is damaged");
-  require(height <= max_image_pixels / width, "it claims ", width, "x", height, " pixels, and the limit is ",
-          max_image_pixels, "; shrink it first");
-}
-
-inline Index big_endian_at(std::string_view bytes, std::size_t offset, std::size_t size) {
-  require_whole(offset + size <= bytes.size());
-  return static_cast<Index>(decode_unsigned(bytes.substr(offset, size), std::endian::big));
-}
-
 inline ImageHeader png_header(std::string_view file) {
+  constexpr Index colour_flag = 2, indexed = 3;
   ImageHeader header;
-  std::string_view type;
-  for (std::size_t at = png_signature.size(); type != "IEND";) {
-    const std::size_t size = big_endian_at(file, at, 4);
-    require_whole(at + size + 12 <= file.size());
-    type = file.substr(at + 4, 4);
-    const std::string_view data = file.substr(at + 8, size);
+  Index colour_type = 0;
+  for_each_png_chunk(file, [&](const PngChunk& chunk) {
+    const std::string_view type = chunk.type();
+    const std::string_view data = chunk.data();
     if (type == "IHDR" && header.width == 0) {
       header.width = big_endian_at(data, 0, 4);
       header.height = big_endian_at(data, 4, 4);
       require_pixel_limit(header.height, header.width);
       header.bits = static_cast<int>(big_endian_at(data, 8, 1));
-      header.grey = (big_endian_at(data, 9, 1) & 2) == 0;
+      colour_type = big_endian_at(data, 9, 1);
+      header.grey = (colour_type & colour_flag) == 0;
     }
+    if (type == "PLTE" && colour_type == indexed) header.palette = chunk;
+    if (type == "sBIT" && !data.empty()) header.significant_bits = static_cast<int>(big_endian_at(data, 0, 1));
     if (type == "eXIf") header.exif = data;
     if (type == "tEXt" && data.starts_with(png_scale_key)) header.units_per_metre = data.substr(png_scale_key.size());
-    at += size + 12;
-  }
+    if (type != "tEXt" && type != "zTXt" && type != "iTXt") return;
+    const std::string_view keyword = data.substr(0, data.find('\0'));
+    if (keyword == "Raw profile type exif" || keyword == "Raw profile type APP1") header.exif_text = chunk;
+    if (keyword == "XML:com.adobe.xmp") header.xmp_text = chunk;
+  });
   return header;
 }
 
 inline ImageHeader jpeg_header(std::string_view file) {
-  constexpr Index baseline_frame = 0xc0, progressive_frame = 0xc2, scan = 0xda, application_1 = 0xe1;
   ImageHeader header;
-  std::size_t at = 2;
-  for (Index marker = 0; marker != scan;) {
-    at = file.find_first_not_of('\xff', file.find('\xff', at));
-    require_whole(at != std::string_view::npos);
-    marker = big_endian_at(file, at, 1);
-    const std::size_t size = big_endian_at(file, at + 1, 2);
-    const std::string_view data = slice(slice(file, at + 1, size), 2);
-    if (marker >= baseline_frame && marker <= progressive_frame && header.width == 0) {
+  std::string_view rest = slice(file, jpeg::signature.size());
+  for (auto segment = jpeg::take_segment(rest); segment.marker != jpeg::sos; segment = jpeg::take_segment(rest)) {
+    const std::string_view data = segment.data;
+    if (segment.is_frame() && header.width == 0) {
       header.height = big_endian_at(data, 1, 2);
       header.width = big_endian_at(data, 3, 2);
       require_pixel_limit(header.height, header.width);
     }
-    if (marker == application_1 && data.starts_with(Exif::prefix) && header.exif.empty()) header.exif = data;
-    at += 1 + size;
+    if (segment.marker != jpeg::app1) continue;
+    if (data.starts_with(Exif::prefix) && header.exif.empty()) header.exif = data;
+    if (data.starts_with("http://ns.adobe.com/xap/1.0/") && header.xmp.empty()) header.xmp = data;
   }
-  // Some versions of stb fill in the missing part of a picture without a word.
-  require_whole(file.find("\xff\xd9", at) != std::string_view::npos);
   return header;
 }
 
@@ -97,6 +88,11 @@ inline const char* foreign_format(std::string_view file) {
                                                                {0, "v/1\1", "an EXR file"},
                                                                {0, "GIF8", "a GIF file"},
                                                                {0, "BM", "a BMP file"},
+                                                               {0, "P3", "a PNM file"},
+                                                               {0, "P5", "a PNM file"},
+                                                               {0, "P6", "a PNM file"},
+                                                               {0, "\xff\x0a", "a JPEG XL file"},
+                                                               {4, "JXL ", "a JPEG XL file"},
                                                                {0, "version https://git-lfs", "a Git LFS pointer"}});
   for (const Signature& signature : signatures) {
     if (slice(file, signature.offset).starts_with(signature.bytes)) return signature.name;
@@ -104,12 +100,16 @@ inline const char* foreign_format(std::string_view file) {
   return file.empty() ? "empty" : "in an unknown format";
 }
 
-/// Refuses other formats, cut-off files and too many pixels, all before anything is decoded.
+inline bool is_jpeg_or_png(std::string_view file) {
+  return file.starts_with(jpeg::signature) || file.starts_with(png_signature);
+}
+
+/// Refuses other formats and too many pixels before anything is decoded.
 inline ImageHeader image_header(std::string_view file) {
-  const bool is_png = file.starts_with(png_signature);
-  require(is_png || file.starts_with("\xff\xd8"), "it is ", foreign_format(file), "; give a JPEG or PNG picture");
-  const ImageHeader header = is_png ? png_header(file) : jpeg_header(file);
-  require(header.width > 0, "it is damaged, or a rare kind such as lossless JPEG; save it as an ordinary JPEG or PNG");
+  require(is_jpeg_or_png(file), ErrorCode::invalid_file, "it is ", foreign_format(file), "; give a JPEG or PNG image");
+  const ImageHeader header = file.starts_with(png_signature) ? png_header(file) : jpeg_header(file);
+  require(header.width > 0, ErrorCode::invalid_file,
+          "it is damaged, or a rare kind such as lossless JPEG; save it as an ordinary JPEG or PNG");
   return header;
 }
 

@@ -8,16 +8,17 @@
 
 #include "graphdepth/io/stored_depth.hpp"
 #include "graphdepth/util/file.hpp"
+#include "graphdepth/vision/camera.hpp"
 
 namespace graphdepth {
 
 /// A binary point cloud in metres, with one coloured point for each pixel that has depth. The camera is at the origin
-/// and looks along -z with y up, as viewers expect. `focal` is in pixels, about the picture's centre.
+/// and looks along -z with y up, as viewers expect. The principal point is the image's centre.
 inline void write_ply(const std::filesystem::path& path, const ImageView& image, const FloatImage& depth,
-                      double focal) {
-  require(image.height == depth.height && image.width == depth.width, "cannot write ", path, ": the picture is ",
+                      FocalLength focal_length) {
+  require(image.height == depth.height && image.width == depth.width, "cannot write ", path, ": the image is ",
           image.width, "x", image.height, " but its depth is ", depth.width, "x", depth.height);
-  require(is_finite(focal) && focal > 0, "cannot write ", path, " with a focal length of ", focal, " pixels");
+  const double focal = focal_length.pixels({image.height, image.width});
   AtomicFile file(path);
   file.write(text("ply\nformat binary_little_endian 1.0\ncomment metres; x right, y up, the camera looks along -z\n",
                   "element vertex ", std::count_if(depth.values.begin(), depth.values.end(), is_valid_depth),

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "graphdepth/io/image_header.hpp"
 #include "graphdepth/io/png_writer.hpp"
 #include "graphdepth/io/stb_encoder.hpp"
 #include "graphdepth/io/stored_depth.hpp"
@@ -23,7 +24,7 @@ inline void append_bytes(void* to, void* bytes, int size) {
 inline void require_encodable(const std::vector<std::uint8_t>& samples, Index height, Index width, int channels) {
   require(
       height > 0 && width > 0 && height <= max_image_pixels / width && std::ssize(samples) == height * width * channels,
-      "cannot make a picture of ", width, "x", height, " pixels from ", samples.size(), " bytes");
+      "cannot make an image of ", width, "x", height, " pixels from ", samples.size(), " bytes");
 }
 
 inline std::string encode_png(const std::vector<std::uint8_t>& samples, Index height, Index width, int channels) {
@@ -42,28 +43,18 @@ inline std::string encode_png(const std::vector<std::uint8_t>& samples, Index he
   return png;
 }
 
-inline std::string png_chunk(std::string_view type, std::string_view data) {
-  const std::string body = text(type, data);
-  std::uint32_t crc = ~0U;
-  for (const char byte : body) {
-    crc ^= static_cast<unsigned char>(byte);
-    for (int bit = 0; bit < 8; ++bit) crc = crc >> 1 ^ ((crc & 1) != 0 ? 0xedb88320 : 0);
-  }
-  return encode_unsigned(data.size(), 4, std::endian::big) + body + encode_unsigned(~crc, 4, std::endian::big);
-}
-
-/// `stored` turns a value into its sample, and `chunks` follow the header.
+/// `stored` converts a value to its sample, and `chunks` follow the header.
 template <class Stored>
-std::string encode_png16(const FloatImage& plane, Stored stored, const std::string& chunks) {
+std::string encode_png16(const FloatImage& values, Stored stored, const std::string& chunks) {
   std::vector<std::uint8_t> samples;
-  samples.reserve(2 * plane.values.size());
-  for (const float value : plane.values) {
+  samples.reserve(2 * values.values.size());
+  for (const float value : values.values) {
     const long sample = stored(value);
     samples.push_back(static_cast<std::uint8_t>(sample >> 8));
     samples.push_back(static_cast<std::uint8_t>(sample & 0xff));
   }
   // stb writes only 8 bits. Grey with alpha also has two bytes a pixel, so the two differ in the header alone.
-  std::string png = encode_png(samples, plane.height, plane.width, 2);
+  std::string png = encode_png(samples, values.height, values.width, 2);
   constexpr std::size_t header_at = 8, header_size = 13, chunk_overhead = 12;
   std::string header = png.substr(header_at + 8, header_size);
   header[8] = 16;

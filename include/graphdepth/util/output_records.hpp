@@ -1,8 +1,5 @@
 #pragma once
 
-#include <bit>
-#include <cstdint>
-#include <cstring>
 #include <filesystem>
 #include <map>
 #include <optional>
@@ -11,24 +8,14 @@
 #include <vector>
 
 #include "graphdepth/util/file.hpp"
+#include "graphdepth/util/hash.hpp"
 #include "graphdepth/util/strings.hpp"
 
 namespace graphdepth {
 namespace detail {
 
 /// A size and a 64-bit hash. It notices edits, and is no defence against forgery.
-inline std::string fingerprint(std::string_view bytes) {
-  std::uint64_t hash = 0;
-  const auto mix = [&](const char* start, std::size_t size) {
-    std::uint64_t group = 0;
-    std::memcpy(&group, start, size);
-    hash = std::rotl((hash ^ group) * 0x9e3779b97f4a7c15U, 29);
-  };
-  std::size_t at = 0;
-  for (; at + 8 <= bytes.size(); at += 8) mix(bytes.data() + at, 8);
-  if (at < bytes.size()) mix(bytes.data() + at, bytes.size() - at);
-  return text(bytes.size(), "-", hash);
-}
+inline std::string fingerprint(std::string_view bytes) { return text(bytes.size(), "-", hash_bytes(bytes)); }
 
 /// Absolute, with links and dots resolved as far as the path exists.
 inline std::filesystem::path resolved_path(const std::filesystem::path& path) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "graphdepth/ops/pixel_format.hpp"
+#include "graphdepth/vision/geometry.hpp"
 
 namespace graphdepth {
 
@@ -32,6 +33,14 @@ struct Image {
   std::vector<std::string> warnings{};  ///< What else its user should know, such as that it is a panorama.
 
   operator ImageView() const { return {pixels.data(), height, width, PixelFormat::rgb, 0, exif_focal}; }
+};
+
+/// What `read_image` would give but for the pixels.
+struct ImageInfo {
+  Size size;  ///< Upright.
+  std::optional<double> exif_focal{};
+  std::string focal_note{};
+  std::vector<std::string> warnings{};  ///< Those that the metadata gives.
 };
 
 /// One float per pixel, top row first.

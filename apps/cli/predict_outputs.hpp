@@ -1,0 +1,57 @@
+#pragma once
+
+#include <algorithm>
+#include <filesystem>
+#include <graphdepth/io/npy.hpp>
+#include <graphdepth/io/pfm.hpp>
+#include <graphdepth/io/ply.hpp>
+#include <graphdepth/io/png_writer.hpp>
+#include <graphdepth/viz/preview.hpp>
+#include <string>
+#include <vector>
+
+namespace graphdepth::cli {
+
+/// One of the files that `predict` can write for an image.
+struct PredictOutput {
+  const char* format;
+  const char* suffix;
+  void (*write)(const std::filesystem::path& path, const Image& image, const DepthMap& map);
+};
+
+template <auto write, FloatImage DepthMap::* values>
+void write_values(const std::filesystem::path& path, const Image& /*image*/, const DepthMap& map) {
+  write(path, map.*values);
+}
+
+inline void write_preview(const std::filesystem::path& path, const Image& image, const DepthMap& map) {
+  write_png(path, render_preview(image, map));
+}
+
+/// For the point cloud of a model that takes no focal length, from an image that records none.
+inline constexpr double fallback_equivalent_millimetres = 28;
+
+inline void write_cloud(const std::filesystem::path& path, const Image& image, const DepthMap& map) {
+  const std::optional<FocalLength> known = map.focal ? map.focal : image.exif_focal;
+  write_ply(path, image, map.depth, known.value_or(FocalLength::from_35mm(fallback_equivalent_millimetres)));
+}
+
+inline std::vector<PredictOutput> outputs_of(const std::vector<std::string>& formats, bool has_uncertainty) {
+  std::vector<PredictOutput> outputs{
+      {"preview", ".preview.png", write_preview},
+      {"png16", ".depth.png", write_values<write_depth_png, &DepthMap::depth>},
+      {"png16", ".uncertainty.png", write_values<write_depth_png, &DepthMap::uncertainty>},
+      {"npy", ".depth.npy", write_values<write_npy, &DepthMap::depth>},
+      {"npy", ".uncertainty.npy", write_values<write_npy, &DepthMap::uncertainty>},
+      {"pfm", ".depth.pfm", write_values<write_pfm, &DepthMap::depth>},
+      {"pfm", ".uncertainty.pfm", write_values<write_pfm, &DepthMap::uncertainty>},
+      {"ply", ".ply", write_cloud},
+  };
+  std::erase_if(outputs, [&](const PredictOutput& output) {
+    return !std::ranges::contains(formats, output.format) ||
+           (!has_uncertainty && std::string_view(output.suffix).starts_with(".uncertainty"));
+  });
+  return outputs;
+}
+
+}  // namespace graphdepth::cli

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <utility>
+
+#include "graphdepth/io/exif_focal.hpp"
+#include "graphdepth/io/image_header.hpp"
+#include "graphdepth/io/png_text.hpp"
+
+namespace graphdepth::detail {
+
+struct ImageMetadata {
+  int orientation;
+  ImageInfo info;
+};
+
+/// The one place where any format's EXIF and XMP become an orientation and a focal length.
+inline ImageMetadata read_metadata(const ImageHeader& header) {
+  const std::string block = header.exif.empty() && header.exif_text ? raw_profile_bytes(png_text(*header.exif_text))
+                                                                    : std::string(header.exif);
+  const Exif exif(block);
+  const Size stored{header.height, header.width};
+  const ExifFocal focal(exif, header.xmp_text ? png_text(*header.xmp_text) : std::string(header.xmp), stored);
+  ImageInfo info{exif.orientation() >= 5 ? Size{stored.width, stored.height} : stored, focal.pixels, focal.note};
+  if (focal.is_panorama) {
+    info.warnings.emplace_back("it looks like a panorama, which is not a pinhole view, so its metres may be far off");
+  }
+  return {exif.orientation(), std::move(info)};
+}
+
+}  // namespace graphdepth::detail
