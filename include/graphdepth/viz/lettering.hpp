@@ -15,8 +15,8 @@
 namespace graphdepth::detail {
 
 /// x runs right and y up from the baseline. A digit is 10 high.
-using Point = std::complex<double>;
-using Stroke = std::vector<Point>;
+using StrokePoint = std::complex<double>;
+using Stroke = std::vector<StrokePoint>;
 
 /// Part of an ellipse. Angles are in degrees, anticlockwise from the right.
 inline Stroke arc(double x, double y, double x_radius, double y_radius, double from = 0, double to = 360) {
@@ -81,7 +81,7 @@ class Pen {
 
   void write(std::string_view words, double left, double baseline) const {
     for (const char character : words) {
-      const auto placed = [&](Point point) { return Point(left, baseline) + std::conj(point) * scale_; };
+      const auto placed = [&](StrokePoint point) { return StrokePoint(left, baseline) + std::conj(point) * scale_; };
       for (const Stroke& stroke : glyph_of(character).strokes) {
         for (std::size_t i = 1; i < stroke.size(); ++i) draw_line(placed(stroke[i - 1]), placed(stroke[i]));
       }
@@ -89,13 +89,13 @@ class Pen {
     }
   }
 
-  void draw_line(Point from, Point to) const {
+  void draw_line(StrokePoint from, StrokePoint to) const {
     const double reach = 0.62 * scale_ + 0.5;
     const auto first = [&](double a, double b) { return std::max<Index>(0, Index(std::min(a, b) - reach)); };
     const auto end = [&](double a, double b, Index size) { return std::min(size, Index(std::max(a, b) + reach) + 1); };
     for (Index y = first(from.imag(), to.imag()); y < end(from.imag(), to.imag(), canvas_->height); ++y) {
       for (Index x = first(from.real(), to.real()); x < end(from.real(), to.real(), canvas_->width); ++x) {
-        const Point offset = Point(double(x) + 0.5, double(y) + 0.5) - from;
+        const StrokePoint offset = StrokePoint(double(x) + 0.5, double(y) + 0.5) - from;
         const double along = std::clamp((offset / (to - from)).real(), 0.0, 1.0);
         lighten(y, x, std::clamp(reach - std::abs(offset - along * (to - from)), 0.0, 1.0));
       }
