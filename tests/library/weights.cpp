@@ -86,6 +86,14 @@ TEST_CASE("Weights load whole or not at all") {
   check_refused([&] { Predictor::load(folder / "w.safetensors"); }, {"w.safetensors"});
 }
 
+TEST_CASE("A tensor with a fallback may be missing from a file") {
+  const Scratch folder;
+  write_safetensors(folder / "w", {});
+  const Tensor<float> count = Tensor<float>::zeros({});
+  load_tensors({{.name = "count", .value = count, .fallback = count + 3}}, Safetensors::open(folder / "w"));
+  CHECK(count.item() == 3);
+}
+
 TEST_CASE("Weights that end in zeros or hold NaN are refused, even without a checksum") {
   const Scratch folder;
   const Module model({.seed = 1});

@@ -81,6 +81,10 @@ inline std::string wrapper_prefix(const Safetensors& file) {
     const std::string name = prefix + tensor.name;
     const Shape wanted = detail::in_file_order(tensor).shape();
     const auto found = file.tensors().find(name);
+    if (found == file.tensors().end() && tensor.fallback.defined()) {
+      sources.insert(sources.end(), 2, nullptr);
+      continue;
+    }
     require(found != file.tensors().end(), invalid, file.name(), " has no tensor ", name, " (wanted ", wanted,
             "); it is for another model or encoder");
     const StoredTensor& stored = found->second;
@@ -101,6 +105,10 @@ inline std::string wrapper_prefix(const Safetensors& file) {
     const Parameter* const tensor = &tensors[i];
     const StoredTensor* const values = sources[2 * i];
     const StoredTensor* const scale = sources[2 * i + 1];
+    if (values == nullptr) {
+      tensor->assign(tensor->fallback);
+      continue;
+    }
     // The copy of `file` keeps a deferred weight's bytes. Its module outlives the program that loads it.
     auto load = [file, tensor, values, scale] {
       detail::assign_stored(*tensor, *values, scale);
