@@ -303,6 +303,8 @@ TEST_CASE("A table may have centres, fractions, inches and class numbers, but no
                  {.names = folder.write("n.txt", yolo_classes), .picture = sized.picture}),
             {});
   CHECK(read("class,x1,y1,x2,y2\n27\" monitor,100,50,300,150")[0].objects[0].label == "27\" monitor");
+  check_car(read("note,class,x1,y1,x2,y2,distance\n\"two,\n\nlines\",car,100,50,300,150,NA"), {});
+  check_refused([&] { read("class,x1,y1,x2,y2\n\"car,1,1,9,9\nvan,1,1,9,9"); }, {"line 2", "never closed"});
   check_refused([&] { read("class,x,y,width,height\ncar,200,100,200,100"); }, {"corner or its centre"});
   check_refused([&] { read("class,x1,y1,x2,y2\ncar,9,9,90,90\ncar,0.1,0.1,0.3,0.3"); }, {"line 3", "fractions"});
 }

@@ -10,7 +10,7 @@ namespace graphdepth::detail {
 
 /// The trimmed fields of one line. As in RFC 4180, a quote is special only at a field's start, so `27" monitor` is
 /// plain text, and within quotes "" is a quote. Only spaces merge, so other separators can leave a field empty.
-inline std::vector<std::string> split_csv_row(std::string_view line, char separator) {
+inline std::vector<std::string> split_csv_row(std::string_view line, char separator, bool* ends_in_quotes = nullptr) {
   std::vector<std::string> fields(1);
   bool quoted = false;
   for (std::size_t i = 0; i < line.size(); ++i) {
@@ -25,6 +25,7 @@ inline std::vector<std::string> split_csv_row(std::string_view line, char separa
     }
   }
   for (std::string& field : fields) field = std::string(trimmed(field));
+  if (ends_in_quotes != nullptr) *ends_in_quotes = quoted;
   return fields;
 }
 

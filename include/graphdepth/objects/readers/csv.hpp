@@ -41,7 +41,9 @@ class CsvReader {
     }
   }
 
-  bool is_filled(const Row& row, Column meaning) const { return !table_.field(row, meaning).empty(); }
+  bool is_filled(const Row& row, Column meaning) const {
+    return !is_one_of(table_.field(row, meaning), {"", "NA", "N/A", "NaN", "nan", "None", "null"});
+  }
   double value(const Row& row, Column meaning) const {
     return numbers_.parse(table_.field(row, meaning), table_.heading(meaning));
   }

@@ -51,23 +51,30 @@ class LabelFileReader {
     if (!try_item(options_, open, scene.name)) return false;
     const Index frame = parse_number<Index>(scene.name).value_or(-1);
     if (frame >= 0 && frame < std::ssize(drives_)) scene.recording = drives_[frame];
-    for (const NumberedLine& line : lines)
-      try_item(options_, [&] { read_line(parsed, index, line); }, parsed.file, ", line ", line.number);
+    const YoloDataset* dataset = nullptr;
+    for (const NumberedLine& line : lines) {
+      const std::vector<std::string_view> words = split_words(line.contents, white_space);
+      if (words[0].starts_with('#') || lower_case(std::string(words[0])) == "dontcare") continue;
+      const bool is_kitti = is_kitti_line(words);
+      // A bad file of names is no line's fault, and stops everything.
+      if (!is_kitti && dataset == nullptr) dataset = &names_.for_labels_in((folder_ / scene.name).parent_path());
+      const auto read = [&] { read_line(parsed, index, words, line.number, is_kitti ? nullptr : dataset); };
+      try_item(options_, read, parsed.file, ", line ", line.number);
+    }
     return true;
   }
 
-  void read_line(ParsedScene& parsed, std::size_t index, const NumberedLine& line) {
-    const std::vector<std::string_view> words = split_words(line.contents, white_space);
-    if (words[0].starts_with('#') || lower_case(std::string(words[0])) == "dontcare") return;
-    const bool is_kitti = is_kitti_line(words);
+  /// `dataset` is null for a line of KITTI's.
+  void read_line(ParsedScene& parsed, std::size_t index, const std::vector<std::string_view>& words, Index row,
+                 const YoloDataset* dataset) {
+    const bool is_kitti = dataset == nullptr;
     require(is_kitti ? !parsed.in_fractions : parsed.scene.objects.empty(), "the line has ",
             counted(std::ssize(words), "field"), ", and so is not in the format of the lines before it");
-    if (is_kitti) return parsed.scene.objects.push_back(kitti_detection(words, line.number));
+    if (is_kitti) return parsed.scene.objects.push_back(kitti_detection(words, row));
     require(words.size() >= 5 && parse_number<double>(words[2]), "the line has ", counted(std::ssize(words), "field"),
             ", where KITTI's object labels have 15, and YOLO's a class and 4 or more numbers; a table with a header ",
             "must end in .csv");
-    const YoloDataset& dataset = names_.for_labels_in((folder_ / parsed.scene.name).parent_path());
-    yolo_lines_.push_back(YoloLine::parse(words, line.number, dataset));
+    yolo_lines_.push_back(YoloLine::parse(words, row, *dataset));
     scene_of_line_.push_back(index);
     parsed.in_fractions = true;
   }

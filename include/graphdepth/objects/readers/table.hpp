@@ -21,19 +21,10 @@ class BoxTable {
   };
 
   explicit BoxTable(const std::filesystem::path& path) {
-    for_each_line(path, [&](std::string_view line, Index number) {
-      if (line.find_first_not_of(" \t;,|\"") == std::string_view::npos) return;
-      if (header_.empty()) return look_for_header(line);
-      std::vector<std::string> fields = split_csv_row(line, separator_);
-      // Tables that were joined end to end repeat their header.
-      repeats_header_ |= fields == header_;
-      if (fields == header_ || (fields.size() == 1 && fields[0].starts_with('#'))) return;
-      while (!fields.empty() && fields.back().empty()) fields.pop_back();
-      fields.resize(std::max(fields.size(), header_.size()));
-      rows_.push_back({std::move(fields), number});
-    });
+    for_each_line(path, [&](std::string_view line, Index number) { read_line(line, number); });
     try {
       require(!header_.empty(), "it has no header row such as `image,class,left,top,right,bottom`");
+      require(open_row_.empty(), "the quote that line ", open_row_line_, " opens is never closed");
       choose_label_column();
     } catch (const Error& error) {
       fail_in_file(error, path);
@@ -84,6 +75,26 @@ class BoxTable {
 
  private:
   std::size_t index_of(Column meaning) const { return std::ranges::find(meanings_, meaning) - meanings_.begin(); }
+
+  void read_line(std::string_view line, Index number) {
+    constexpr Index max_lines_in_row = 100;
+    if (open_row_.empty()) {
+      if (line.find_first_not_of(" \t;,|\"") == std::string_view::npos) return;
+      if (header_.empty()) return look_for_header(line);
+      open_row_line_ = number;
+    }
+    require(number - open_row_line_ < max_lines_in_row, "the quote that line ", open_row_line_, " opens is not closed");
+    bool ends_in_quotes = false;
+    std::vector<std::string> fields = split_csv_row(open_row_.append(line), separator_, &ends_in_quotes);
+    if (ends_in_quotes) return open_row_.push_back(' ');  // The field holds a line break.
+    open_row_.clear();
+    // Tables that were joined end to end repeat their header.
+    repeats_header_ |= fields == header_;
+    if (fields == header_ || (fields.size() == 1 && fields[0].starts_with('#'))) return;
+    while (!fields.empty() && fields.back().empty()) fields.pop_back();
+    fields.resize(std::max(fields.size(), header_.size()));
+    rows_.push_back({std::move(fields), open_row_line_});
+  }
 
   /// Lines before the header are titles.
   void look_for_header(std::string_view line) {
@@ -147,6 +158,8 @@ class BoxTable {
   std::vector<std::string> header_;
   std::vector<Column> meanings_;
   std::vector<Row> rows_;
+  std::string open_row_;  ///< The lines so far of a row whose quote is still open.
+  Index open_row_line_ = 0;
   char separator_ = ',';
   bool repeats_header_ = false;
 };
