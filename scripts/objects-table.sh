@@ -25,10 +25,10 @@ score() {
     $1 == "always" { print $5 > mean; if (model >= $5) print "a model is no better than the mean" > (mean ".failed") }' "$run/log"
 }
 
-# row NAME boxes|pictures MODEL_OPTION...
+# row NAME boxes|images MODEL_OPTION...
 row() {
   local on_kitti="" on_nyu
-  [[ $2 == pictures ]] || on_kitti=$(score kitti "${@:3}")
+  [[ $2 == images ]] || on_kitti=$(score kitti "${@:3}")
   on_nyu=$(score nyu "${@:3}")
   echo "| $1 | $on_kitti | $on_nyu |"
 }
@@ -36,11 +36,11 @@ row() {
 echo "| Model | KITTI | NYU |"
 echo "|---|---|---|"
 for model in disnet gcn encoder-decoder graph-encoder-decoder; do
-  [[ $model == *decoder ]] && sees=pictures || sees=boxes
+  [[ $model == *decoder ]] && sees=images || sees=boxes
   for layers in 3 6 9; do row "$model, $layers layers" "$sees" --model "$model" --layers "$layers"; done
 done
 for layers in 3 6; do
-  row "graph-encoder-decoder, 6 layers, $layers of GAT" pictures --model graph-encoder-decoder --layers 6 --graph-layers "$layers"
+  row "graph-encoder-decoder, 6 layers, $layers of GAT" images --model graph-encoder-decoder --layers 6 --graph-layers "$layers"
 done
 row lens-aware boxes
 echo "| always the mean | $(<"$run/kitti") | $(<"$run/nyu") |"
