@@ -1,7 +1,16 @@
 #pragma once
 
-#include "graphdepth/backend/cpu/backend.hpp"
 #include "graphdepth/backend/cpu/device.hpp"
+
+// Unoptimised kernels are twenty times as slow, so a host's debug build still gets optimised ones.
+#if !defined(__OPTIMIZE__) && !defined(__clang__)
+#pragma GCC push_options
+#pragma GCC optimize("O2", "inline")
+#include "graphdepth/backend/cpu/backend.hpp"
+#pragma GCC pop_options
+#else
+#include "graphdepth/backend/cpu/backend.hpp"
+#endif
 
 namespace graphdepth {
 namespace cpu {
