@@ -4,7 +4,7 @@
 
 #include "cuda/gpu_under_test.hpp"
 #include "graphdepth/backend/cuda/gpu.hpp"
-#include "graphdepth/nn/convolution.hpp"
+#include "graphdepth/gnn.hpp"
 #include "graphdepth/optim/adam.hpp"
 #include "graphdepth/tensor/elementwise.hpp"
 #include "graphdepth/tensor/matmul.hpp"
@@ -119,6 +119,15 @@ TEST_CASE("Tuning leaves in-place results right, and a stored choice is not time
   std::filesystem::copy_file(scratch / "first", scratch / "second");
   CHECK(run_layers(scratch / "second") == bytes);
   check_refused([&] { run_layers(scratch.write("notes", "my own file\n")); }, {"is not a tuning file"});
+}
+
+TEST_CASE("A mean over a hub's two million edges does not drift") {
+  constexpr Index edges = 2'000'000;
+  const Device gpu = gpu_under_test();
+  const Graph hub = Graph::from_edges(2, std::vector<Edge>(edges, {0, 1}), gpu);
+  const auto x = Tensor<float>::full({2, 1}, 0.1F, gpu);
+  CHECK(aggregate(x, hub, Aggregation::mean).at({1, 0}) == doctest::Approx(0.1).epsilon(2e-6));
+  CHECK(neighbour_mean(x, hub).at({1, 0}) == doctest::Approx(0.1).epsilon(2e-6));
 }
 
 TEST_CASE("A NaN that a fused ReLU may hide from the loss still stops the step") {

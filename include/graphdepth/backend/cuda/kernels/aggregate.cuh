@@ -2,6 +2,7 @@
 
 #include "graphdepth/backend/cuda/kernels/element.cuh"
 #include "graphdepth/backend/cuda/kernels/launch.cuh"
+#include "graphdepth/backend/cuda/kernels/long_sum.cuh"
 #include "graphdepth/backend/cuda/kernels/search.cuh"
 #include "graphdepth/backend/kernels/csr.hpp"
 
@@ -39,16 +40,21 @@ struct SegmentReduce {
 
   template <class Format>
   __device__ typename Format::Floats reduce(Format format, int row, int begin, int end, int channel) const {
-    typename Format::Floats total{};
+    typename Format::Floats extreme{};
+    LongSum<Format::lanes> sum;
     for (int at = begin; at < end;) {
       const bool is_chunk = !is_first_pass && at % chunk_entries == 0 && end - at >= chunk_entries;
       const auto values =
           is_chunk ? load_pack<Format::lanes>(partial(at / chunk_entries, channel)) : term(format, row, at, channel);
-      for (int i = 0; i < Format::lanes; ++i)
-        total[i] = at == begin ? values[i] : element::combine(reduction, total[i], values[i]);
+      if (reduction == Reduction::sum) {
+        sum.add(values);
+      } else {
+        for (int i = 0; i < Format::lanes; ++i)
+          extreme[i] = at == begin ? values[i] : element::combine(reduction, extreme[i], values[i]);
+      }
       at += is_chunk ? chunk_entries : 1;
     }
-    return total;
+    return reduction == Reduction::sum ? sum.total() : extreme;
   }
 };
 

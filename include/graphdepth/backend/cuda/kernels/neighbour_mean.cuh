@@ -1,6 +1,7 @@
 #pragma once
 
 #include "graphdepth/backend/cuda/kernels/launch.cuh"
+#include "graphdepth/backend/cuda/kernels/long_sum.cuh"
 #include "graphdepth/backend/kernels/neighbours.hpp"
 
 namespace graphdepth::cuda {
@@ -15,17 +16,14 @@ struct NeighbourMean {
   __device__ void operator()(Format format, int channel, Steps rows) const {
     for (const int row : rows) {
       const int node = row % nodes;
-      typename Format::Floats sum{};
-      int degree = 0;
-      graph.for_each(node, [&](Index other) {
-        const auto values = format.load(x, (row - node + int(other)) * channels + channel);
-        for (int i = 0; i < Format::lanes; ++i) sum[i] += values[i];
-        ++degree;
-      });
-      const float weight = degree > 0 ? 1 / float(degree) : 0;
-      for (float& value : sum.lane) value *= weight;
+      LongSum<Format::lanes> sum;
+      graph.for_each(node,
+                     [&](Index other) { sum.add(format.load(x, (row - node + int(other)) * channels + channel)); });
+      const float weight = sum.count() > 0 ? 1 / float(sum.count()) : 0;
+      auto mean = sum.total();
+      for (float& value : mean.lane) value *= weight;
       const int at = row * y_channels + channel;
-      format.store(y, at, sum);
+      format.store(y, at, mean);
       if (y_channels > channels) format.store(y, at + channels, format.load(x, row * channels + channel));
     }
   }
@@ -47,14 +45,12 @@ struct NeighbourMeanGradient {
   __device__ void operator()(Format format, int channel, Steps rows) const {
     for (const int row : rows) {
       const int node = row % nodes;
-      typename Format::Floats sum{};
-      if (y_channels > channels) sum = format.load(dy, row * y_channels + channels + channel);
+      LongSum<Format::lanes> sum;
+      if (y_channels > channels) sum.add(format.load(dy, row * y_channels + channels + channel));
       reversed.for_each(node, [&](Index target) {
-        const auto gradient = format.load(dy, (row - node + int(target)) * y_channels + channel);
-        const float weight = 1 / float(graph.degree(target));
-        for (int i = 0; i < Format::lanes; ++i) sum[i] += weight * gradient[i];
+        sum.add(format.load(dy, (row - node + int(target)) * y_channels + channel), 1 / float(graph.degree(target)));
       });
-      format.store(dx, row * channels + channel, sum);
+      format.store(dx, row * channels + channel, sum.total());
     }
   }
 };
