@@ -28,15 +28,21 @@ struct Prefetcher {
 /// A float32 sum of more terms than this drifts: by 2% over two million equal ones.
 inline constexpr Index max_plain_sum = 256;
 
-/// The sum of `term(entry)` from `first` to before `last`. Only short runs of terms are added in `Real`.
-template <class Term>
-[[gnu::noinline]] Value long_sum(Index first, Index last, const Term& term) {
+/// The sum of `terms(entry)` from `first` to before `last`: pairwise in short runs, whose sums are added in double.
+template <class Terms>
+[[gnu::noinline]] Value long_sum(Index first, Index last, const Terms& given) {
   using Doubles = double __attribute__((vector_size(lanes * sizeof(double))));
-  constexpr Index run = 4;
+  constexpr Index run = 8;
+  const Terms terms = given;  // a copy stays in registers
   Doubles total{};
-  for (; first + run <= last; first += run)
-    total += __builtin_convertvector((term(first) + term(first + 1)) + (term(first + 2) + term(first + 3)), Doubles);
-  for (; first < last; ++first) total += __builtin_convertvector(term(first), Doubles);
+  for (; first + run <= last; first += run) {
+    Value sums[run];
+    GRAPHDEPTH_UNROLL
+    for (Index i = 0; i < run; ++i) sums[i] = terms(first + i);
+    const Value sum = ((sums[0] + sums[1]) + (sums[2] + sums[3])) + ((sums[4] + sums[5]) + (sums[6] + sums[7]));
+    total += __builtin_convertvector(sum, Doubles);
+  }
+  for (; first < last; ++first) total += __builtin_convertvector(terms(first), Doubles);
   return __builtin_convertvector(total, Value);
 }
 
@@ -48,8 +54,10 @@ struct ScaledRows {
   const Real* weights;
   const std::int32_t* weight_rows = nullptr;  ///< Null if all entries have the first weight.
   Index weight_stride = 0;
+  Prefetcher prefetch{};
 
   GRAPHDEPTH_ELEMENT Value operator()(Index entry) const {
+    prefetch.from(entry);
     const Value term = load(x + rows[entry] * stride, count);
     if (weights == nullptr) return term;
     return term * weights[weight_rows != nullptr ? weight_rows[entry] * weight_stride : 0];
@@ -167,7 +175,7 @@ inline void compute(Target /*tag*/, const op::Aggregate& call) {
           if (reduction == Reduction::sum && last - first > max_plain_sum) {
             const Real* const own_weights = weights != nullptr ? weights + head : nullptr;
             total = long_sum(first, last,
-                             ScaledRows{x + i, matrix.columns, channels, left, own_weights, matrix.numbers, heads});
+                             ScaledRows{x + i, matrix.columns, channels, left, own_weights, matrix.numbers, heads, i == 0 ? terms : Prefetcher{}});
           } else {
             for (Index at = first; at < last; ++at) {
               if (i == 0) {
