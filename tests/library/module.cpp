@@ -34,7 +34,7 @@ struct Outer : Module {
   AnyTensor operator()(const AnyTensor& x) const { return out(inner(x)); }
 };
 
-Tensor<float> batch() {
+Tensor<float> input_batch() {
   Random random(1);
   return Tensor<float>::normal({64, 2}, random);
 }
@@ -53,14 +53,14 @@ TEST_CASE("A submodule's tensors are its parent's too, and it follows its parent
   CHECK(network.inner.training());
   network.inner.eval();
   CHECK(network.training());
-  CHECK(values_of(network(batch())) == values_of(network(batch())));
+  CHECK(values_of(network(input_batch())) == values_of(network(input_batch())));
 
   const Scratch scratch;
   save_weights(network, scratch / "weights.safetensors");
   const Outer loaded{Module({.seed = 5})};
-  CHECK(values_of(loaded(batch())) != values_of(network(batch())));
+  CHECK(values_of(loaded(input_batch())) != values_of(network(input_batch())));
   load_weights(loaded, scratch / "weights.safetensors");
-  CHECK(values_of(loaded(batch())) == values_of(network(batch())));
+  CHECK(values_of(loaded(input_batch())) == values_of(network(input_batch())));
 }
 
 TEST_CASE("Sibling submodules start with different weights") {
@@ -109,9 +109,9 @@ TEST_CASE("Dropout goes on when norms or its own part are frozen") {
   Outer network;
   network.train();
   network.freeze_norms();
-  const auto zeros = [&] { return std::ranges::count(values_of(network.inner.dropout(batch())), 0); };
+  const auto zeros = [&] { return std::ranges::count(values_of(network.inner.dropout(input_batch())), 0); };
   CHECK(zeros() > 40);
-  network(batch());
+  network(input_batch());
   CHECK(values_of(network.inner.norm.running_mean) == Floats{0, 0});
   network.freeze("inner");
   CHECK(zeros() > 40);
@@ -125,12 +125,12 @@ TEST_CASE("Dropout's draws continue from a saved generator") {
   Outer second;
   first.train();
   second.train();
-  first(batch());
+  first(input_batch());
   TensorWriter writer;
   writer.add(first.generators());
   writer.write(scratch / "generators.safetensors");
   load_tensors(second.generators(), Safetensors::open(scratch / "generators.safetensors"));
-  CHECK(values_of(second(batch())) == values_of(first(batch())));
+  CHECK(values_of(second(input_batch())) == values_of(first(input_batch())));
 }
 
 TEST_CASE("Freezing adds up, and frozen weights get no gradient") {
@@ -138,7 +138,7 @@ TEST_CASE("Freezing adds up, and frozen weights get no gradient") {
   network.train();
   Adam optimizer(network.parameters(), {.learning_rate = 0.1});
   const Inner& inner = network.inner;
-  const auto backward = [&] { optimizer.backward(sum(pow(network(batch()), 2))); };
+  const auto backward = [&] { optimizer.backward(sum(pow(network(input_batch()), 2))); };
   backward();
   const Floats weight = values_of(inner.first.weight);
   const Floats running_mean = values_of(inner.norm.running_mean);
@@ -168,7 +168,7 @@ TEST_CASE("A gradient flows through frozen layers to their input") {
   Module module;
   const Linear layer(module.scope("layer"), 2, 1);
   module.freeze("layer");
-  CHECK(!layer(batch()).tracks_gradient());
+  CHECK(!layer(input_batch()).tracks_gradient());
   const auto x = Tensor<float>::ones({2}).with_gradient();
   layer(x).backward();
   CHECK(x.gradient().to_vector() == values_of(layer.weight));

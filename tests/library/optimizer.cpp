@@ -67,4 +67,18 @@ TEST_CASE("Adam counts each parameter's own steps, and resumes with those counts
   CHECK(resumed.value_of_b() == run.value_of_b());
 }
 
+TEST_CASE("An optimizer state with one count for all parameters, as 0.1 wrote it, resumes with the same bits") {
+  TwoScalars run;
+  run.train(9, true);
+  std::vector<Parameter> old_format = run.state();
+  REQUIRE(std::erase_if(old_format, [](const Parameter& tensor) { return tensor.name.starts_with("missed_steps."); }) ==
+          2);
+  TwoScalars resumed;
+  resumed.train(3, false);  // Its own counts must not survive the load.
+  transfer(old_format, resumed.state());
+  run.train(5, true);
+  resumed.train(5, true);
+  CHECK(resumed.value_of_b() == run.value_of_b());
+}
+
 }  // namespace graphdepth::testing

@@ -10,14 +10,14 @@
 namespace graphdepth::testing {
 namespace {
 
-constexpr Index channels = 8;
-const Shape map_shape{1, 3, 4, channels};
+constexpr Index map_channels = 8;
+const Shape map_shape{1, 3, 4, map_channels};
 
 struct Layers : Module {
-  std::array<Conv2d, 2> convs{Conv2d(scope("a"), channels, channels, {.size = 3, .padding = 1}),
-                              Conv2d(scope("b"), channels, channels)};
-  std::array<BatchNorm, 2> norms{BatchNorm(scope("m"), channels), BatchNorm(scope("n"), channels)};
-  Gcn gcn{scope("gcn"), channels, channels};
+  std::array<Conv2d, 2> convs{Conv2d(scope("a"), map_channels, map_channels, {.size = 3, .padding = 1}),
+                              Conv2d(scope("b"), map_channels, map_channels)};
+  std::array<BatchNorm, 2> norms{BatchNorm(scope("m"), map_channels), BatchNorm(scope("n"), map_channels)};
+  Gcn gcn{scope("gcn"), map_channels, map_channels};
   Graph graph = Graph::grid(3, 4);
 };
 
@@ -31,7 +31,7 @@ std::vector<AnyTensor> random_function(std::uint64_t seed, const Layers& layers,
     return values[std::ssize(values) - 1 - random.below(reach)];
   };
   const auto half = [](const AnyTensor& x, Index which) {
-    return slice(x, 3, which * channels / 2, (which + 1) * channels / 2);
+    return slice(x, 3, which * map_channels / 2, (which + 1) * map_channels / 2);
   };
   for (Index steps = 3 + random.below(12); steps > 0; --steps) {
     const AnyTensor x = pick();
