@@ -4,6 +4,7 @@
 #include <set>
 
 #include "console.hpp"
+#include "flag_names.hpp"
 #include "object_yaml.hpp"
 #include "objects.hpp"
 
@@ -30,6 +31,7 @@ inline BoxInput read_boxes(const ObjectArguments& arguments, std::function<void(
   Index empty = 0;
   Index low_scores = 0;
   for (const Scene& scene : scenes) {
+    for (const std::string& warning : scene.warnings) note(scene.name, ": ", with_flag_names(warning));
     low_scores += scene.low_score_boxes;
     for (const Index row : scene.empty_box_rows) {
       if (++empty <= max_notes) note(scene.name, ", row ", row, ": the box is empty, and is left out");

@@ -30,6 +30,7 @@ struct Scene {
   AnyTensor thumbnail{};                ///< From `object_thumbnail`, for the models that look at the image.
   std::vector<Index> empty_box_rows{};  ///< The `row` of each box with no area, which `read_scenes` left out.
   Index low_score_boxes = 0;            ///< How many it left out for their scores.
+  std::vector<std::string> warnings{};  ///< About the image and its EXIF focal length.
 };
 
 struct ObjectDistance {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <filesystem>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "graphdepth/io/image.hpp"
-#include "graphdepth/io/image_header.hpp"
 #include "graphdepth/objects/readers/image_finder.hpp"
 #include "graphdepth/objects/readers/kitti.hpp"
 
@@ -69,9 +69,13 @@ class SceneBuilder {
     if (options_.picture) adopt_size(*options_.picture, "SceneOptions::picture");
     scene.image_path = images_.find(parsed, folder);
     if (!scene.image_path.empty()) {
-      const Camera seen = camera_of(scene.image_path);
-      adopt_size(seen.picture, scene.image_path);
-      if (!camera.focal) camera.focal = seen.focal;
+      const ImageInfo image = read_image_info(scene.image_path);
+      adopt_size(image.size, scene.image_path);
+      scene.warnings = image.warnings;
+      if (!camera.focal && !options_.focal) {
+        camera.focal = image.exif_focal;
+        if (!image.focal_note.empty()) scene.warnings.push_back(image.focal_note);
+      }
     }
     if (options_.principal_point) camera.principal_point = options_.principal_point;
     if (scene.objects.empty()) return;
@@ -96,19 +100,6 @@ class SceneBuilder {
     return is_enough && centre.x > 0 && centre.y > 0
                ? Size{Index(std::min(2 * centre.y, 1e6)), Index(std::min(2 * centre.x, 1e6))}
                : Size{};
-  }
-
-  /// Only EXIF can rotate an image or give its focal length, so one without it need not be decoded.
-  static Camera camera_of(const Path& path) {
-    const MappedFile file = map_file(path);
-    try {
-      const ImageHeader header = image_header(file.contents);
-      if (header.exif.empty()) return {{header.height, header.width}};
-    } catch (const Error& error) {
-      fail_in_file(error, "cannot read ", path);
-    }
-    const Image image = read_image(path);
-    return {{image.height, image.width}, image.exif_focal};
   }
 
   void select_boxes(ParsedScene& parsed) const {
