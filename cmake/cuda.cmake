@@ -26,8 +26,9 @@ if(NOT CMAKE_CUDA_HOST_COMPILER AND NOT DEFINED ENV{CUDAHOSTCXX} AND NOT DEFINED
   endif()
 endif()
 enable_language(CUDA)
-# The host compiler's folders would put its older libstdc++ first on the link line.
+# The host compiler's folders and libraries would put its older libstdc++ on the link line.
 list(FILTER CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES EXCLUDE REGEX "/gcc/")
+list(FILTER CMAKE_CUDA_IMPLICIT_LINK_LIBRARIES EXCLUDE REGEX "/gcc/")
 list(APPEND CMAKE_MODULE_PATH "${CMAKE_CURRENT_LIST_DIR}")
 find_package(CUDNN REQUIRED)
 cmake_path(GET CUDNN_LIBRARY PARENT_PATH cudnn_folder)
