@@ -1,5 +1,5 @@
 // A host with pixels and an output buffer of its own, and the weights in memory. It prints the nearest distance.
-//   host_buffer WEIGHTS PHOTO
+//   host_buffer WEIGHTS IMAGE
 
 #include <algorithm>
 #include <cstdio>
@@ -18,8 +18,8 @@ struct Frame {
   std::vector<std::uint8_t> bytes;
 };
 
-Frame capture(const char* photo) {
-  const gd::Image image = gd::read_image(photo);
+Frame capture(const char* path) {
+  const gd::Image image = gd::read_image(path);
   Frame frame{image.height, image.width, gd::round_up(4 * image.width, 256), {}};
   frame.bytes.resize(frame.height * frame.stride);
   for (gd::Index i = 0; i < image.height * image.width; ++i)
@@ -31,7 +31,7 @@ Frame capture(const char* photo) {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  gd::require(argc == 3, "usage: ", argv[0], " WEIGHTS PHOTO");
+  gd::require(argc == 3, "usage: ", argv[0], " WEIGHTS IMAGE");
   gd::set_cpu_threads(2);
   const std::string weights = gd::read_file(argv[1]);
   const gd::Predictor predictor(gd::Safetensors::parse(std::as_bytes(std::span(weights)), argv[1]),

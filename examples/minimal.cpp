@@ -1,4 +1,4 @@
-// Prints the depth at the centre of a photo.
+// Prints the depth at the centre of an image.
 //   g++ -std=c++23 -O2 -Iinclude examples/minimal.cpp -o minimal
 
 #include <cstdio>
@@ -10,7 +10,7 @@ namespace gd = graphdepth;
 
 int main(int argc, char** argv) {
   if (argc != 3) {
-    std::fprintf(stderr, "usage: %s WEIGHTS PHOTO\n", argv[0]);
+    std::fprintf(stderr, "usage: %s WEIGHTS IMAGE\n", argv[0]);
     return 2;
   }
   try {

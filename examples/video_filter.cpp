@@ -1,4 +1,4 @@
-// Turns raw RGB frames into colour depth, on one scale of metres so that the video does not flicker:
+// Converts raw RGB frames to colour depth, on one scale of metres so that the video does not flicker:
 //   ffmpeg -i in.mp4 -vf scale=640:360 -f rawvideo -pix_fmt rgb24 - |
 //     video_filter weights/indoor.safetensors 640 360 |
 //     ffmpeg -f rawvideo -pix_fmt rgb24 -s 640x360 -r 30 -i - -pix_fmt yuv420p depth.mp4

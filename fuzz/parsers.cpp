@@ -1,5 +1,5 @@
 // libFuzzer's way into each parser that the project wrote. FUZZ_PARSER chooses one; scripts/fuzz.sh runs them all.
-// An Error is the right answer to bad input. Anything else that is thrown, and any sanitizer's report, is a fault.
+// An Error is the right result to bad input. Anything else that is thrown, and any sanitizer's report, is a fault.
 
 #include <unistd.h>
 

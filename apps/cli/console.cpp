@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <cstdio>
+#include <format>
 #include <graphdepth/util/system.hpp>
 
 namespace graphdepth::cli {
@@ -11,8 +12,8 @@ const char* erase_line() { return system::is_terminal(stderr) ? "\r\033[K" : "";
 
 std::string duration(double seconds) {
   const Index whole = std::llround(seconds);
-  if (whole >= 3600) return text(whole / 3600, " h ", whole / 60 % 60, " min");
-  return whole >= 60 ? text(whole / 60, " min ", whole % 60, " s") : text(whole, " s");
+  if (whole >= 3600) return std::format("{} h {} min", whole / 3600, whole / 60 % 60);
+  return whole >= 60 ? std::format("{} min {} s", whole / 60, whole % 60) : std::format("{} s", whole);
 }
 
 }  // namespace

@@ -10,7 +10,7 @@
 
 namespace graphdepth::cli {
 
-/// Of several ranks only the first speaks, unless one has an error to report.
+/// Set on every rank but the first, which then prints only its errors.
 inline bool quiet = false;
 
 /// A line of its own, in the progress bar's place if there is one.

@@ -15,7 +15,7 @@ namespace {
 
 Report run_command(const std::string& name, const Arguments& arguments, const Placement& placement) {
   require(placement.hosts->size() == 1 || name == "train" || name == "eval", "`", name,
-          "` runs on one rank; only train and eval share their work");
+          "` runs on one rank; only train and eval divide their work");
   ComputeArguments chosen = arguments.compute;
   if (name == "objects" && arguments.objects.depth_weights.empty()) {
     require(chosen.precision.empty() || chosen.precision == "float32",
@@ -47,7 +47,7 @@ Report failure(const std::string& message, int exit_status) {
 }
 
 Report parse_and_run(int argc, char** argv, Arguments& arguments, const Placement& placement) {
-  CLI::App app("Depth in metres, with its uncertainty, from one photo.", "graphdepth");
+  CLI::App app("Monocular depth estimation: metres and their uncertainty, from one image.", "graphdepth");
   add_commands(app, arguments);
   try {
     app.parse(argc, argv);
@@ -63,7 +63,7 @@ Report parse_and_run(int argc, char** argv, Arguments& arguments, const Placemen
     if (argc == 1) return {{}, app.help(), 2};
     return failure(text(error.what(), "; see --help"), 2);
   } catch (const std::bad_alloc&) {
-    return failure("there is not enough memory; use a smaller picture, batch or input size", 1);
+    return failure("there is not enough memory; use a smaller image, batch or input size", 1);
   } catch (const std::exception& error) {
     return failure(with_flag_names(error.what()), 1);
   }

@@ -8,8 +8,8 @@ namespace graphdepth::cli {
 /// This process's place among those of one job.
 struct Placement {
   Communicator* hosts = &single_process();
-  int gpu = 0;      ///< Which of its machine's.
-  int threads = 0;  ///< Unless the command line says; 0 is one for each core.
+  int gpu = 0;      ///< The index among its machine's GPUs.
+  int threads = 0;  ///< The default for --threads; 0 is one for each core.
   /// The same ranks, joined through their GPUs.
   std::function<Communicator*(const Device&)> join_gpus = [](const Device& /*gpu*/) { return &single_process(); };
 };

@@ -8,7 +8,7 @@
 
 namespace graphdepth::cli {
 
-/// CLI11's own check answers with a range of 300 digits, and lets NaN through.
+/// CLI11's own check prints a range of 300 digits, and lets NaN through.
 inline const CLI::Validator positive(
     [](const std::string& word) {
       return detail::parse_number<double>(word) > 0 ? "" : word + " is not a positive number";
@@ -16,7 +16,7 @@ inline const CLI::Validator positive(
     "");
 
 inline void add_focal_option(CLI::App& command, std::optional<double>& focal) {
-  command.add_option("--focal", focal, "The focal length in the pictures' pixels; else a list's, else EXIF's")
+  command.add_option("--focal", focal, "The focal length in the images' pixels; else a list's, else EXIF's")
       ->check(positive);
 }
 

@@ -15,10 +15,10 @@
 #include "io/scratch.hpp"
 
 TEST_CASE("a host's stb_image that comes first does not configure the library's") {
-  const std::string photo = graphdepth::testing::contents_of(graphdepth::testing::bundled_photo);
-  const auto* bytes = reinterpret_cast<const unsigned char*>(photo.data());
+  const std::string jpeg = graphdepth::testing::contents_of(graphdepth::testing::bundled_photo);
+  const auto* bytes = reinterpret_cast<const unsigned char*>(jpeg.data());
   int width = 0;
-  CHECK(::stbi_info_from_memory(bytes, int(photo.size()), &width, nullptr, nullptr) == 0);
-  CHECK(graphdepth::stb::stbi_info_from_memory(bytes, int(photo.size()), &width, nullptr, nullptr) == 1);
+  CHECK(::stbi_info_from_memory(bytes, int(jpeg.size()), &width, nullptr, nullptr) == 0);
+  CHECK(graphdepth::stb::stbi_info_from_memory(bytes, int(jpeg.size()), &width, nullptr, nullptr) == 1);
   CHECK(width == 741);
 }

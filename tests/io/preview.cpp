@@ -7,11 +7,11 @@
 using namespace graphdepth;
 
 TEST_CASE("a colour bar is logarithmic and ignores strays") {
-  FloatImage plane{1, 300, std::vector<float>(300, 2)};
-  std::fill_n(plane.values.begin(), 150, 8.0F);
-  plane.values[0] = 900;
-  plane.values[1] = 0;
-  const ColourBar bar = ColourBar::spanning(plane, depth_palette);
+  FloatImage depth{1, 300, std::vector<float>(300, 2)};
+  std::fill_n(depth.values.begin(), 150, 8.0F);
+  depth.values[0] = 900;
+  depth.values[1] = 0;
+  const ColourBar bar = ColourBar::spanning(depth, depth_palette);
   CHECK(bar.low == 2);
   CHECK(bar.high == 8);
   CHECK(bar.position_of(4) == doctest::Approx(0.5));
@@ -35,11 +35,11 @@ TEST_CASE("any colour bar gets ticks that lie on it and do not crowd") {
   }
 }
 
-TEST_CASE("a preview of any shape shows the photo, both maps and lettering") {
+TEST_CASE("a preview of any shape shows the image, both maps and lettering") {
   for (const auto& [height, width] : {std::pair<Index, Index>{1, 1}, {37, 124}, {64, 48}, {1, 5000}, {5000, 1}}) {
-    const Image photo{height, width, std::vector<std::uint8_t>(height * width * 3, 77)};
+    const Image image{height, width, std::vector<std::uint8_t>(height * width * 3, 77)};
     const FloatImage flat{height, width, std::vector<float>(height * width, 3)};
-    const Image preview = render_preview(photo, {flat, flat});
+    const Image preview = render_preview(image, {flat, flat});
     CHECK(std::max(preview.height, preview.width) < 2300);
     for (const Rgb& colour : {Rgb{77, 77, 77}, depth_palette.back(), uncertainty_palette.back(), Rgb{232, 232, 232}}) {
       CHECK(std::search(preview.pixels.begin(), preview.pixels.end(), colour.begin(), colour.end()) !=

@@ -14,7 +14,7 @@ const Predictor& small_predictor() {
 
 }  // namespace
 
-TEST_CASE("At the training size a predictor gives the model's own answer") {
+TEST_CASE("At the training size a predictor gives the model's own output") {
   const Image image = waves(48, 64);
   const auto scaled = [&](Index i) {
     constexpr std::array mean{0.485, 0.456, 0.406};
@@ -27,12 +27,12 @@ TEST_CASE("At the training size a predictor gives the model's own answer") {
   CHECK(map_error(map.uncertainty.values, Tensor<float>(exp(log_scale)).to_vector()) < 1e-4);
 }
 
-TEST_CASE("A picture of any size gets finite depth of that size") {
+TEST_CASE("An image of any size gets finite depth of that size") {
   for (const auto [height, width] : {Size{1, 1}, Size{511, 513}, Size{375, 1242}, Size{640, 480}, Size{1, 5000}}) {
     const DepthMap map = small_predictor().predict(waves(height, width));
     CHECK(Size{map.height(), map.width()} == Size{height, width});
-    for (const FloatImage* plane : {&map.depth, &map.uncertainty}) {
-      CHECK(std::ranges::count_if(plane->values, [](float x) { return is_finite(x) && x > 0; }) == height * width);
+    for (const FloatImage* output : {&map.depth, &map.uncertainty}) {
+      CHECK(std::ranges::count_if(output->values, [](float x) { return is_finite(x) && x > 0; }) == height * width);
     }
   }
 }
@@ -92,7 +92,7 @@ TEST_CASE("A host's own pixels, with a row stride, go into its own buffer") {
   check_refused([&] { small_predictor().predict(Image{}); }, {"empty"});
 }
 
-TEST_CASE("A batch gives each picture the map that it gets alone") {
+TEST_CASE("A batch gives each image the map that it gets alone") {
   const std::vector<Image> images{waves(30, 40), waves(60, 80), waves(40, 30)};
   const std::vector<DepthMap> maps =
       small_predictor().predict_batch(std::vector<ImageView>(images.begin(), images.end()));

@@ -41,12 +41,12 @@ inline std::shared_ptr<void> decode_rgb(std::string_view file, const ImageHeader
   }
   if (header.bits != 16) return decode_png(file, header, 3, 1);
   std::shared_ptr<void> samples = decode_png(file, header, 3, 2);
-  const std::span wide(static_cast<const std::uint16_t*>(samples.get()), 3 * pixels);
-  const int bits = bits_in_use(wide, header.significant_bits);
+  const std::span deep(static_cast<const std::uint16_t*>(samples.get()), 3 * pixels);
+  const int bits = bits_in_use(deep, header.significant_bits);
   if (bits < 16)
     warnings.push_back(text("its 16-bit samples are all below ", 1 << bits, ", so they are read as ", bits, "-bit"));
-  auto* narrow = static_cast<std::uint8_t*>(samples.get());
-  for (const std::uint16_t sample : wide) *narrow++ = static_cast<std::uint8_t>(sample >> (bits - 8));
+  auto* bytes = static_cast<std::uint8_t*>(samples.get());
+  for (const std::uint16_t sample : deep) *bytes++ = static_cast<std::uint8_t>(sample >> (bits - 8));
   return samples;
 }
 

@@ -20,11 +20,12 @@ inline Image thumbnail(const ImageView& image, Index height, Index width) {
 }
 
 /// Takes the nearest value, so that depth never blends with a hole.
-inline FloatImage thumbnail(const FloatImage& plane, Index height, Index width) {
+inline FloatImage thumbnail(const FloatImage& source, Index height, Index width) {
   FloatImage small{height, width};
   for (Index y = 0; y < height; ++y) {
     for (Index x = 0; x < width; ++x) {
-      small.values.push_back(plane((2 * y + 1) * plane.height / (2 * height), (2 * x + 1) * plane.width / (2 * width)));
+      small.values.push_back(
+          source((2 * y + 1) * source.height / (2 * height), (2 * x + 1) * source.width / (2 * width)));
     }
   }
   return small;

@@ -33,12 +33,12 @@ inline constexpr Palette uncertainty_palette = {{{10, 22, 44},
                                                  {192, 223, 148},
                                                  {252, 248, 200}}};
 
-/// Turns metres into colours on a logarithmic scale, which gives near and far things the same relative detail.
+/// Maps metres to colours on a logarithmic scale, which gives near and far things the same relative detail.
 struct ColourBar {
   double low, high;
   Palette palette = depth_palette;
 
-  /// Spans all but the outer hundredths of the valid values, so that a few stray pixels do not flatten the rest.
+  /// Spans all but the outer percentiles of the valid values, so that a few stray pixels do not flatten the rest.
   static ColourBar spanning(const FloatImage& metres, const Palette& palette) {
     std::vector<float> values;
     const std::size_t step = metres.values.size() >> 17 | 1;
@@ -47,9 +47,9 @@ struct ColourBar {
     }
     if (values.empty()) return {1, 10, palette};
     std::sort(values.begin(), values.end());
-    const double least = values[values.size() / 100];
-    const double most = values[values.size() - 1 - values.size() / 100];
-    return {std::min(least, most / 1.01), most, palette};
+    const double low = values[values.size() / 100];
+    const double high = values[values.size() - 1 - values.size() / 100];
+    return {std::min(low, high / 1.01), high, palette};
   }
 
   /// 0 at `low` and 1 at `high`.

@@ -68,7 +68,7 @@ inline const Glyph& glyph_of(char character) {
   return glyphs.at(glyphs.contains(character) ? character : ' ');
 }
 
-/// Writes in light grey on a dark picture. Positions and sizes are in pixels.
+/// Writes in light grey on a dark image. Positions and sizes are in pixels.
 class Pen {
  public:
   Pen(Image& canvas, double digit_height) : canvas_(&canvas), scale_(digit_height / 10) {}

@@ -15,20 +15,20 @@
 namespace graphdepth {
 namespace detail {
 
-/// Three panels, each with room for a scale beneath it: side by side, or stacked if the picture is very wide.
+/// Three panels, each with room for a scale beneath it: side by side, or stacked if the image is very wide.
 class PreviewSheet {
  public:
-  PreviewSheet(Index picture_height, Index picture_width) : stacked_(picture_width > 2 * picture_height) {
-    const double shrink = (stacked_ ? 1280.0 : 720.0) / double(std::max(picture_height, picture_width));
-    height_ = std::max<Index>(1, std::llround(double(picture_height) * shrink));
-    width_ = std::max<Index>(1, std::llround(double(picture_width) * shrink));
+  PreviewSheet(Index image_height, Index image_width) : stacked_(image_width > 2 * image_height) {
+    const double shrink = (stacked_ ? 1280.0 : 720.0) / double(std::max(image_height, image_width));
+    height_ = std::max<Index>(1, std::llround(double(image_height) * shrink));
+    width_ = std::max<Index>(1, std::llround(double(image_width) * shrink));
     bar_width_ = std::max(width_, narrowest_bar);
     canvas_.height = top_of(2) + height_ + scale_height;
     canvas_.width = left_of(2) + bar_width_ + margin;
     canvas_.pixels.assign(canvas_.height * canvas_.width * 3, 22);
   }
 
-  void draw_photo(const ImageView& photo) { paste(0, thumbnail(photo, height_, width_)); }
+  void draw_image(const ImageView& image) { paste(0, thumbnail(image, height_, width_)); }
 
   void draw_map(int panel, const FloatImage& metres, const ColourBar& bar, std::string_view title) {
     paste(panel, bar.paint(thumbnail(metres, height_, width_)));
@@ -84,12 +84,12 @@ class PreviewSheet {
 
 }  // namespace detail
 
-/// A picture for people: the photo, its depth and the expected error, with scales in metres. It has a fixed size.
-inline Image render_preview(const ImageView& photo, const DepthMap& map) {
-  require(photo.height > 0 && photo.width > 0 && !map.depth.values.empty() && !map.uncertainty.values.empty(),
-          "render_preview: the photo or its depth map is empty");
-  detail::PreviewSheet sheet(photo.height, photo.width);
-  sheet.draw_photo(photo);
+/// A sheet for people: the image, its depth and the expected error, with scales in metres. It has a fixed size.
+inline Image render_preview(const ImageView& image, const DepthMap& map) {
+  require(image.height > 0 && image.width > 0 && !map.depth.values.empty() && !map.uncertainty.values.empty(),
+          "render_preview: the image or its depth map is empty");
+  detail::PreviewSheet sheet(image.height, image.width);
+  sheet.draw_image(image);
   sheet.draw_map(1, map.depth, ColourBar::spanning(map.depth, depth_palette), "depth");
   sheet.draw_map(2, map.uncertainty, ColourBar::spanning(map.uncertainty, uncertainty_palette), "expected error");
   return std::move(sheet).finish();
