@@ -45,7 +45,7 @@ inline std::shared_ptr<void> decode_with_stb(std::string_view file, const ImageH
 }
 
 /// Whether this version of stb decodes the last of two blocks in a progressive scan.
-inline bool stb_finishes_progressive_scans() {
+[[gnu::cold, gnu::noinline]] inline bool stb_finishes_progressive_scans() {
   using namespace std::string_view_literals;
   const std::string file = text("\xff\xd8\xff\xdb\0\x43\0"sv, std::string(64, '\1'),  // no quantisation
                                 "\xff\xc2\0\x0b\x08\0\x08\0\x10\1\1\x11\0"sv,         // 16x8 and grey
@@ -71,8 +71,9 @@ inline std::shared_ptr<void> decode_jpeg_to_rgba(std::string_view file, const Im
 
 /// stb reads uninitialised memory for an index past the palette's end. So the palette is filled up with a colour that
 /// it lacks, and that colour is looked for in the result.
-inline std::shared_ptr<void> decode_short_palette(std::string_view file, const ImageHeader& header,
-                                                  const PngChunk& chunk) {
+[[gnu::cold, gnu::noinline]] inline std::shared_ptr<void> decode_short_palette(std::string_view file,
+                                                                               const ImageHeader& header,
+                                                                               const PngChunk& chunk) {
   std::string palette(chunk.data());
   require_undamaged(palette.size() % 3 == 0, "its palette");
   const auto has_colour = [](std::string_view colours, const std::string& colour) {

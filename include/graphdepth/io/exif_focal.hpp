@@ -17,7 +17,7 @@
 namespace graphdepth::detail {
 
 /// The value of an XMP property, written as an attribute or as an element.
-inline std::string_view xmp_property(std::string_view xmp, std::string_view name) {
+[[gnu::cold, gnu::noinline]] inline std::string_view xmp_property(std::string_view xmp, std::string_view name) {
   const std::size_t at = xmp.find(name);
   if (at == std::string_view::npos) return {};
   std::string_view rest = slice(xmp, at + name.size(), 64);
@@ -32,7 +32,7 @@ class ExifFocal {
   bool is_panorama = false;
 
   /// `stored` is the image's size before any rotation.
-  [[gnu::noinline]] ExifFocal(const Exif& exif, std::string_view xmp, Size stored)
+  [[gnu::cold, gnu::noinline]] ExifFocal(const Exif& exif, std::string_view xmp, Size stored)
       : exif_(exif),
         stored_(stored),
         frame_(recorded_frame(exif).value_or(stored)),
@@ -85,7 +85,7 @@ class ExifFocal {
     return std::nullopt;
   }
 
-  std::optional<double> work_out() {
+  [[gnu::cold, gnu::noinline]] std::optional<double> work_out() {
     const std::optional<double> scale = scale_from_frame();
     if (!scale) {
       return drop("it is for a frame of ", frame_.width, "x", frame_.height,
@@ -117,7 +117,7 @@ class ExifFocal {
   }
 
   /// The equivalent is over the whole sensor's diagonal, so a wide mode is first given its top and bottom back.
-  std::optional<double> from_equivalent() {
+  [[gnu::cold]] std::optional<double> from_equivalent() {
     const double crop_factor = millimetres_ > 0 ? equivalent_ / millimetres_ : 0;
     double diagonal = frame_.diagonal();
     if (frame_is_wide()) {
@@ -137,7 +137,7 @@ class ExifFocal {
     return focal * zoom_;
   }
 
-  std::optional<double> from_sensor() {
+  [[gnu::cold]] std::optional<double> from_sensor() {
     const double unit = exif_.number(Tag::focal_plane_resolution_unit);
     const double millimetres_per_unit = unit == 3 ? 10 : unit == 4 ? 1 : unit == 5 ? 0.001 : 25.4;
     // Canon counts the pixels that digital zoom makes. Other makers count the sensor's.
@@ -174,7 +174,7 @@ class ExifFocal {
     });
   }
 
-  bool made_by(std::string_view maker) const {
+  [[gnu::cold, gnu::noinline]] bool made_by(std::string_view maker) const {
     return lower_case(std::string(exif_.string(Tag::make))).starts_with(maker);
   }
 

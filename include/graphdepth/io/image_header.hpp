@@ -27,7 +27,7 @@ struct ImageHeader {
   std::optional<PngChunk> exif_text{}, xmp_text{};
 };
 
-inline ImageHeader png_header(std::string_view file) {
+[[gnu::cold, gnu::noinline]] inline ImageHeader png_header(std::string_view file) {
   constexpr Index colour_flag = 2, indexed = 3;
   ImageHeader header;
   Index colour_type = 0;
@@ -54,7 +54,7 @@ inline ImageHeader png_header(std::string_view file) {
   return header;
 }
 
-inline ImageHeader jpeg_header(std::string_view file) {
+[[gnu::cold, gnu::noinline]] inline ImageHeader jpeg_header(std::string_view file) {
   ImageHeader header;
   std::string_view rest = slice(file, jpeg::signature.size());
   for (auto segment = jpeg::take_segment(rest); segment.marker != jpeg::sos; segment = jpeg::take_segment(rest)) {

@@ -15,7 +15,7 @@ struct ImageMetadata {
 };
 
 /// The one place where any format's EXIF and XMP become an orientation and a focal length.
-inline ImageMetadata read_metadata(const ImageHeader& header) {
+[[gnu::cold, gnu::noinline]] inline ImageMetadata read_metadata(const ImageHeader& header) {
   const std::string block = header.exif.empty() && header.exif_text ? raw_profile_bytes(png_text(*header.exif_text))
                                                                     : std::string(header.exif);
   const Exif exif(block);

@@ -41,7 +41,7 @@ inline std::uint32_t crc32_of(std::string_view bytes) {
   return ~crc;
 }
 
-inline std::string png_chunk(std::string_view type, std::string_view data) {
+[[gnu::cold, gnu::noinline]] inline std::string png_chunk(std::string_view type, std::string_view data) {
   const std::string body = text(type, data);
   return encode_unsigned(data.size(), 4, std::endian::big) + body +
          encode_unsigned(crc32_of(body), 4, std::endian::big);

@@ -2,8 +2,7 @@
 
 // The metadata that editors keep in a PNG's text chunks.
 
-#include <charconv>
-#include <cstdint>
+#include <algorithm>
 #include <string>
 #include <string_view>
 
@@ -14,7 +13,7 @@
 namespace graphdepth::detail {
 
 /// The text of a tEXt, zTXt or iTXt chunk. Empty if it is damaged or unpacks to more than a megabyte.
-inline std::string png_text(const PngChunk& chunk) {
+[[gnu::cold, gnu::noinline]] inline std::string png_text(const PngChunk& chunk) {
   std::string_view rest = chunk.data();
   const auto drop_field = [&] { rest = slice(slice(rest, rest.find('\0')), 1); };
   drop_field();  // the keyword
@@ -34,15 +33,14 @@ inline std::string png_text(const PngChunk& chunk) {
 }
 
 /// The bytes of ImageMagick's and GIMP's "Raw profile": a name, a length, and lines of hexadecimal.
-inline std::string raw_profile_bytes(std::string_view profile) {
+[[gnu::cold, gnu::noinline]] inline std::string raw_profile_bytes(std::string_view profile) {
   take_word(profile);
   take_word(profile);
   std::string bytes;
   for (std::string_view line = take_word(profile); !line.empty(); line = take_word(profile)) {
     for (; line.size() >= 2; line.remove_prefix(2)) {
-      std::uint8_t byte = 0;
-      if (std::from_chars(line.data(), line.data() + 2, byte, 16).ptr != line.data() + 2) return {};
-      bytes += char(byte);
+      const auto digit = [](char letter) { return letter <= '9' ? letter - '0' : (letter | 0x20) - 'a' + 10; };
+      bytes += char(16 * digit(line[0]) + digit(line[1]));
     }
   }
   return bytes;

@@ -45,10 +45,11 @@ class OutputRecords {
     std::error_code ignored;
     if (records.empty() || !is_regular_file(symlink_status(file, ignored))) return std::nullopt;
     const std::string fingerprint = detail::fingerprint(map_file(file).contents);
-    for (auto record = records.rbegin(); record != records.rend(); ++record) {
-      if (record->fingerprint == fingerprint) return record->source;
+    std::optional<std::string> latest;
+    for (const Record& record : records) {
+      if (record.fingerprint == fingerprint) latest = record.source;
     }
-    return std::nullopt;
+    return latest;
   }
 
   /// An input's path from the result's folder, so that the two can be moved together.

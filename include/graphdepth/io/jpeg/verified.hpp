@@ -70,13 +70,13 @@ class VerifiedFile {
     return !components_.empty() && std::all_of(components_.begin(), components_.end(), is_whole);
   }
 
-  [[gnu::noinline]] void append(const Segment& segment) {
+  [[gnu::cold, gnu::noinline]] void append(const Segment& segment) {
     bytes += {'\xff', char(segment.marker)};
     bytes += encode_unsigned(segment.data.size() + 2, 2, std::endian::big);
     bytes += segment.data;
   }
 
-  void read_frame(const Segment& segment) {
+  [[gnu::cold, gnu::noinline]] void read_frame(const Segment& segment) {
     const std::string_view data = segment.data;
     require(byte_at(data, 0) == 8, ErrorCode::invalid_file, "it has ", byte_at(data, 0),
             "-bit samples; save it as an ordinary JPEG or PNG");
@@ -103,7 +103,7 @@ class VerifiedFile {
     append(segment);
   }
 
-  [[gnu::noinline]] void read_huffman_tables(std::string_view data) {
+  [[gnu::cold, gnu::noinline]] void read_huffman_tables(std::string_view data) {
     append({dht, data});
     while (!data.empty()) {
       const int slot = byte_at(data, 0);
@@ -114,7 +114,7 @@ class VerifiedFile {
     }
   }
 
-  void read_quantisation_tables(std::string_view data) {
+  [[gnu::cold, gnu::noinline]] void read_quantisation_tables(std::string_view data) {
     append({dqt, data});
     while (!data.empty()) {
       const int slot = byte_at(data, 0);
@@ -125,7 +125,7 @@ class VerifiedFile {
     }
   }
 
-  void read_restart_interval(std::string_view data) {
+  [[gnu::cold, gnu::noinline]] void read_restart_interval(std::string_view data) {
     require_undamaged(data.size() == 2, "its restart interval");
     restart_interval_ = big_endian_at(data, 0, 2);
     append({dri, data});
@@ -143,7 +143,7 @@ class VerifiedFile {
   }
 
   /// Also notes which bits of which coefficients the scan brings, and that they follow on from the earlier scans'.
-  Scan read_scan_header(std::string_view data) {
+  [[gnu::cold, gnu::noinline]] Scan read_scan_header(std::string_view data) {
     const int count = byte_at(data, 0);
     const int bits = progressive_ ? byte_at(data, 3 + 2 * count) : 0;
     const Band band = progressive_ ? Band{byte_at(data, 1 + 2 * count), byte_at(data, 2 + 2 * count)} : Band{0, 63};
@@ -230,7 +230,7 @@ class VerifiedFile {
 
   /// The blocks did not end at a marker. Cameras pad their scans, and some leave out the end marker. But damage also
   /// decodes as blocks, and so do the zeros that fill an unfinished download.
-  void check_loose_end(Index bits, Index size) {
+  [[gnu::cold, gnu::noinline]] void check_loose_end(Index bits, Index size) {
     const std::string_view used = std::string_view(data_).substr(0, ceil_div(bits, 8));
     const std::string_view spare = std::string_view(data_).substr(used.size(), size - used.size());
     constexpr std::size_t harmless_bytes = 8;

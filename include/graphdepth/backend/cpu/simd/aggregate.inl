@@ -243,8 +243,12 @@ inline void compute(Target /*tag*/, const op::AggregateTies& call) {
   parallel_for(call.y.dim(0), cost_of_row(call.matrix, channels), [=](Index begin, Index end) {
     for (Index row = begin; row < end; ++row) {
       for (Index i = 0, left = channels; left > 0; i += lanes, left -= lanes) {
-        const TiedRows terms{load(own + row * channels + i, left), other + i, x != nullptr ? x + i : nullptr,
-                             matrix.columns, channels, left};
+        const TiedRows terms{load(own + row * channels + i, left),
+                             other + i,
+                             x != nullptr ? x + i : nullptr,
+                             matrix.columns,
+                             channels,
+                             left};
         const Index first = matrix.offsets[row];
         const Index last = matrix.offsets[row + 1];
         Value total{};

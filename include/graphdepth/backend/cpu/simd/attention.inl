@@ -21,7 +21,7 @@ class AttentionHead {
         key_rows_(round_up(keys, tile_rows) + 1) {
     const Index transposed_size = round_up(size, lanes) * panel;
     transposed_ = task_scratch<Real>(transposed_size + round_up(tile_queries, tile_rows) * stride_ +
-                                 key_rows_ * ((2 + spare_sums) * stride_ + (1 + spare_tables) * tile_queries));
+                                     key_rows_ * ((2 + spare_sums) * stride_ + (1 + spare_tables) * tile_queries));
     tile_ = transposed_ + transposed_size;
     rows_ = tile_ + round_up(tile_queries, tile_rows) * stride_;
     tables_ = rows(2 + spare_sums);
@@ -76,7 +76,8 @@ class AttentionHead {
   }
 
   /// For each key, the sum of `count` tokens weighted by its row of `table`.
-  void weighted_sum_over_queries(const Real* table, const Real* tokens, Index count, Real* sums, bool accumulate) const {
+  void weighted_sum_over_queries(const Real* table, const Real* tokens, Index count, Real* sums,
+                                 bool accumulate) const {
     gather(tokens, count, tile_);
     gemm({table, tile_queries, 1, tile_, stride_, sums, stride_, keys, size, count, accumulate});
   }

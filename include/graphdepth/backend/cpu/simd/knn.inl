@@ -59,7 +59,8 @@ struct Search {
     return room * abs(room) + std::numeric_limits<Real>::min();
   }
 
-  /// Tries eight pixels of `other`, from `first` on, as neighbours of the vector of pixels of `cell` that starts at `lane`.
+  /// Tries eight pixels of `other`, from `first` on, as neighbours of the vector of pixels of `cell` that starts at
+  /// `lane`.
   void compare(const Pixel& cell, Index lane, const Pixel& other, Index first, TopK& best) const {
     const Value place = lane_numbers() + Real(lane);
     const Value row = __builtin_convertvector(__builtin_convertvector(place, Mask) >> 2, Value);
@@ -102,7 +103,8 @@ struct Search {
       const Mask itself = cells_apart == Real{0};
       const Value candidate_distance = finite(distance) & ~itself ? distance : splat(farthest);
       if (!grid.contains(y, x) || !best.may_take(candidate_distance, k)) continue;
-      best.insert(candidate_distance, itself ? Mask{} + no_index : Mask{} + std::int32_t(grid.index(cell.image, y, x)), k);
+      best.insert(candidate_distance, itself ? Mask{} + no_index : Mask{} + std::int32_t(grid.index(cell.image, y, x)),
+                  k);
     }
   }
 

@@ -100,11 +100,13 @@ inline void compute(Target /*tag*/, const op::BatchNormGradient& call) {
   }
   const Real* const gradients = masked != nullptr ? masked : dy;
   parallel_for(
-      rows, channels, [=, gain = gains.data(), mean_dy = means_dy.data(), mean_dy_xhat = means_dy_xhat.data()](Index begin, Index end) {
+      rows, channels,
+      [=, gain = gains.data(), mean_dy = means_dy.data(), mean_dy_xhat = means_dy_xhat.data()](Index begin, Index end) {
         for (Index at = begin * channels; at < end * channels; at += channels) {
           for (Index c = 0; c < channels; c += lanes) {
             const Index n = channels - c;
-            const Value correction = load(mean_dy + c, n) + load(mean_dy_xhat + c, n) * (load(x + at + c, n) - load(mean + c, n));
+            const Value correction =
+                load(mean_dy + c, n) + load(mean_dy_xhat + c, n) * (load(x + at + c, n) - load(mean + c, n));
             store(dx + at + c, (load(gradients + at + c, n) - correction) * load(gain + c, n), n);
           }
         }

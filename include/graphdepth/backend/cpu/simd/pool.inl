@@ -92,7 +92,7 @@ inline void compute(Target /*tag*/, const op::PoolGradient& call) {
             const Index column = window.columns.input(x, s);
             if (column < 0 || column >= inputs.width) continue;
             add_gradient(dx + row * line + column * channels, outputs.index(row / inputs.height, y, x) * channels,
-                      int(r * window.columns.size + s));
+                         int(r * window.columns.size + s));
           }
         }
       }

@@ -22,11 +22,11 @@ inline void input_gradient(const op::Conv2dInputGradient& call, decltype(&convol
       }
       if (patches.taps.empty() && call.accumulate) continue;
       const Epilogue<Real> to{.y = dx,
-                                 .columns = channels,
-                                 .addend = call.accumulate ? dx : nullptr,
-                                 .grid = grid,
-                                 .origin = {top, left},
-                                 .stride = {rows.stride, columns.stride}};
+                              .columns = channels,
+                              .addend = call.accumulate ? dx : nullptr,
+                              .grid = grid,
+                              .origin = {top, left},
+                              .stride = {rows.stride, columns.stride}};
       convolve(patches, pack(weights), to, winograd::suits(call.window, grid, patches.k_size, channels));
     }
   }

@@ -69,8 +69,7 @@ template <class Points>
 template <class Steps>
 class Convolution {
  public:
-  Convolution(const Im2col<Real>& x, const Steps& steps, const Epilogue<Real>& to)
-      : x_(x), steps_(steps), to_(to) {}
+  Convolution(const Im2col<Real>& x, const Steps& steps, const Epilogue<Real>& to) : x_(x), steps_(steps), to_(to) {}
 
   [[gnu::noinline]] void run() {
     const WinogradSplit split(tiles_.pixels(), to_.columns, tile_rows, panel);
@@ -123,18 +122,17 @@ class Convolution {
               ahead ? Prefetch::of(filter + (position + 1) * filter_stride_, pass_words_ * panel, steps)
                     : Prefetch::of(next_taps + (position / 4 * words_ + position % 4 * pass_words_ / 4) * row_size,
                                    pass_words_ / 4 * row_size, steps);
-          BlockGemm<typename Steps::Arithmetic>{
-              .a = inputs.data + position * inputs.plane_stride,
-              .a_row_stride = inputs.row_stride,
-              .a_step = 1,
-              .b = filter + position * filter_stride_,
-              .b_step = panel,
-              .y = sums.data + position * sums.plane_stride + column - columns.begin,
-              .y_stride = sums.row_stride,
-              .rows = rows,
-              .columns = std::min(panel, columns.end - column),
-              .k_size = words.end - words.begin,
-              .accumulate = pass > 0}(prefetch);
+          BlockGemm<typename Steps::Arithmetic>{.a = inputs.data + position * inputs.plane_stride,
+                                                .a_row_stride = inputs.row_stride,
+                                                .a_step = 1,
+                                                .b = filter + position * filter_stride_,
+                                                .b_step = panel,
+                                                .y = sums.data + position * sums.plane_stride + column - columns.begin,
+                                                .y_stride = sums.row_stride,
+                                                .rows = rows,
+                                                .columns = std::min(panel, columns.end - column),
+                                                .k_size = words.end - words.begin,
+                                                .accumulate = pass > 0}(prefetch);
         }
       }
     }

@@ -119,7 +119,9 @@ inline Grid tiles_of(const Grid& outputs) {
 
 /// Whether the saving outweighs the transforms and the parts of tiles that hang over the edge.
 inline bool suits(const Window& window, const Grid& outputs, Index inputs, Index columns) {
-  const auto plain = [](const WindowAxis& slide) { return slide.size == 3 && slide.stride == 1 && slide.dilation == 1; };
+  const auto plain = [](const WindowAxis& slide) {
+    return slide.size == 3 && slide.stride == 1 && slide.dilation == 1;
+  };
   return plain(window.rows) && plain(window.columns) && inputs % 16 == 0 && columns % 16 == 0 &&
          (round_up(tiles_of(outputs).pixels(), tile_rows) + 6) * positions < outputs.pixels() * 7;
 }

@@ -87,8 +87,8 @@ struct GemmTile {
 };
 
 /// The block of a GEMM in `rows` and `columns`, summed over `k_range` of every tap.
-inline void gemm_block(const Im2col<Real>& a, const Packed<Real>& b, const Epilogue<Real>& to, Span rows,
-                           Span columns, Span k_range) {
+inline void gemm_block(const Im2col<Real>& a, const Packed<Real>& b, const Epilogue<Real>& to, Span rows, Span columns,
+                       Span k_range) {
   const Index taps = a.tap_count();
   const Index k_size = k_range.end - k_range.begin;
   const Real** const sources = task_scratch<const Real*>((taps + 1) * tile_rows);
@@ -161,8 +161,8 @@ inline void compute(Target /*tag*/, const op::Matmul& call) {
   const auto multiply_matrices = [&](Index begin, Index end) {
     for (Index i = begin; i < end; ++i) {
       gemm(Im2col<Real>::of_matrix(call.a.data<Real>() + i * a[0], rows, k_size, a[1], k_size > 1 ? a[2] : 1),
-               pack({call.b.data<Real>() + i * b[0], k_size, columns, b[1], columns > 1 ? b[2] : 1}),
-               {.y = call.y.data<Real>() + i * rows * columns, .columns = columns, .grid = {1, 1, rows}});
+           pack({call.b.data<Real>() + i * b[0], k_size, columns, b[1], columns > 1 ? b[2] : 1}),
+           {.y = call.y.data<Real>() + i * rows * columns, .columns = columns, .grid = {1, 1, rows}});
     }
   };
   if (batch < thread_pool().threads()) return multiply_matrices(0, batch);

@@ -9,7 +9,7 @@ inline void pack_by_rows(const Real* from, Index stride, Index k_size, Index col
 
 /// to [k, width] = `columns` <= width columns of a matrix whose columns are contiguous.
 [[gnu::noinline]] inline void transpose_columns(const Real* from, Index stride, Index k_size, Index columns, Real* to,
-                                           Index width) {
+                                                Index width) {
   for (Index c = 0; c < columns; c += lanes) {
     for (Index k = 0; k < k_size; k += lanes) {
       Value square[lanes];

@@ -8,9 +8,9 @@ class QuantizedAttention {
   [[gnu::noinline]] void run() const {
     const Index heads = call_.query.dim(0) * call_.heads;
     thread_pool().run(2 * heads, [&](Index i) {
-if (i < heads) return encode_keys(i);
-encode_values(i - heads);
-});
+      if (i < heads) return encode_keys(i);
+      encode_values(i - heads);
+    });
     const Index blocks = ceil_div(queries_, block_rows);
     parallel_for(heads * blocks, block_rows * keys_, [&](Index begin, Index end) {
       for (Index i = begin; i < end; ++i)
@@ -81,7 +81,7 @@ encode_values(i - heads);
     Prefetch nothing{reinterpret_cast<const char*>(words)};
     for (Index c = 0; c < columns; c += panel, right += Format::panel_size(k_size)) {
       BlockGemm<Format>{
-          words, word_stride_, 1, right, panel, floats + c, float_stride_, rows, std::min(panel, columns - c),
+          words,  word_stride_, 1, right, panel, floats + c, float_stride_, rows, std::min(panel, columns - c),
           k_size, false}(nothing);
     }
   }
@@ -121,7 +121,7 @@ encode_values(i - heads);
   Buffer<Real> encoded_{call_.query.dim(0) * call_.heads * head_size_};  ///< Each head's keys, values and mean value.
 };
 
-}  // namespace narrow
+}  // namespace lowp
 
 inline void compute(Target /*tag*/, AsInt8 /*format*/, const op::Attention& call) {
   lowp::QuantizedAttention(call).run();

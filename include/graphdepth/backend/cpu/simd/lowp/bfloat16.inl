@@ -70,7 +70,7 @@ inline void convolve_bfloat16(const Im2col<Real>& x, const LowpWeights& filter, 
   winograd::Convolution<Bfloat16Steps>(x, {{}, filter}, to).run();
 }
 
-}  // namespace narrow
+}  // namespace lowp
 
 inline LowpWeights quantize_weights(Target /*tag*/, AsBfloat16 /*format*/, const View& weight) {
   return lowp::bfloat16_filter(pack_filter(weight), weight.dim(0));
@@ -79,7 +79,7 @@ inline LowpWeights quantize_weights(Target /*tag*/, AsBfloat16 /*format*/, const
 inline void convolve(Target /*tag*/, AsBfloat16 /*format*/, const op::Conv2d& call, const LowpWeights& filter) {
   const auto to = Epilogue<Real>::of(call);
   lowp::convolve_bfloat16(Im2col<Real>::of_window(call.x, call.window, to.grid), filter, to,
-                            winograd::suits(call.window, to.grid, call.x.dim(3), to.columns));
+                          winograd::suits(call.window, to.grid, call.x.dim(3), to.columns));
 }
 
 inline void compute(Target /*tag*/, AsBfloat16 /*format*/, const op::Conv2dInputGradient& call) {

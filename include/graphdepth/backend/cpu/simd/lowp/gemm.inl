@@ -39,8 +39,8 @@ template <class Format>
 
 /// The block of a GEMM in `rows` and `columns`, summed over `words`.
 template <class Weights>
-void gemm_block(const Im2col<Real>& x, const Weights& weights, const Epilogue<Real>& to, Span rows,
-                    Span columns, Span words) {
+void gemm_block(const Im2col<Real>& x, const Weights& weights, const Epilogue<Real>& to, Span rows, Span columns,
+                Span words) {
   using Format = typename Weights::Format;
   const Index k_size = words.end - words.begin;
   const Index height = rows.end - rows.begin;
@@ -67,7 +67,8 @@ void gemm_block(const Im2col<Real>& x, const Weights& weights, const Epilogue<Re
         sources[i] = a + (row + std::min(i, count - 1)) * row_stride;
         offsets[i] = to.offset(pixel);
       }
-      // The first block's tiles each fetch the next one's input, and later ones each a part of the next block's weights.
+      // The first block's tiles each fetch the next one's input, and later ones each a part of the next block's
+      // weights.
       Prefetch prefetch = Prefetch::of(weights.stored(block.end, 0) + block_size * row / height,
                                        block_size * tile_rows / height, steps);
       if (first == columns.begin) {
@@ -88,8 +89,8 @@ void gemm_block(const Im2col<Real>& x, const Weights& weights, const Epilogue<Re
   }
 }
 
-/// Splits a GEMM among the threads as `task(rows, columns)`. Each group of columns encodes its rows again, so there are several
-/// only when the rows are too few to split.
+/// Splits a GEMM among the threads as `task(rows, columns)`. Each group of columns encodes its rows again, so there are
+/// several only when the rows are too few to split.
 inline void parallel_blocks(Index rows, Index max_rows, Index columns, FunctionRef<void(Span, Span)> task) {
   const Index threads = thread_pool().threads();
   const Index chunks = std::min(round_up(ceil_div(rows, max_rows), threads), ceil_div(rows, 4 * tile_rows));
@@ -112,8 +113,8 @@ template <class Weights>
 /// Fills a filter from float panels, a vector of columns at a time. `fill(row, to, words)` reads their row k as
 /// `row(k)`, which is zero past the end, writes word k at to + k * panel, and gives their scales.
 template <class Fill>
-LowpWeights quantize_panels(const Packed<Real>& weights, Index columns, WeightFormat weight_format, Index channels_per_word,
-                      const Fill& fill) {
+LowpWeights quantize_panels(const Packed<Real>& weights, Index columns, WeightFormat weight_format,
+                            Index channels_per_word, const Fill& fill) {
   const Index k_size = weights.panel_size / panel;
   LowpWeights filter(weight_format, panel, columns, words_for(k_size, channels_per_word));
   const auto fill_columns = [&](Index begin, Index end) {
@@ -156,4 +157,4 @@ struct Int16Inputs {
   }
 };
 
-}  // namespace narrow
+}  // namespace lowp

@@ -68,4 +68,4 @@ struct Int8Steps : Int16Inputs<winograd::Points<4, 16>, ExactFilter> {
   }
 };
 
-}  // namespace narrow
+}  // namespace lowp

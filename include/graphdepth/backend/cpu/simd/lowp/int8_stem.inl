@@ -109,4 +109,4 @@ class Int8Stem {
   const Real* filter_;
 };
 
-}  // namespace narrow
+}  // namespace lowp

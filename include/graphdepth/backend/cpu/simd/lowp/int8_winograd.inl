@@ -14,7 +14,8 @@ class Int8Winograd {
 
   [[gnu::noinline]] void run() const {
     constexpr Index max_tiles = 48;
-    parallel_blocks(tiles_.pixels(), max_tiles, to_.columns, [&](Span tiles, Span columns) { run_task(tiles, columns); });
+    parallel_blocks(tiles_.pixels(), max_tiles, to_.columns,
+                    [&](Span tiles, Span columns) { run_task(tiles, columns); });
   }
 
  private:
@@ -75,16 +76,16 @@ class Int8Winograd {
         Prefetch prefetch = Prefetch::of(filter_ + block_at(column, position + 1), Format::panel_size(words_),
                                          ceil_div(rows, tile_rows) * words_);
         BlockGemm<Format>{.a = inputs.data + position * inputs.plane_stride,
-                             .a_row_stride = inputs.row_stride,
-                             .a_step = 1,
-                             .b = filter_ + block_at(column, position),
-                             .b_step = panel,
-                             .y = sums.data + position * sums.plane_stride,
-                             .y_stride = panel,
-                             .rows = rows,
-                             .columns = block.end - block.begin,
-                             .k_size = words_,
-                             .accumulate = false}(prefetch);
+                          .a_row_stride = inputs.row_stride,
+                          .a_step = 1,
+                          .b = filter_ + block_at(column, position),
+                          .b_step = panel,
+                          .y = sums.data + position * sums.plane_stride,
+                          .y_stride = panel,
+                          .rows = rows,
+                          .columns = block.end - block.begin,
+                          .k_size = words_,
+                          .accumulate = false}(prefetch);
       }
       winograd::write_tiles<winograd::AccuratePoints>(sums, to_, tiles, block);
     }
@@ -97,4 +98,4 @@ class Int8Winograd {
   const Real* filter_;  ///< [panel][position][a panel of `Format`]
 };
 
-}  // namespace narrow
+}  // namespace lowp

@@ -251,7 +251,9 @@ struct Bfloat16 {
   GRAPHDEPTH_ELEMENT static Value low_of(Value words) { return Value(Bits(words) << 16); }
   GRAPHDEPTH_ELEMENT static Value high_of(Value words) { return Value(Bits(words) & 0xffff0000); }
 
-  GRAPHDEPTH_ELEMENT static QuantizationParams measure(const Real* /*from*/, Index /*count*/, Real* /*row_end*/) { return {}; }
+  GRAPHDEPTH_ELEMENT static QuantizationParams measure(const Real* /*from*/, Index /*count*/, Real* /*row_end*/) {
+    return {};
+  }
 
   GRAPHDEPTH_ELEMENT static void encode(const Real* from, Index count, QuantizationParams /*mapping*/, Real* to) {
     for (Index c = 0; c < count; c += 2 * lanes) store(to + c / 2, words_of(load(from + c), load(from + c + lanes)));
@@ -272,4 +274,4 @@ using FastestInteger = Int16;
 
 #endif
 
-}  // namespace narrow
+}  // namespace lowp
