@@ -9,14 +9,14 @@ namespace graphdepth::cli {
 namespace {
 
 /// Data that each trained row is scored on.
-struct Examination {
+struct TestSet {
   std::string name;
   Dataset data;
   std::string protocol;
 };
 
-std::vector<Examination> examinations_of(const AblateArguments& arguments) {
-  std::vector<Examination> all;
+std::vector<TestSet> test_sets_of(const AblateArguments& arguments) {
+  std::vector<TestSet> all;
   if (arguments.train.data.empty()) return all;
   all.push_back({"validation", open_split(arguments.train).validation, arguments.protocol});
   require(all[0].data.size() > 0, "there is nothing to score the rows on; give --val-data, or a larger --val-share");
@@ -36,32 +36,32 @@ Json costs_of(GraphDepthConfig config, Size input, Index repeats, const Compute&
           {"gflop", flops / 1e9},   {"median_ms", median},  {"images_per_second", 1000 / median}};
 }
 
-std::string table_words(const Json& rows, const std::vector<Examination>& examinations) {
+std::string table_text(const Json& rows, const std::vector<TestSet>& test_sets) {
   const auto cell = [](const std::string& words) {
     return std::string(11 - std::min<std::size_t>(10, words.size()), ' ') + words;
   };
   const auto first_cell = [](std::string words) { return words.append(30 - words.size(), ' '); };
   std::string table = first_cell("Configuration") + cell("Params (M)") + cell("GFLOP") + cell("Images/s");
-  for (const Examination& examination : examinations) {
-    const std::string mark = examination.name == "zero_shot" ? "*" : "";
+  for (const TestSet& test_set : test_sets) {
+    const std::string mark = test_set.name == "zero_shot" ? "*" : "";
     table += cell("RMSE" + mark) + cell("AbsRel" + mark) + cell("delta1" + mark);
   }
   for (const Json& row : rows) {
     table += "\n" + first_cell(row["title"]) + cell(decimal(double(row["parameters"]) / 1e6, 2)) +
              cell(decimal(row["gflop"], 1)) + cell(decimal(row["images_per_second"], 2));
-    for (const Examination& examination : examinations) {
-      for (const char* score : {"rmse", "abs_rel", "delta1"}) table += cell(decimal(row[examination.name][score], 3));
+    for (const TestSet& test_set : test_sets) {
+      for (const char* score : {"rmse", "abs_rel", "delta1"}) table += cell(decimal(row[test_set.name][score], 3));
     }
   }
   return text(table, "\nInput ", rows[0]["width"].dump(), "x", rows[0]["height"].dump(),
               ". GFLOP counts convolutions and matrix products, and not the k-NN search.\n",
-              examinations.size() > 1 ? "* On the zero-shot data.\n" : "");
+              test_sets.size() > 1 ? "* On the zero-shot data.\n" : "");
 }
 
 }  // namespace
 
 Report ablate(const AblateArguments& arguments, const Compute& compute, const Compute& training) {
-  const std::vector<Examination> examinations = examinations_of(arguments);
+  const std::vector<TestSet> test_sets = test_sets_of(arguments);
   Json rows;
   for (const Ablation& ablation : ablation_table(arguments.table)) {
     note("== ", ablation.title);
@@ -70,12 +70,12 @@ Report ablate(const AblateArguments& arguments, const Compute& compute, const Co
     run.out /= ablation.name;
     Size input = run.recipe.input.value_or(paper_input);
     Json row{{"name", ablation.name}, {"title", ablation.title}};
-    if (!examinations.empty()) {
+    if (!test_sets.empty()) {
       Report trained = train(run, training);
       if (!trained.json["finished"]) return trained;
       const Predictor predictor = load_predictor(trained.json["model"].get<std::string>(), compute);
       input = predictor.lens().input;
-      for (const auto& [name, data, protocol] : examinations) {
+      for (const auto& [name, data, protocol] : test_sets) {
         const DepthMetrics scores = evaluate(predictor, data, Protocol::named(protocol, run.recipe.model.max_depth));
         require(scores.images > 0, "no image in ", data.name(), " has depth that the ", protocol, " protocol scores");
         row[name] = scores_json(scores);
@@ -84,8 +84,8 @@ Report ablate(const AblateArguments& arguments, const Compute& compute, const Co
     row.update(costs_of(run.recipe.model, input, arguments.repeats, compute));
     rows.push_back(std::move(row));
   }
-  Report report{{{"table", arguments.table}, {"rows", rows}}, table_words(rows, examinations)};
-  if (!examinations.empty()) {
+  Report report{{{"table", arguments.table}, {"rows", rows}}, table_text(rows, test_sets)};
+  if (!test_sets.empty()) {
     report.json["protocol"] = arguments.protocol;
     report.words +=
         text("Protocol ", arguments.protocol, ": ",

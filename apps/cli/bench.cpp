@@ -38,12 +38,12 @@ Report bench(const BenchArguments& arguments, const Compute& compute) {
   const double flops = count_flops(model, size);
   const Index batch = arguments.batch.value_or(arguments.train ? Recipe{}.batch_size : 1);
   const Shape input{batch, size.height, size.width, 3};
-  const auto [least, median, most] = arguments.train ? time_training(model, input, arguments.repeats)
-                                                     : time_inference(model, input, arguments.repeats);
+  const auto [min, median, max] = arguments.train ? time_training(model, input, arguments.repeats)
+                                                  : time_inference(model, input, arguments.repeats);
   const double per_second = 1000 * double(batch) / median;
   return {{{"median_ms", median},
-           {"min_ms", least},
-           {"max_ms", most},
+           {"min_ms", min},
+           {"max_ms", max},
            {"images_per_second", per_second},
            {"repeats", arguments.repeats},
            {"train", arguments.train},
@@ -57,7 +57,7 @@ Report bench(const BenchArguments& arguments, const Compute& compute) {
           text(config.encoder, ", ", to_string(config.graph), ", height ", size.height, ", width ", size.width,
                ", batch ", batch, ": ", decimal(median, 2), " ms per ",
                arguments.train ? "training step" : "forward pass", " (median of ", arguments.repeats, ", from ",
-               decimal(least, 2), " to ", decimal(most, 2), "), ", decimal(per_second, 1), " images a second\n")};
+               decimal(min, 2), " to ", decimal(max, 2), "), ", decimal(per_second, 1), " images a second\n")};
 }
 
 }  // namespace graphdepth::cli

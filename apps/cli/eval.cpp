@@ -7,11 +7,11 @@
 namespace graphdepth::cli {
 namespace {
 
-void note_focal(const Predictor& predictor, const Dataset& data, const DatasetStats& survey) {
-  const bool known = survey.lens_for(predictor.lens().input).takes_focal();
+void note_focal(const Predictor& predictor, const Dataset& data, const DatasetStats& stats) {
+  const bool known = stats.lens_for(predictor.lens().input).takes_focal();
   if (predictor.lens().takes_focal() && !known) {
     note("The data gives no focal length (--focal), so the training camera's is assumed: ",
-         decimal(predictor.lens().assumed_focal(survey.typical_size()), 2), " px");
+         decimal(predictor.lens().assumed_focal(stats.typical_size()), 2), " px");
   } else if (!predictor.lens().takes_focal() && known && !data.options().focal) {
     note("The model takes no focal length, so the data's is not used");
   }
@@ -24,9 +24,9 @@ Report eval(const EvalArguments& arguments, const Compute& compute) {
   Protocol protocol = Protocol::named(arguments.protocol, predictor.config().max_depth);
   protocol.max_depth = arguments.max_depth.value_or(protocol.max_depth);
   const Dataset data = open_data(arguments.data, arguments.data_options, SplitKind::testing);
-  const DatasetStats survey(data);
-  survey.require_range(protocol.max_depth);
-  note_focal(predictor, data, survey);
+  const DatasetStats stats(data);
+  stats.require_range(protocol.max_depth);
+  note_focal(predictor, data, stats);
 
   const Dataset share = shard(data, *compute.ranks);
   ProgressBar bar(share.size());

@@ -20,7 +20,7 @@ Report export_model(const ExportArguments& arguments, const Compute& compute) {
     const double factor = calibrate_uncertainty(model, lens, unseen);
     report.json["uncertainty_factor"] = factor;
     report.words =
-        text("Scaled the uncertainty by ", decimal(factor, 3), ", from ", counted(unseen.size(), "picture"), "\n");
+        text("Scaled the uncertainty by ", decimal(factor, 3), ", from ", counted(unseen.size(), "image"), "\n");
   }
   save_model(model, lens, arguments.out, WeightStorage::bytes);
   report.json["bytes"] = file_size(arguments.out);

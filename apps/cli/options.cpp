@@ -10,11 +10,11 @@
 namespace graphdepth::cli {
 namespace {
 
-/// An option whose word `convert` turns into a value.
+/// An option whose argument `convert` turns into a value.
 template <class Value, class Convert>
 CLI::Option* add_named(CLI::App& command, const char* name, Value& value, Convert convert, const std::string& help) {
   return command.add_option_function<std::string>(
-      name, [&value, convert](const std::string& word) { value = convert(word); }, help);
+      name, [&value, convert](const std::string& argument) { value = convert(argument); }, help);
 }
 
 /// "knn" may be followed by its k.
@@ -64,7 +64,7 @@ void add_input_options(CLI::App& command, std::optional<Size>& input) {
 
 CLI::Option* add_data_options(CLI::App& command, std::filesystem::path& data, DataOptions& options) {
   CLI::Option* source = command.add_option(
-      "--data", data, "A list of `picture depth [focal]` lines, a folder of pairs, or a published data set");
+      "--data", data, "A list of `image depth [focal]` lines, a folder of pairs, or a published data set");
   command.add_option("--data-root", options.root, "Where the list's paths start; else its own folder");
   command.add_option("--depth-root", options.depth_root, "Where its depth paths start, if elsewhere");
   command
@@ -111,7 +111,8 @@ void add_learning_options(CLI::App& command, Recipe& recipe) {
       add_number("--epochs", recipe.epochs, "The run's length in passes over the data")->check(positive);
   command.add_option("--steps", recipe.steps, "The run's length in updates")->check(positive)->excludes(epochs);
   add_number("--batch", recipe.batch_size, "Samples that one rank takes at once")->check(positive);
-  add_number("--accumulate", recipe.passes, "Batches whose gradients add up to one update")->check(positive);
+  add_number("--accumulate", recipe.accumulation_steps, "Batches whose gradients add up to one update")
+      ->check(positive);
   command
       .add_option("--lr", recipe.learning_rate,
                   "The decoder's peak rate; else 1e-3, 2e-4 for DINOv2, 1e-4 with --weights")
@@ -122,7 +123,7 @@ void add_learning_options(CLI::App& command, Recipe& recipe) {
   add_named(command, "--loss", recipe.loss, loss_named, "The paper's loss, or one on log depth and its edges")
       ->check(CLI::IsMember({"paper", "log"}))
       ->default_str("paper");
-  add_number("--warm-up", recipe.warm_up_fraction, "The share of the run in which the rate rises");
+  add_number("--warm-up", recipe.warm_up_fraction, "The fraction of the run in which the rate rises");
   add_number("--weight-decay", recipe.weight_decay, "AdamW's");
   command.add_flag("--freeze-encoder", recipe.freeze_encoder, "Keep the encoder's weights and statistics");
   command.add_flag("--freeze-norms", recipe.freeze_norms, "Keep every batch norm's statistics, as small batches need");
@@ -137,11 +138,12 @@ std::array<CLI::Option*, 2> add_run_options(CLI::App& command, TrainArguments& a
   CLI::Option* data = add_data_options(command, arguments.data, arguments.data_options);
   CLI::Option* out = command.add_option("--out", arguments.out, "The folder for the model, checkpoints and report");
   add_learning_options(command, arguments.recipe);
-  command.add_flag("--augment,!--no-augment", arguments.augment, "Random zoom, turn, flip and colour; on by default");
+  command.add_flag("--augment,!--no-augment", arguments.augment,
+                   "Random zoom, rotation, flip and colour; on by default");
   CLI::Option* list = command.add_option("--val-data", arguments.validation_data, "A list or folder to validate on");
   command.add_option("--val-root", arguments.validation_root, "Where its paths start, if not from --data-root")
       ->needs(list);
-  command.add_option("--val-share", arguments.validation_share, "Else the share of --data to hold out; may be 0")
+  command.add_option("--val-share", arguments.validation_share, "Else the fraction of --data to hold out; may be 0")
       ->capture_default_str()
       ->excludes(list);
   command.add_flag("--resume", arguments.resume, "Continue the run in --out");
@@ -174,7 +176,8 @@ void add_export_options(CLI::App& command, ExportArguments& arguments) {
   command.add_option("--out", arguments.out, "The file to write")->required();
   CLI::Option* data = add_data_options(command, arguments.data, arguments.data_options);
   command
-      .add_option("--val-share", arguments.validation_share, "Calibrate on the share of --data that training held out")
+      .add_option("--val-share", arguments.validation_share,
+                  "Calibrate on the fraction of --data that training held out")
       ->check(positive)
       ->needs(data);
 }
@@ -192,7 +195,7 @@ void add_bench_options(CLI::App& command, BenchArguments& arguments) {
       command.add_option("--weights", arguments.weights, "A model to time; else one with random weights");
   for (CLI::Option* option : model) weights->excludes(option);
   add_input_options(command, arguments.input);
-  command.add_option("--batch", arguments.batch, "Pictures at once; else 1, or 8 with --train")->check(positive);
+  command.add_option("--batch", arguments.batch, "Images at once; else 1, or 8 with --train")->check(positive);
   add_repeats_option(command, arguments.repeats);
   command.add_flag("--train", arguments.train, "Time a training step, not a forward pass");
 }
@@ -225,8 +228,8 @@ void add_shared_options(CLI::App& command, Arguments& arguments) {
 }  // namespace
 
 void add_commands(CLI::App& app, Arguments& arguments) {
-  add_predict_options(*app.add_subcommand("predict", "Predict depth for pictures"), arguments.predict);
-  add_train_options(*app.add_subcommand("train", "Train a model on pictures with true depth"), arguments.train);
+  add_predict_options(*app.add_subcommand("predict", "Predict depth for images"), arguments.predict);
+  add_train_options(*app.add_subcommand("train", "Train a model on images with true depth"), arguments.train);
   add_eval_options(*app.add_subcommand("eval", "Score a model against true depth"), arguments.eval);
   add_export_options(*app.add_subcommand("export", "Store a model in 8 bits, and calibrate its uncertainty on --data"),
                      arguments.exporting);

@@ -15,7 +15,7 @@ inline constexpr Index warm_up_runs = 2;
 
 /// Milliseconds.
 struct Timing {
-  double least, median, most;
+  double min, median, max;
 };
 
 inline Timing time_runs(const Device& device, Index repeats, const std::function<void()>& run) {
@@ -30,14 +30,14 @@ inline Timing time_runs(const Device& device, Index repeats, const std::function
   return {times.front(), std::midpoint(times[(times.size() - 1) / 2], times[times.size() / 2]), times.back()};
 }
 
-/// It uses up the model's weights.
+/// Packing releases the model's weights, so the model cannot be used afterwards.
 inline Timing time_inference(const AnyGraphDepth& model, const Shape& input, Index repeats) {
   const auto forward = [&](const AnyTensor& image) {
     const auto [depth, log_scale] = model(image);
     return std::vector{depth, log_scale};
   };
-  PackedWeightCache filters{true};
-  Program program(forward, input, model.device(), model.dtype(), filters);
+  PackedWeightCache packed_weights{true};
+  Program program(forward, input, model.device(), model.dtype(), packed_weights);
   Random random;
   program.input().copy_from(Tensor<float>::normal(input, random));
   return time_runs(model.device(), repeats, [&] { program.run(); });

@@ -37,7 +37,7 @@ std::string epoch_and_loss(const Progress& progress) {
               progress.loss ? "  loss " + decimal(*progress.loss, 4) : "");
 }
 
-std::string validation_words(const std::optional<DepthMetrics>& scores) {
+std::string validation_text(const std::optional<DepthMetrics>& scores) {
   if (!scores) return "";
   return text("  validation: delta1 ", decimal(scores->delta1, 3), ", abs_rel ", decimal(scores->abs_rel, 3), ", rmse ",
               decimal(scores->rmse, 3), " m",
@@ -82,7 +82,7 @@ Report train(const TrainArguments& arguments, const Compute& compute) {
   Trainer trainer(data, recipe,
                   {arguments.out, arguments.resume, compute.device, 60 * arguments.checkpoint_minutes, compute.ranks});
   stop_cleanly_on_interrupt();
-  note("Data: ", describe_data(data, trainer.survey()));
+  note("Data: ", describe_data(data, trainer.stats()));
   note_start(trainer, recipe);
 
   const Index first_step = trainer.progress().step;
@@ -90,7 +90,7 @@ Report train(const TrainArguments& arguments, const Compute& compute) {
   ProgressBar bar(trainer.progress().steps);
   trainer.run([&](const Progress& progress) {
     if (!first_loss) first_loss = progress.loss;
-    if (progress.ends_epoch()) note(epoch_and_loss(progress), validation_words(progress.validation));
+    if (progress.ends_epoch()) note(epoch_and_loss(progress), validation_text(progress.validation));
     bar.show(progress.step, epoch_and_loss(progress));
     if (interrupted()) note("Saving; Ctrl-C again gives that up");
     return !interrupted() && progress.step - first_step != arguments.stop_after;

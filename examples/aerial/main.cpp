@@ -36,7 +36,7 @@ void write_mid_air(const Path& climate, Index number, const std::string& jpeg, F
   write_file(prepared(climate / "color_left/trajectory_0000", number, ".JPEG"), jpeg);
   for (Index y = 0; y < depth.height; ++y) {
     for (Index x = 0; x < depth.width; ++x) {
-      const Half range(float(depth(y, x) * layouts::mid_air_ray_length(y, x, depth.height, depth.width)));
+      const Half range(float(depth(y, x) * formats::mid_air_ray_length(y, x, depth.height, depth.width)));
       depth(y, x) = from_bits<std::uint16_t>(range);
     }
   }
@@ -62,7 +62,7 @@ void generate(const Path& out, Index training, Index testing, Index height) {
       for (const float value : depth.values) mean_depth += value / double(training * std::ssize(depth.values));
       continue;
     }
-    // Mid-Air's pictures are JPEGs, and both copies must hold the same pixels.
+    // Mid-Air's images are JPEGs, and both copies must hold the same pixels.
     const std::string jpeg = encode_jpeg(image, 98);
     write_whu(out / "whu/test", number - training, decode_image(std::as_bytes(std::span(jpeg))), depth);
     write_mid_air(out / "midair/Kite_test/sunny", number - training, jpeg, depth);

@@ -19,7 +19,7 @@ inline Vector along(const Vector& start, const Vector& direction, double distanc
 }
 
 /// Hills and flat-roofed buildings under a camera that looks straight down. Height shows in the colours of ground and
-/// roofs and in the shadows, so one picture is enough to tell depth, which is not so of real cities.
+/// roofs and in the shadows, so one image is enough to tell depth, which is not so of real cities.
 class Scene {
  public:
   static constexpr double altitude = 520, ground_width = 150;
@@ -36,7 +36,7 @@ class Scene {
     }
   }
 
-  /// In pixels, for a picture of this width.
+  /// In pixels, for an image of this width.
   static double focal(Index width) { return double(width) * altitude / ground_width; }
 
   void render(Image& image, FloatImage& depth) const {

@@ -34,11 +34,11 @@ TEST_CASE("depth in another unit is caught, with the range seen and the option")
 TEST_CASE("the trained focal length is in the network's pixels") {
   const Scratch scratch;
   const auto list = write_frames(scratch, 2);
-  const DatasetStats survey(Dataset::open(list, {.focal = 60}));
-  CHECK(survey.typical_size() == Size{48, 64});
-  CHECK(survey.valid_fraction() == 1);
-  CHECK(survey.lens_for({24, 32}).focal == 30);
-  CHECK_FALSE(survey.lens_for({24, 32}, LensRule::plain).focal);
+  const DatasetStats stats(Dataset::open(list, {.focal = 60}));
+  CHECK(stats.typical_size() == Size{48, 64});
+  CHECK(stats.valid_fraction() == 1);
+  CHECK(stats.lens_for({24, 32}).focal == 30);
+  CHECK_FALSE(stats.lens_for({24, 32}, LensRule::plain).focal);
   CHECK_FALSE(DatasetStats(Dataset::open(list)).lens_for({24, 32}).focal);
 }
 

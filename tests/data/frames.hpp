@@ -6,7 +6,7 @@
 
 namespace graphdepth::testing {
 
-/// Writes `<name>_rgb.png` and `<name>_depth.png`, 48 by 64, and returns their line of a list. The picture is a ramp
+/// Writes `<name>_rgb.png` and `<name>_depth.png`, 48 by 64, and returns their line of a list. The image is a ramp
 /// that is brighter where the scene is nearer, so there is something to learn. Depth is `scale` to 3 * `scale`.
 inline std::string write_frame(const Scratch& scratch, Index name, int scale = 1000) {
   constexpr Index height = 48, width = 64;

@@ -69,7 +69,7 @@ TEST_CASE("a folder's files are paired by name") {
   }
   const Scratch scratch;
   scratch.write("rgb/1.jpg", "");
-  check_refused([&] { read_paired_folder(scratch.root()); }, {"no picture with a depth file"});
+  check_refused([&] { read_paired_folder(scratch.root()); }, {"no image with a depth file"});
   scratch.write("depth/1.png", "");
   scratch.write("depth/1.npy", "");
   check_refused([&] { read_paired_folder(scratch.root()); }, {"1.npy", "1.png", "same frame"});

@@ -13,8 +13,8 @@ namespace {
 using Values = std::vector<float>;
 constexpr float no_hit = std::numeric_limits<float>::infinity();
 
-/// Readers go by a file's contents, so this serves under any picture's name.
-std::string plain_picture(Index height = 2, Index width = 2) {
+/// Readers go by a file's contents, so this serves under any image's name.
+std::string plain_image(Index height = 2, Index width = 2) {
   return png_file(height, width, rgb, 8, std::vector<int>(3 * height * width, 90));
 }
 
@@ -38,7 +38,7 @@ double median_depth(const Sample& sample) {
 TEST_CASE("WHU's tiles decode exactly, from either release") {
   const Scratch scratch;
   const auto tile = [&](const std::string& part, const std::string& name, const std::string& camera) {
-    scratch.write(part + "/Images/" + name + ".png", plain_picture());
+    scratch.write(part + "/Images/" + name + ".png", plain_image());
     scratch.write(part + "/Depths/" + name + ".png", depth_png({31616, 33729, 0, 65535}));
     scratch.write(part + "/Cams/" + name + ".txt",
                   "extrinsic\r\n1 0 0 5\r\n0 1 0 6\r\n0 0 1 550\r\n0 0 0 1\r\n\r\n" + camera);
@@ -65,7 +65,7 @@ TEST_CASE("WHU's tiles decode exactly, from either release") {
 
 TEST_CASE("WHU's stereo set needs a calibration from the caller") {
   const Scratch scratch;
-  for (const char* side : {"Left", "Right"}) scratch.write(text("train/u/", side, "/1.png"), plain_picture());
+  for (const char* side : {"Left", "Right"}) scratch.write(text("train/u/", side, "/1.png"), plain_image());
   scratch.write("train/u/Disparity/1.png", depth_png({2560, 0, 7680, 256}));
   const auto list = scratch.write("list", "/train/u/Left/1.png,/train/u/Right/1.png,/train/u/Disparity/1.png");
   for (const auto& source : {list, scratch.root()}) {
@@ -84,10 +84,10 @@ TEST_CASE("Mid-Air's half floats decode exactly, and range becomes z") {
   std::vector<int> range(side * side, 0x5fd0);  // 500
   range[1] = 0x7c00;                            // infinity
   range[512 * side + 512] = 0x3555;             // 1365 / 4096
-  frame("color_left", "000000.JPEG", plain_picture(side, side));
+  frame("color_left", "000000.JPEG", plain_image(side, side));
   frame("depth", "000000.PNG", png_file(side, side, grey, 16, range));
   frame("stereo_disparity", "000000.PNG", "passed over, since there is depth");
-  frame("color_left", "000004.JPEG", plain_picture(side, side));
+  frame("color_left", "000004.JPEG", plain_image(side, side));
   frame("stereo_disparity", "000004.PNG", depth_png({0x4400, 0x2000, 0, 0x3c00}));  // 4, 1 / 128, 0, 1
 
   const Dataset data = Dataset::open(scratch.root());
@@ -108,10 +108,10 @@ TEST_CASE("Mid-Air's half floats decode exactly, and range becomes z") {
   check_refused([&] { Dataset::open(list, {.units_per_metre = 1}).load(0); }, {"DataOptions::units_per_metre"});
 }
 
-TEST_CASE("ETH3D's multi-view scenes give masked depth and each picture's own camera") {
+TEST_CASE("ETH3D's multi-view scenes give masked depth and each image's own camera") {
   const Scratch scratch;
   for (const std::string name : {"DSC_1", "DSC_2"}) {
-    scratch.write("yard/images/dslr_images/" + name + ".JPG", plain_picture());
+    scratch.write("yard/images/dslr_images/" + name + ".JPG", plain_image());
     scratch.write("yard/ground_truth_depth/dslr_images/" + name + ".JPG", raw(Values{1.5, no_hit, 7.25, 30}));
   }
   scratch.write("yard/masks_for_images/dslr_images/DSC_2.png", depth_png({0, 0, 2, 0}, 8));
@@ -127,13 +127,13 @@ TEST_CASE("ETH3D's multi-view scenes give masked depth and each picture's own ca
   CHECK(data.load(1).depth.values == Values{1.5, 0, 0, 30});
   check_camera(data.load(0), 3400, 1, 1);
   check_camera(data.load(1), 3410.5, 3, 4);
-  scratch.write("yard/images/dslr_images/DSC_1.JPG", plain_picture(3, 3));
+  scratch.write("yard/images/dslr_images/DSC_1.JPG", plain_image(3, 3));
   check_refused([&] { data.load(0); }, {"DSC_1.JPG", "distorted"});
 }
 
 TEST_CASE("two-view disparity becomes depth, with its truth in a tree of its own") {
   const Scratch scratch;
-  scratch.write("training/a/im0.png", plain_picture());
+  scratch.write("training/a/im0.png", plain_image());
   scratch.write("training/a/calib.txt", "cam0=[1500 0 199; 0 1500 187; 0 0 1]\r\ndoffs=20\r\nbaseline=80\r\n");
   scratch.write("training_gt/a/disp0GT.pfm", "Pf\n2 2\n-0.003922\n" + raw(Values{0, no_hit, 10, 40}));
   scratch.write("training_gt/a/mask0nocc.png", depth_png({255, 128, 255, 0}, 8));
@@ -147,18 +147,18 @@ TEST_CASE("two-view disparity becomes depth, with its truth in a tree of its own
   CHECK_NOTHROW(DatasetStats(Dataset::open(scratch.root())).require_range(80));
 }
 
-TEST_CASE("KITTI's depth finds its raw pictures, from a folder or from BTS's list") {
+TEST_CASE("KITTI's depth finds its raw images, from a folder or from BTS's list") {
   const Scratch scratch;
-  const std::string picture = "2011_09_26/2011_09_26_drive_0002_sync/image_02/data/0000000005.png";
+  const std::string image = "2011_09_26/2011_09_26_drive_0002_sync/image_02/data/0000000005.png";
   const std::string depth = "2011_09_26_drive_0002_sync/proj_depth/groundtruth/image_02/0000000005.png";
-  scratch.write("raw/" + picture, plain_picture());
+  scratch.write("raw/" + image, plain_image());
   scratch.write(
       "raw/2011_09_26/calib_cam_to_cam.txt",
       "calib_time: 09-Jan-2012 13:57:47\nP_rect_02: 7.215e+02 0 6.095e+02 44 0 7.215e+02 1.725e+02 0 0 0 1 0\n");
   scratch.write("truth/val/" + depth, depth_png({3544, 0, 256, 22000}));
-  const auto list = scratch.write("list", picture + " " + depth + " 721.5\n" + picture + " None 721.5\n");
+  const auto list = scratch.write("list", image + " " + depth + " 721.5\n" + image + " None 721.5\n");
   const std::string drive = "2011_09_26_drive_0002_sync_";
-  scratch.write("cropped/image/" + drive + "image_5_image_02.png", plain_picture());
+  scratch.write("cropped/image/" + drive + "image_5_image_02.png", plain_image());
   scratch.write("cropped/intrinsics/" + drive + "image_5_image_02.txt", "721.5 0 609.5 0 721.5 172.5 0 0 1");
   scratch.write("cropped/groundtruth_depth/" + drive + "groundtruth_depth_5_image_02.png",
                 depth_png({3544, 0, 256, 22000}));
@@ -170,14 +170,14 @@ TEST_CASE("KITTI's depth finds its raw pictures, from a folder or from BTS's lis
     CHECK(data.load(0).depth.values == Values{13.84375, 0, 1, 85.9375});
     check_camera(data.load(0), 721.5, 609.5, 172.5);
   }
-  check_refused([&] { Dataset::open(scratch / "truth"); }, {picture, "DataOptions::root"});
+  check_refused([&] { Dataset::open(scratch / "truth"); }, {image, "DataOptions::root"});
 }
 
 TEST_CASE("DenseDepth's NYU has 8-bit depth to train on and millimetres to test on") {
   const Scratch scratch;
-  scratch.write("data/nyu2_train/room_out/1.jpg", plain_picture(480, 640));
+  scratch.write("data/nyu2_train/room_out/1.jpg", plain_image(480, 640));
   scratch.write("data/nyu2_train/room_out/1.png", png_file(3, 4, grey, 8, std::vector<int>(12, 51)));
-  scratch.write("data/nyu2_test/00000_colors.png", plain_picture());
+  scratch.write("data/nyu2_test/00000_colors.png", plain_image());
   scratch.write("data/nyu2_test/00000_depth.png", depth_png({3000, 0, 0, 0}));
   const auto list =
       scratch.write("data/nyu2_train.csv", "data/nyu2_train/room_out/1.jpg,data/nyu2_train/room_out/1.png\n");
@@ -215,6 +215,6 @@ TEST_CASE("the first lines of real lists are read") {
     CAPTURE(list);
     const Dataset data = Dataset::open(list, {.root = scratch.root()});
     CHECK(data.size() == with_depth);
-    CHECK((data.layout(0) != nullptr) == !list.filename().string().starts_with("nyu"));
+    CHECK((data.format(0) != nullptr) == !list.filename().string().starts_with("nyu"));
   }
 }

@@ -43,7 +43,7 @@ TEST_CASE("depth files give metres, with zero where there are none") {
 TEST_CASE("depth files that cannot be metres are refused") {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {png_file(1, 2, grey, 8, {3, 250}), "8-bit, with values from 0 to 250"},
-      {png_file(1, 1, rgb, 8, {1, 2, 3}), "colour picture"},
+      {png_file(1, 1, rgb, 8, {1, 2, 3}), "colour image"},
       {contents_of(bundled_photo), "JPEG"},
       {npy_file("<f4", "(2, 3)", raw<float>({1})), "cut off"},
       {npy_file("<f4", "(1, 2, 2, 3)", ""), "(1, 2, 2, 3)"},
@@ -62,8 +62,8 @@ TEST_CASE("a damaged NPY or PFM file is refused or whole") {
   for (int trial = 0; trial < 1000; ++trial) {
     const std::string file = damaged(trial % 2 == 0 ? npy_file("<f4", "(2, 3)", data) : "Pf\n3 2\n-1\n" + data, random);
     error_of([&] {
-      const FloatImage plane = read_depth(scratch.write("damaged", file));
-      CHECK(std::ssize(plane.values) == plane.height * plane.width);
+      const FloatImage map = read_depth(scratch.write("damaged", file));
+      CHECK(std::ssize(map.values) == map.height * map.width);
     });
   }
 }
@@ -90,26 +90,24 @@ TEST_CASE("a 16-bit PNG holds any range, and records its scale") {
 
   Random random(4);
   for (int trial = 0; trial < 30; ++trial) {
-    FloatImage plane{1 + random.below(9), 1 + random.below(9)};
+    FloatImage map{1 + random.below(9), 1 + random.below(9)};
     const double farthest = std::pow(10, random.uniform(0, 7));
-    while (std::ssize(plane.values) < plane.height * plane.width)
-      plane.values.push_back(float(random.uniform(0.1, 1) * farthest));
-    const double units = write_depth_png(path, plane);
+    while (std::ssize(map.values) < map.height * map.width)
+      map.values.push_back(float(random.uniform(0.1, 1) * farthest));
+    const double units = write_depth_png(path, map);
     const FloatImage back = read_depth(path);
-    for (std::size_t i = 0; i < plane.values.size(); ++i)
-      CHECK(std::abs(back.values[i] - plane.values[i]) <= 0.51 / units);
+    for (std::size_t i = 0; i < map.values.size(); ++i) CHECK(std::abs(back.values[i] - map.values[i]) <= 0.51 / units);
   }
 }
 
 TEST_CASE("NPY, PFM and PLY files are written as their readers expect") {
   const Scratch scratch;
-  const FloatImage plane{2, 1, {4, 0}};
-  write_npy(scratch / "npy", plane);
+  const FloatImage map{2, 1, {4, 0}};
+  write_npy(scratch / "npy", map);
   std::string header = "{'descr': '<f4', 'fortran_order': False, 'shape': (2, 1), }";
   header.resize(117, ' ');
-  CHECK(contents_of(scratch / "npy") ==
-        "\x93NUMPY" + little(1, 2) + little(118, 2) + header + "\n" + raw(plane.values));
-  write_pfm(scratch / "pfm", plane);
+  CHECK(contents_of(scratch / "npy") == "\x93NUMPY" + little(1, 2) + little(118, 2) + header + "\n" + raw(map.values));
+  write_pfm(scratch / "pfm", map);
   CHECK(contents_of(scratch / "pfm") == "Pf\n1 2\n-1.0\n" + raw<float>({0, 4}));
 
   const std::vector<std::uint8_t> pixels = {'b', 'g', 'r', 1, 1, 1, 1, 1, 1, 1, 1, 1};

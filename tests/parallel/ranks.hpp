@@ -22,18 +22,18 @@ inline Communicator& both_ranks() {
 }
 
 /// The first rank has samples 1 and 2, and the second has the rest.
-inline void check_gradient_of_one_process(Communicator& ranks, const std::vector<double>& valid_shares,
+inline void check_gradient_of_one_process(Communicator& ranks, const std::vector<double>& valid_fractions,
                                           Index micro_batch_size) {
   static const AnyGraphDepth model = model_with_frozen_norms();
   std::vector<Index> samples{1, 2, 3, 4};
-  samples.resize(valid_shares.size());
+  samples.resize(valid_fractions.size());
   const auto own = [&](auto all) {
     all.erase(ranks.is_root() ? all.begin() + 2 : all.begin(), ranks.is_root() ? all.end() : all.begin() + 2);
     return all;
   };
   const double distance =
-      worst_distance(gradients_of(model, batch_of(own(samples), own(valid_shares)), {micro_batch_size, &ranks}),
-                     gradients_of(model, batch_of(samples, valid_shares)));
+      worst_distance(gradients_of(model, batch_of(own(samples), own(valid_fractions)), {micro_batch_size, &ranks}),
+                     gradients_of(model, batch_of(samples, valid_fractions)));
   MESSAGE("rank ", ranks.rank(), " is off by ", distance);
   CHECK(distance < 1e-9);
 }

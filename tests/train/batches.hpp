@@ -11,14 +11,16 @@ namespace graphdepth::testing {
 inline constexpr Size batch_input{36, 48};
 inline constexpr const char* teacher_file = GRAPHDEPTH_SOURCE_DIR "/weights/indoor.safetensors";
 
-/// Noise with sloping depth. Each sample depends on its number alone, and has depth on about its share of the pixels.
-inline Batch batch_of(const std::vector<Index>& samples, const std::vector<double>& valid_shares, double nearest = 1) {
+/// Noise with sloping depth. Each sample depends on its number alone, and has depth on about its fraction of the
+/// pixels.
+inline Batch batch_of(const std::vector<Index>& samples, const std::vector<double>& valid_fractions,
+                      double nearest = 1) {
   Batch batch{samples, {}, {}};
   for (std::size_t i = 0; i < samples.size(); ++i) {
     Random random(samples[i]);
     for (Index pixel = 0; pixel < batch_input.height * batch_input.width; ++pixel) {
       for (int channel = 0; channel < 3; ++channel) batch.image.push_back(float(random.normal()));
-      const bool valid = random.uniform() < valid_shares[i];
+      const bool valid = random.uniform() < valid_fractions[i];
       batch.target.push_back(valid ? float(nearest + 3 * double(pixel) / batch_input.area()) : 0);
       batch.valid_pixels += Index{valid};
     }

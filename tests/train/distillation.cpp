@@ -7,8 +7,8 @@ using namespace graphdepth::testing;
 
 namespace {
 
-/// What the guess should be for each pixel at 1/16 of the size, by plain loops over the patches of a 56x42 picture.
-std::vector<double> expected_lesson(const AnyTensor& image) {
+/// The projection's target for each pixel at 1/16 of the size, by plain loops over the patches of a 56x42 image.
+std::vector<double> expected_features(const AnyTensor& image) {
   const Module teacher;
   const Dinov2 transformer(teacher.scope());
   load_tensors(teacher.state(), Safetensors::open(teacher_file), "encoder.vit.");
@@ -31,7 +31,7 @@ std::vector<double> expected_lesson(const AnyTensor& image) {
 }  // namespace
 
 TEST_SUITE("slow") {
-  TEST_CASE("distillation scores a linear guess at the teacher's standardised patches") {
+  TEST_CASE("distillation scores a linear projection onto the teacher's standardised patches") {
     const AnyGraphDepth student({.encoder = Encoder::resnet18});
     const Distillation distillation(teacher_file, student);
     Random random(4);
@@ -40,19 +40,19 @@ TEST_SUITE("slow") {
     const auto weights = Tensor<float>::uniform({768, 1, 1, 128}, random, -0.1, 0.1);
     distillation.state().front().assign(weights);
 
-    const std::vector<double> lesson = expected_lesson(image);
+    const std::vector<double> features = expected_features(image);
     const std::vector<float> x = map.to_vector(), w = weights.to_vector();
     double squares = 0;
-    for (std::size_t i = 0; i < lesson.size(); ++i) {
-      double guess = 0;
-      for (std::size_t c = 0; c < 128; ++c) guess += x[i / 768 * 128 + c] * w[i % 768 * 128 + c];
-      squares += (guess - lesson[i]) * (guess - lesson[i]);
+    for (std::size_t i = 0; i < features.size(); ++i) {
+      double projected = 0;
+      for (std::size_t c = 0; c < 128; ++c) projected += x[i / 768 * 128 + c] * w[i % 768 * 128 + c];
+      squares += (projected - features[i]) * (projected - features[i]);
     }
     CHECK(Tensor<float>(distillation.loss(image, {{{}, map}})).item() ==
-          doctest::Approx(5 * squares / double(lesson.size())).epsilon(1e-4));
+          doctest::Approx(5 * squares / double(features.size())).epsilon(1e-4));
   }
 
-  TEST_CASE("a teacher leaves the student alone until its guess has learnt") {
+  TEST_CASE("a teacher leaves the student alone until its projection has learnt") {
     const AnyGraphDepth student = model_with_frozen_norms(DType::float32);
     const Distillation distillation(teacher_file, student);
     const Batch batch = batch_of({1, 2}, {0.5, 1});

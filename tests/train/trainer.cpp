@@ -45,7 +45,7 @@ std::vector<float> values_of(const Module& module, std::string_view name) {
 }  // namespace
 
 TEST_SUITE("slow") {
-  TEST_CASE("A deepened ResNet answers as the shallower one did, and its new blocks can learn") {
+  TEST_CASE("A deepened ResNet computes what the shallower one did, and its new blocks can learn") {
     Random random(3);
     const auto image = Tensor<float>::normal({1, 40, 56, 3}, random);
     for (const Encoder encoder : {Encoder::resnet34, Encoder::resnet101}) {
@@ -213,7 +213,7 @@ TEST_CASE("a folder that holds a run is resumed with the same settings, or refus
     first.run(until_step(1));
   }
   check_refused([&] { run.trainer(); }, {"already holds a run", "RunOptions::resume"});
-  run.recipe.passes = 2;
+  run.recipe.accumulation_steps = 2;
   check_refused([&] { run.trainer("run", true); }, {"cannot resume", "samples_per_step 2, not 4"});
   CHECK(run.saved_step() == "1");
   run.scratch.write("other/model.safetensors", "somebody's");

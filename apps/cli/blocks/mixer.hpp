@@ -21,7 +21,7 @@ class Mixer : public Block {
   AnyTensor operator()(const AnyTensor& map) const override {
     require(Size{map.dim(1), map.dim(2)} == size_, "the MLP-Mixer works at its training size only: it has weights for ",
             size_.width, "x", size_.height, " maps but got ", map.dim(2), "x", map.dim(1),
-            ". A model trained with --lens plain takes any picture");
+            ". A model trained with --lens plain takes any image");
     AnyTensor x = reshape(map, {map.dim(0), -1, map.dim(3)});
     x = x + transpose(pixel_mlp_(transpose(pixel_norm_(x))));
     return reshape(x + channel_mlp_(channel_norm_(x)), map.shape());

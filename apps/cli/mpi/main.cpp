@@ -17,7 +17,7 @@ namespace {
 
 using namespace graphdepth;
 
-/// An equal share of the machine's cores, or fewer if the launcher has bound this rank to fewer.
+/// An equal part of the machine's cores, or fewer if the launcher has bound this rank to fewer.
 int threads_for(int ranks_on_machine) {
   int threads = int(std::thread::hardware_concurrency()) / ranks_on_machine;
 #ifdef CPU_COUNT

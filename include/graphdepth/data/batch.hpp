@@ -13,7 +13,7 @@ struct Batch {
   std::vector<float> image;    ///< [samples, height, width, 3]
   std::vector<float> target;   ///< [samples, height, width]; zero where there is none.
   Index valid_pixels = 0;
-  std::vector<std::optional<Intrinsics>> cameras{};  ///< Of each sample as it is framed here.
+  std::vector<std::optional<Intrinsics>> cameras{};  ///< Of each sample as it is view here.
 
   Index size() const { return std::ssize(samples); }
 };

@@ -17,14 +17,14 @@
 
 namespace graphdepth {
 
-/// Pictures with their true depth, read from the disk as they are asked for. Several threads may load at once. Copies
+/// Images with their true depth, read from the disk as they are asked for. Several threads may load at once. Copies
 /// and subsets share the file names.
 class Dataset {
  public:
-  Dataset(std::string name, SampleIndex catalogue, DataOptions options = {})
+  Dataset(std::string name, SampleIndex listing, DataOptions options = {})
       : name_(std::move(name)),
-        catalogue_(std::make_shared<const SampleIndex>(std::move(catalogue))),
-        chosen_(catalogue_->samples.size()),
+        index_(std::make_shared<const SampleIndex>(std::move(listing))),
+        chosen_(index_->samples.size()),
         options_(std::move(options)) {
     const double focal = options_.focal.value_or(1);
     require(is_finite(focal) && focal > 0, "a focal length must be a positive number of pixels, not ", focal);
@@ -41,26 +41,26 @@ class Dataset {
 
   const std::string& name() const { return name_; }
   Index size() const { return std::ssize(chosen_); }
-  const SampleFiles& files(Index index) const { return catalogue_->samples[chosen_.at(index)]; }
-  const std::vector<std::filesystem::path>& unpaired() const { return catalogue_->unpaired; }
+  const SampleFiles& files(Index index) const { return index_->samples[chosen_.at(index)]; }
+  const std::vector<std::filesystem::path>& unpaired() const { return index_->unpaired; }
   const DataOptions& options() const { return options_; }
   /// Null unless the sample is from a published set.
-  const layouts::Layout* layout(Index index) const { return published_layout(full_path(files(index).depth)); }
+  const formats::DatasetFormat* format(Index index) const { return published_format(full_path(files(index).depth)); }
 
   Sample load(Index index) const {
     const SampleFiles& paths = files(index);
     Sample sample{read_image(paths.image), {}};
     sample.focal = sample.image.exif_focal;
-    if (const layouts::Layout* published = layout(index)) {
+    if (const formats::DatasetFormat* published = format(index)) {
       published->read(full_path(paths.image), full_path(paths.depth), options_, sample);
     } else {
       sample.depth = read_depth(paths.depth, options_.units_per_metre);
     }
     sample.focal = options_.focal ? options_.focal : paths.focal ? paths.focal : sample.focal;
-    require(!options_.focal_baseline || layout(index) == &layouts::whu_stereo, paths.depth,
+    require(!options_.focal_baseline || format(index) == &formats::whu_stereo, paths.depth,
             " is not WHU's stereo disparity; leave DataOptions::focal_baseline out");
     require(has_same_aspect(sample.image, sample.depth), paths.depth, " is ", sample.depth.width, "x",
-            sample.depth.height, " but the upright picture ", paths.image, " is ", sample.image.width, "x",
+            sample.depth.height, " but the upright image ", paths.image, " is ", sample.image.width, "x",
             sample.image.height, "; depth may have another resolution, but must cover the same view");
     return sample;
   }
@@ -81,7 +81,7 @@ class Dataset {
     }
     const auto last_part = [](const std::filesystem::path& path) { return path.filename(); };
     for (const Index index : chosen_) {
-      const auto& [image, depth, focal] = catalogue_->samples[index];
+      const auto& [image, depth, focal] = index_->samples[index];
       hash = hash.fork(from_bits<std::uint64_t>(focal.value_or(0)));
       for (const unsigned char letter : text(last_part(image), last_part(depth))) hash = hash.fork(letter);
     }
@@ -96,7 +96,7 @@ class Dataset {
   }
 
   std::string name_;
-  std::shared_ptr<const SampleIndex> catalogue_;
+  std::shared_ptr<const SampleIndex> index_;
   std::vector<Index> chosen_;
   DataOptions options_;
 };

@@ -18,16 +18,16 @@ struct LoaderOptions {
   Index batch_size = 8;  ///< An epoch's last batch may be smaller.
   std::uint64_t seed = 0;
   Augmentation augmentation{};
-  int threads = 1;              ///< How many batches are in the making at once. It changes no result.
-  Index shard = 0, shards = 1;  ///< It makes only this share of each batch, which for a last batch may be nothing.
+  int threads = 1;              ///< Batches prepared at once. It changes no result.
+  Index shard = 0, shards = 1;  ///< This loader's part of each batch. Of a last batch it may be empty.
 };
 
 /// Shuffled and augmented batches without end, made in the background. A batch depends only on the seed and its
 /// number, so a loader that starts at any number continues a run exactly.
 class Loader {
  public:
-  Loader(Dataset data, const InputSpec& framing, const LoaderOptions& options, Index first_batch = 0)
-      : data_(std::move(data)), framing_(framing), options_(options), next_to_start_(first_batch) {
+  Loader(Dataset data, const InputSpec& spec, const LoaderOptions& options, Index first_batch = 0)
+      : data_(std::move(data)), spec_(spec), options_(options), next_to_start_(first_batch) {
     require(data_.size() > 0, data_.name(), " has no samples to train on");
     require(options.batch_size > 0 && options.threads > 0 && first_batch >= 0, "a loader cannot start at batch ",
             first_batch, " with batches of ", options.batch_size, " and ", options.threads, " threads");
@@ -68,7 +68,7 @@ class Loader {
   // std::shuffle differs between standard libraries.
   std::vector<Index> shuffled(Random random) const {
     std::vector<Index> order(data_.size());
-    std::iota(order.begin(), order.end(), 0);
+    std::ranges::iota(order, 0);
     for (Index i = data_.size() - 1; i > 0; --i) std::swap(order[i], order[random.below(i + 1)]);
     return order;
   }
@@ -78,21 +78,21 @@ class Loader {
     const std::vector<Index> all = samples_of(number);
     const auto start_of = [&](Index shard) { return all.begin() + ceil_div(std::ssize(all) * shard, options_.shards); };
     std::vector<Index> samples(start_of(options_.shard), start_of(options_.shard + 1));
-    const Index pixels = framing_.lens.input.height * framing_.lens.input.width;
+    const Index pixels = spec_.lens.input.height * spec_.lens.input.width;
     const Index count = std::ssize(samples);
     Batch batch{std::move(samples), std::vector<float>(count * pixels * 3), std::vector<float>(count * pixels)};
     for (Index i = 0; i < count; ++i) {
       const Sample sample = data_.load(batch.samples[i]);
-      const AugmentedView framed(sample, framing_, options_.augmentation.draw(epoch.fork(batch.samples[i])));
-      framed.write_image(&batch.image[i * pixels * 3]);
-      batch.valid_pixels += framed.write_target(&batch.target[i * pixels]);
-      batch.cameras.push_back(framed.intrinsics());
+      const AugmentedView view(sample, spec_, options_.augmentation.draw(epoch.fork(batch.samples[i])));
+      view.write_image(&batch.image[i * pixels * 3]);
+      batch.valid_pixels += view.write_target(&batch.target[i * pixels]);
+      batch.cameras.push_back(view.intrinsics());
     }
     return batch;
   }
 
   Dataset data_;
-  InputSpec framing_;
+  InputSpec spec_;
   LoaderOptions options_;
   Index next_to_start_;
   std::deque<std::future<Batch>> pending_;  // last, so that its threads end before what they read does

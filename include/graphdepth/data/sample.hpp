@@ -11,10 +11,10 @@
 
 namespace graphdepth {
 
-/// Where one picture and its true depth are kept. Strings take a fifth of the memory of paths.
+/// Where one image and its true depth are kept. Strings take a fifth of the memory of paths.
 struct SampleFiles {
   std::string image, depth;
-  std::optional<double> focal{};  ///< In the picture's pixels.
+  std::optional<double> focal{};  ///< In the image's pixels.
 
   bool operator==(const SampleFiles&) const = default;
 };
@@ -22,14 +22,14 @@ struct SampleFiles {
 /// What a list or a folder holds.
 struct SampleIndex {
   std::vector<SampleFiles> samples;
-  std::vector<std::filesystem::path> unpaired;  ///< Pictures with no depth, and depth with no picture.
+  std::vector<std::filesystem::path> unpaired;  ///< Images with no depth, and depth with no image.
 };
 
 /// Which half of a folder that holds both `train` and `test` (or `val`) is meant.
 enum class SplitKind : std::uint8_t { training, testing };
 
 struct DataOptions {
-  std::filesystem::path root{};             ///< Where a list's paths start, or KITTI's raw pictures are.
+  std::filesystem::path root{};             ///< Where a list's paths start, or KITTI's raw images are.
   std::filesystem::path depth_root{};       ///< Where a list's depth paths start, if not from `root`.
   std::optional<double> units_per_metre{};  ///< Of the depth files; see `read_depth`.
   std::optional<double> focal{};            ///< In pixels. It overrides a list's column, then a calibration, then EXIF.
@@ -52,9 +52,9 @@ struct Stereo {
 
 struct Sample {
   Image image;
-  FloatImage depth;                        ///< Metres, zero where missing. It covers the picture, at any resolution.
-  std::optional<double> focal{};           ///< In the picture's pixels.
-  std::optional<Point> principal_point{};  ///< Else the picture's centre.
+  FloatImage depth;                        ///< Metres, zero where missing. It covers the image, at any resolution.
+  std::optional<double> focal{};           ///< In the image's pixels.
+  std::optional<Point> principal_point{};  ///< Else the image's centre.
   std::optional<Stereo> stereo{};
 };
 

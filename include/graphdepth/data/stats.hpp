@@ -17,7 +17,7 @@ class DatasetStats {
 
   explicit DatasetStats(const Dataset& data) : name_(data.name()) {
     require(data.size() > 0, name_, " has no samples");
-    unit_is_known_ = data.layout(0) != nullptr && !data.options().units_per_metre && !data.options().focal_baseline;
+    unit_is_known_ = data.format(0) != nullptr && !data.options().units_per_metre && !data.options().focal_baseline;
     const Index count = std::min(data.size(), max_samples);
     for (Index i = 0; i < count; ++i) add(data.load(i * data.size() / count));
     require(!depths_.empty(), "the ", count, " depth files of ", name_, " that were checked hold no depth above zero");
@@ -28,7 +28,7 @@ class DatasetStats {
   double depth_at(double share) const { return depths_[std::llround(share * double(depths_.size() - 1))]; }
   double valid_fraction() const { return double(depths_.size()) / double(pixels_); }
 
-  /// The pictures' different sizes, in the order they were met.
+  /// The images' different sizes, in the order they were met.
   std::vector<Size> sizes() const {
     std::vector<Size> found;
     for (const Camera& camera : cameras_) {
@@ -37,7 +37,7 @@ class DatasetStats {
     return found;
   }
 
-  /// The picture size of median aspect.
+  /// The image size of median aspect.
   Size typical_size() const {
     std::vector<Camera> cameras = cameras_;
     std::sort(cameras.begin(), cameras.end(), [](const Camera& a, const Camera& b) {
@@ -94,19 +94,19 @@ class DatasetStats {
 };
 
 /// What a trainer found, in words.
-inline std::string describe_data(const Split& data, const DatasetStats& survey) {
+inline std::string describe_data(const Split& data, const DatasetStats& stats) {
   constexpr std::size_t max_sizes = 3;
-  const std::vector<Size> sizes = survey.sizes();
+  const std::vector<Size> sizes = stats.sizes();
   std::string pixels;
   for (std::size_t i = 0; i < std::min(sizes.size(), max_sizes); ++i)
     pixels += text(i > 0 ? ", " : "", sizes[i].width, "x", sizes[i].height);
-  const layouts::Layout* layout = data.training.layout(0);
+  const formats::DatasetFormat* layout = data.training.format(0);
   return text(data.training.name(), layout != nullptr ? text(" (", layout->name, " layout)") : "", ": ",
               counted(data.training.size(), "sample"), " to train on and ", data.validation.size(),
               " to validate on. In ", std::min(data.training.size(), DatasetStats::max_samples), " of them: size ",
-              pixels, sizes.size() > max_sizes ? " and others" : "", "; depth from ", decimal(survey.depth_at(0), 2),
-              " to ", decimal(survey.depth_at(1), 2), " m, median ", decimal(survey.depth_at(0.5), 2), " m, on ",
-              decimal(100 * survey.valid_fraction(), 0), "% of pixels");
+              pixels, sizes.size() > max_sizes ? " and others" : "", "; depth from ", decimal(stats.depth_at(0), 2),
+              " to ", decimal(stats.depth_at(1), 2), " m, median ", decimal(stats.depth_at(0.5), 2), " m, on ",
+              decimal(100 * stats.valid_fraction(), 0), "% of pixels");
 }
 
 }  // namespace graphdepth

@@ -45,7 +45,7 @@ inline void take_gradients_early(const AnyTensor& loss, const std::vector<Parame
     backward = [=, inner = std::move(backward)](const View& dy, const Node& node, BackwardPass& pass) {
       inner(dy, node, pass);
       View gradient = pass.take(*value.node());
-      if (!gradient) {  // The pass gives up only a tensor of its own, which a sum is.
+      if (!gradient) {  // `take` refuses a gradient that is aliased; adding zeros makes a private copy.
         pass.add(value.node(), zeros_like(value.view(), value.shape()));
         gradient = pass.take(*value.node());
       }

@@ -12,7 +12,7 @@ inline double calibrate_uncertainty(const AnyGraphDepth& model, const Lens& lens
   require(model.config().uncertainty, "this model has no uncertainty to calibrate");
   const Predictor predictor(model, lens);
   double sum = 0;
-  Index pictures = 0;
+  Index images = 0;
   for (Index i = 0; i < unseen.size(); ++i) {
     const Sample sample = unseen.load(i);
     const DepthMap map = predict_sample(predictor, sample, unseen.options());
@@ -21,10 +21,10 @@ inline double calibrate_uncertainty(const AnyGraphDepth& model, const Lens& lens
     if (pixels.empty()) continue;
     sum +=
         detail::mean_over(pixels, [](const detail::ScoredPixel& pixel) { return pixel.error() / pixel.uncertainty; });
-    ++pictures;
+    ++images;
   }
-  require(is_finite(sum) && sum > 0, "no picture in ", unseen.name(), " has depth to calibrate on");
-  const double factor = sum / double(pictures);
+  require(is_finite(sum) && sum > 0, "no image in ", unseen.name(), " has depth to calibrate on");
+  const double factor = sum / double(images);
   for (const Parameter& tensor : model.state()) {
     if (tensor.name == "uncertainty_head.out.bias") tensor.assign(tensor.full_precision() + std::log(factor));
   }

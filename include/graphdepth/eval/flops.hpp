@@ -7,7 +7,7 @@
 
 namespace graphdepth {
 
-/// Twice the multiply-adds in the convolutions and matrix products that one picture's forward pass calls for. Nothing
+/// Twice the multiply-adds in the convolutions and matrix products that one image's forward pass calls for. Nothing
 /// is computed. The model must be in evaluation mode.
 inline double count_flops(const AnyGraphDepth& model, Size input) {
   std::vector<detail::TracedCall> calls;

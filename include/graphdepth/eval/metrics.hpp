@@ -17,10 +17,10 @@ namespace graphdepth {
 struct DepthMetrics {
   double delta1 = 0, delta2 = 0, delta3 = 0;
   double abs_rel = 0, sq_rel = 0, rmse = 0, rmse_log = 0, log10 = 0, silog = 0, mae = 0;
-  double bad2 = 0,
-         bad2_nocc = 0;  ///< The share of all pixels, and of those seen twice, over 2 pixels of disparity off.
-  double ause = 0;       ///< The area under the sparsification error of the MAE, over the MAE.
-  double coverage50 = 0, coverage90 = 0;  ///< The share of errors inside the Laplace interval of that probability.
+  /// The fraction of all pixels, and of non-occluded ones, whose disparity is more than 2 pixels off.
+  double bad2 = 0, bad2_nocc = 0;
+  double ause = 0;                        ///< The area under the sparsification error of the MAE, over the MAE.
+  double coverage50 = 0, coverage90 = 0;  ///< The fraction of errors inside the Laplace interval of that probability.
   Index images = 0, stereo_images = 0, masked_images = 0, uncertain_images = 0;
 
   struct Field {
@@ -136,12 +136,12 @@ double sparsification_area(const std::vector<ScoredPixel>& pixels, Key key) {
   for (Index i = 0; i < count; ++i) order.emplace_back(key(pixels[i]), i);
   // Only which side of each cut a pixel lies on matters, which is much less work than a sort.
   const auto cut = [&](Index step) { return order.begin() + (count - count * step / steps); };
-  const auto partition = [&](const auto& again, Index first, Index last) -> void {
+  const auto partition = [&](const auto& self, Index first, Index last) -> void {
     if (last - first < 2) return;
     const Index middle = (first + last) / 2;
     std::nth_element(cut(last), cut(middle), cut(first));
-    again(again, first, middle);
-    again(again, middle, last);
+    self(self, first, middle);
+    self(self, middle, last);
   };
   partition(partition, 0, steps);
   double area = 0;
@@ -155,27 +155,26 @@ double sparsification_area(const std::vector<ScoredPixel>& pixels, Key key) {
 }
 
 inline void add_uncertainty_errors(DepthMetrics& metrics, const std::vector<ScoredPixel>& pixels) {
-  if (std::any_of(pixels.begin(), pixels.end(), [](const ScoredPixel& pixel) { return is_nan(pixel.uncertainty); }))
-    return;
+  if (std::ranges::any_of(pixels, [](const ScoredPixel& pixel) { return is_nan(pixel.uncertainty); })) return;
   const auto coverage = [&](double probability) {
     const double widths = -std::log(1 - probability);
     return mean_over(pixels, [&](const ScoredPixel& pixel) { return pixel.error() <= widths * pixel.uncertainty; });
   };
   metrics.coverage50 = coverage(0.5);
   metrics.coverage90 = coverage(0.9);
-  const double ours = sparsification_area(pixels, [](const ScoredPixel& pixel) { return pixel.uncertainty; });
-  const double best = sparsification_area(pixels, [](const ScoredPixel& pixel) { return pixel.error(); });
-  metrics.ause = metrics.mae > 0 ? (ours - best) / metrics.mae : 0;
+  const double by_uncertainty = sparsification_area(pixels, [](const ScoredPixel& pixel) { return pixel.uncertainty; });
+  const double oracle = sparsification_area(pixels, [](const ScoredPixel& pixel) { return pixel.error(); });
+  metrics.ause = metrics.mae > 0 ? (by_uncertainty - oracle) / metrics.mae : 0;
   metrics.uncertain_images = 1;
 }
 
-/// Pixel (y, x) of `plane` resized bilinearly to the size of `like`.
-inline double resized_value(const FloatImage& plane, const FloatImage& like, Index y, Index x) {
-  if (plane.height == like.height && plane.width == like.width) return plane(y, x);
-  const auto rows = kernels::LerpTaps<double>::of(y, plane.height, like.height);
-  const auto columns = kernels::LerpTaps<double>::of(x, plane.width, like.width);
+/// Pixel (y, x) of `map` resized bilinearly to the size of `like`.
+inline double resized_value(const FloatImage& map, const FloatImage& like, Index y, Index x) {
+  if (map.height == like.height && map.width == like.width) return map(y, x);
+  const auto rows = kernels::LerpTaps<double>::of(y, map.height, like.height);
+  const auto columns = kernels::LerpTaps<double>::of(x, map.width, like.width);
   const auto along = [&](Index row) {
-    return std::lerp(double(plane(row, columns.low)), double(plane(row, columns.high)), columns.fraction);
+    return std::lerp(double(map(row, columns.low)), double(map(row, columns.high)), columns.fraction);
   };
   return std::lerp(along(rows.low), along(rows.high), rows.fraction);
 }
@@ -193,10 +192,11 @@ inline std::vector<ScoredPixel> scored_pixels(const FloatImage& predicted, const
     for (Index x = columns.begin; x < columns.end; ++x) {
       const float metres = truth(y, x);
       if (!is_finite(metres) || metres <= float(protocol.min_depth) || metres >= float(protocol.max_depth)) continue;
-      const double guess = resized_value(predicted, truth, y, x);
-      pixels.push_back({is_nan(guess) ? protocol.min_depth : std::clamp(guess, protocol.min_depth, protocol.max_depth),
-                        metres, has_uncertainty ? float(resized_value(uncertainty, truth, y, x)) : 0,
-                        has_mask && stereo->non_occluded[y * truth.width + x]});
+      const double estimate = resized_value(predicted, truth, y, x);
+      pixels.push_back(
+          {is_nan(estimate) ? protocol.min_depth : std::clamp(estimate, protocol.min_depth, protocol.max_depth), metres,
+           has_uncertainty ? float(resized_value(uncertainty, truth, y, x)) : 0,
+           has_mask && stereo->non_occluded[y * truth.width + x]});
     }
   }
   return pixels;

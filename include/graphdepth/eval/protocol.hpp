@@ -20,7 +20,7 @@ struct Protocol {
   std::string name;
   double min_depth, max_depth;
   Crop rows{}, columns{};
-  std::string crop = "no crop";  ///< In words.
+  std::string crop = "no crop";  ///< Its description.
 
   static Protocol full(double max_depth) { return {"full", 0.001, max_depth}; }
   /// Eigen's crop, as BTS and ZoeDepth apply it.

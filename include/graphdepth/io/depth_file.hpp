@@ -21,14 +21,14 @@ FloatImage decode_grey_png(std::string_view file, const ImageHeader& header) {
   const auto* samples = static_cast<const Sample*>(decoded.get());
   const Index pixels = header.height * header.width;
   if (header.grey) return {header.height, header.width, {samples, samples + pixels}};
-  FloatImage plane{header.height, header.width, std::vector<float>(pixels)};
-  for (float& value : plane.values) {
+  FloatImage map{header.height, header.width, std::vector<float>(pixels)};
+  for (float& value : map.values) {
     require(samples[0] == samples[1] && samples[0] == samples[2],
-            "it is a colour picture; depth must be a grey PNG, NPY or PFM file of the values themselves");
+            "it is a colour image; depth must be a grey PNG, NPY or PFM file of the values themselves");
     value = samples[0];
     samples += 3;
   }
-  return plane;
+  return map;
 }
 
 inline StoredDepth decode_depth_png(std::string_view file) {
@@ -62,7 +62,7 @@ inline StoredDepth read_stored_depth(const std::filesystem::path& path) {
     if (file.starts_with(detail::png_signature)) return detail::decode_depth_png(file);
     if (file.starts_with(detail::npy_signature)) return detail::decode_npy(file);
     if (file.starts_with("Pf") || file.starts_with("PF")) return detail::decode_pfm(file);
-    fail("it is ", file.starts_with("\xff\xd8") ? "a JPEG picture" : detail::foreign_format(file),
+    fail("it is ", file.starts_with("\xff\xd8") ? "a JPEG image" : detail::foreign_format(file),
          "; depth must be a PNG, NPY or PFM file");
   } catch (const Error& error) {
     fail_in_file(error, "cannot read ", path);

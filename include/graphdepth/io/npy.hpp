@@ -59,16 +59,15 @@ inline StoredDepth decode_npy(std::string_view file) {
 }  // namespace detail
 
 /// A float32 array of (height, width) for numpy.load.
-inline void write_npy(const std::filesystem::path& path, const FloatImage& plane) {
+inline void write_npy(const std::filesystem::path& path, const FloatImage& map) {
   constexpr Index preamble = 10;
-  std::string header =
-      text("{'descr': '<f4', 'fortran_order': False, 'shape': (", plane.height, ", ", plane.width, "), }");
+  std::string header = text("{'descr': '<f4', 'fortran_order': False, 'shape': (", map.height, ", ", map.width, "), }");
   header.resize(round_up(preamble + std::ssize(header) + 1, 64) - preamble, ' ');
   header.back() = '\n';
   AtomicFile file(path);
   file.write(
       text(detail::npy_signature, '\1', '\0', detail::encode_unsigned(header.size(), 2, std::endian::little), header));
-  file.write(as_chars(std::as_bytes(std::span(plane.values))));
+  file.write(as_chars(std::as_bytes(std::span(map.values))));
   file.commit();
 }
 

@@ -26,11 +26,11 @@ inline StoredDepth decode_pfm(std::string_view file) {
 }  // namespace detail
 
 /// A little-endian portable float map, whose rows run from the bottom up.
-inline void write_pfm(const std::filesystem::path& path, const FloatImage& plane) {
+inline void write_pfm(const std::filesystem::path& path, const FloatImage& map) {
   AtomicFile file(path);
-  file.write(text("Pf\n", plane.width, " ", plane.height, "\n-1.0\n"));
-  for (Index y = plane.height - 1; y >= 0; --y) {
-    file.write(as_chars(std::as_bytes(std::span(plane.values).subspan(y * plane.width, plane.width))));
+  file.write(text("Pf\n", map.width, " ", map.height, "\n-1.0\n"));
+  for (Index y = map.height - 1; y >= 0; --y) {
+    file.write(as_chars(std::as_bytes(std::span(map.values).subspan(y * map.width, map.width))));
   }
   file.commit();
 }

@@ -46,12 +46,12 @@ template <class Position>
 StoredDepth decode_array(std::string_view data, Index height, Index width, NumberFormat format, Position position) {
   require_pixel_limit(height, width);
   require_whole(height * width * format.bytes <= std::ssize(data));
-  FloatImage plane{height, width, std::vector<float>(height * width)};
+  FloatImage map{height, width, std::vector<float>(height * width)};
   for (Index y = 0; y < height; ++y) {
     for (Index x = 0; x < width; ++x)
-      plane(y, x) = format.decode(data.substr(position(y, x) * format.bytes, format.bytes));
+      map(y, x) = format.decode(data.substr(position(y, x) * format.bytes, format.bytes));
   }
-  return {std::move(plane), format};
+  return {std::move(map), format};
 }
 
 }  // namespace detail

@@ -5,7 +5,7 @@
 namespace graphdepth {
 
 /// A loss on the error of log depth, which scores near and far alike. It adds up, for each valid pixel:
-/// - its picture's root mean square error, with half of the squared mean taken out (Eigen et al., 2014);
+/// - its image's root mean square error, with half of the squared mean taken out (Eigen et al., 2014);
 /// - 0.5 times the change of the error to the pixels 1, 2, 4 and 8 to its right and below it, which keeps edges sharp;
 /// - with `uncertainty`, 0.02 times the Laplace likelihood, which trains that head and leaves the depth alone.
 inline AnyTensor summed_log_loss(const DepthPrediction<AnyTensor>& prediction, const AnyTensor& target,
@@ -16,10 +16,10 @@ inline AnyTensor summed_log_loss(const DepthPrediction<AnyTensor>& prediction, c
   const AnyTensor valid = where(is_finite(truth), truth, 0) > 0;
   const AnyTensor error = valid * (log(prediction.depth + 1e-6) - log(where(valid, truth, 1)));
 
-  const auto per_picture = [](const AnyTensor& x) { return sum(x, {1, 2, 3}); };
-  const AnyTensor pixels = per_picture(valid);
-  const AnyTensor bias = per_picture(error);
-  AnyTensor total = sum(sqrt(pixels * per_picture(error * error) - 0.5 * bias * bias + 1e-12));
+  const auto per_image = [](const AnyTensor& x) { return sum(x, {1, 2, 3}); };
+  const AnyTensor pixels = per_image(valid);
+  const AnyTensor bias = per_image(error);
+  AnyTensor total = sum(sqrt(pixels * per_image(error * error) - 0.5 * bias * bias + 1e-12));
   for (const Index axis : {1, 2}) {
     for (Index apart = 1; apart <= 8 && apart < error.dim(axis); apart *= 2) {
       const auto near = [&](const AnyTensor& x) { return slice(x, axis, 0, x.dim(axis) - apart); };

@@ -11,7 +11,7 @@ inline Encoder shallower(Encoder encoder) {
   return encoder == Encoder::resnet34 ? Encoder::resnet18 : Encoder::resnet50;
 }
 
-/// Makes `deep` answer as `shallow` does. Each block that only it has passes its input on, until training moves the
+/// Makes `deep` compute what `shallow` does. Each extra block is an identity until training moves the
 /// scale of its last norm from zero.
 inline void deepen(const AnyGraphDepth& shallow, const AnyGraphDepth& deep) {
   GraphDepthConfig wanted = deep.config();

@@ -8,9 +8,9 @@
 
 namespace graphdepth {
 
-/// Teaches a model what a trained DINOv2 sees in each view, which is far more than a few hundred depth maps tell it.
-/// As a module it is one 1x1 convolution, which guesses the teacher's patches from the student's decoder at 1/16 of the
-/// size. It learns beside the student, and is no part of the result.
+/// Feature distillation from a trained DINOv2, whose features carry far more than a few hundred depth maps do. As a
+/// module it is one 1x1 convolution, which projects the student's decoder map at 1/16 of the size onto the teacher's
+/// patch features. It is trained with the student, and is no part of the result.
 class Distillation : public Module {
  public:
   /// `teacher` is a GraphDepth file with the encoder dinov2-small.
@@ -28,7 +28,7 @@ class Distillation : public Module {
     Random hash;
     for (const std::byte byte : file.tensors().at(prefix + "layernorm.weight").bytes) hash = hash.fork(Index(byte));
     fingerprint_ = text("DINOv2 (checksum ", hash.bits() >> 32, ")");
-    // A random guess would send noise into a student that is trained already.
+    // A random projection would send noise into a student that is trained already.
     for (const Parameter& weight : state()) weight.assign(full_like(weight.full_precision(), 0));
   }
 
@@ -43,7 +43,7 @@ class Distillation : public Module {
     return centred / sqrt(mean(centred * centred, {0, 1, 2}, true) + 1e-4);
   }
 
-  /// The weighted mean squared error of the guess. `maps` are the student's `features(image)`.
+  /// The weighted mean squared error of the projection. `maps` are the student's `features(image)`.
   AnyTensor loss(const AnyTensor& image, const std::array<AnyTensor, 4>& maps) const {
     const AnyTensor error = cast(projection_(maps[scale]), acc_type(dtype())) - teacher_features(image);
     return loss_weight * mean(error * error);

@@ -61,7 +61,11 @@ class NcclCommunicator : public Communicator {
     void operator()(cudaStream_t stream) const { cudaStreamDestroy(stream); }
     /// After a failure the other ranks may never come, and an orderly end would wait for them.
     void operator()(ncclComm_t ranks) const {
-      std::uncaught_exceptions() > 0 ? ncclCommAbort(ranks) : ncclCommDestroy(ranks);
+      if (std::uncaught_exceptions() > 0) {
+        ncclCommAbort(ranks);
+      } else {
+        ncclCommDestroy(ranks);
+      }
     }
   };
 
@@ -72,7 +76,7 @@ class NcclCommunicator : public Communicator {
     require(status == ncclSuccess, ErrorCode::device, "NCCL failed: ", ncclGetErrorString(status));
   }
 
-  /// The leader's, which the others add zeros to.
+  /// Broadcasts the root's NCCL id, as a sum to which the other ranks add zeros.
   ncclUniqueId shared_id() const {
     ncclUniqueId id{};
     if (hosts_->is_root()) check(ncclGetUniqueId(&id));

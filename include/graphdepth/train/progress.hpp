@@ -8,9 +8,9 @@ namespace graphdepth {
 
 struct Progress {
   Index step = 0, steps = 0, steps_per_epoch = 0;
-  Index samples_per_step = 0;                  ///< Over all passes and ranks.
+  Index samples_per_step = 0;                  ///< Over all micro-batches and ranks.
   Index saved_step = 0;                        ///< Of the newest checkpoint.
-  Index empty_batches = 0;                     ///< Passed over because no pixel had depth.
+  Index empty_batches = 0;                     ///< Skipped because no pixel had depth.
   Index skipped_steps = 0;                     ///< Not applied because the gradient was not finite.
   std::optional<double> loss{};                ///< The mean of the latest steps. A GPU reports it a few steps late.
   std::optional<double> samples_per_second{};  ///< Without the first step, validation and saving.

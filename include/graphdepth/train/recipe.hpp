@@ -28,8 +28,8 @@ struct Recipe {
 
   Index epochs = 10;
   std::optional<Index> steps{};                                ///< In place of `epochs`.
-  Index batch_size = 8;                                        ///< Of one pass on one rank.
-  Index passes = 1;                                            ///< Whose gradients add up to one step's.
+  Index batch_size = 8;                                        ///< Of one forward pass on one rank.
+  Index accumulation_steps = 1;                                ///< Batches whose gradients add up to one step's.
   std::optional<double> learning_rate{}, encoder_lr_factor{};  ///< Unless given, those that suit the encoder.
   double warm_up_fraction = 0.05;
   double weight_decay = 0.01;
@@ -58,10 +58,11 @@ struct Recipe {
   }
 
   Progress plan(Index samples, Index ranks) const {
-    constexpr Index most = Index{1} << 31;
+    constexpr Index limit = Index{1} << 31;
     const Index length = steps.value_or(epochs);
-    require(std::min({batch_size, passes, length}) > 0 && length < most && double(batch_size) * double(passes) < most,
-            "cannot train with ", passes, " batches of ", batch_size, " a step for ", length,
+    require(std::min({batch_size, accumulation_steps, length}) > 0 && length < limit &&
+                double(batch_size) * double(accumulation_steps) < limit,
+            "cannot train with ", accumulation_steps, " batches of ", batch_size, " a step for ", length,
             steps ? " steps" : " epochs");
     require(ema_decay >= 0 && ema_decay < 1, "the average's decay must be at least 0 and below 1, not ", ema_decay);
     require(
@@ -69,17 +70,17 @@ struct Recipe {
         "start from a whole model (Recipe::starting_weights) or from an encoder (Recipe::encoder_weights), not both");
     require(!deepen || !encoder_weights.empty() || !starting_weights.empty(),
             "Recipe::deepen needs the shallower ResNet's Recipe::starting_weights or Recipe::encoder_weights");
-    const Index per_step = batch_size * passes * ranks;
+    const Index per_step = batch_size * accumulation_steps * ranks;
     const Index per_epoch = ceil_div(samples, per_step);
     return {.steps = steps.value_or(epochs * per_epoch), .steps_per_epoch = per_epoch, .samples_per_step = per_step};
   }
 
   /// The model and the camera to train for. Fine-tuning keeps the trained focal length, and so the model's metres.
-  ModelDescription description_for(const DatasetStats& survey) const {
-    const Size size = input.value_or(Lens{.input = default_input}.input_size_for(survey.typical_size()));
+  ModelDescription description_for(const DatasetStats& stats) const {
+    const Size size = input.value_or(Lens{.input = default_input}.input_size_for(stats.typical_size()));
     require(std::min(size.height, size.width) > 0 && std::max(size.height, size.width) <= Lens::max_side,
             "each side of the input must be from 1 to ", Lens::max_side, " pixels, not ", size.width, "x", size.height);
-    ModelDescription description{model, survey.lens_for(size, lens)};
+    ModelDescription description{model, stats.lens_for(size, lens)};
     if (model.block != nullptr) description.config.block_input = size;
     if (starting_weights.empty() || lens == LensRule::plain) return description;
     const Safetensors file = Safetensors::open(starting_weights);
@@ -92,14 +93,14 @@ struct Recipe {
   }
 
   Schedule schedule(Index total_steps) const {
-    require(warm_up_fraction >= 0 && warm_up_fraction <= 1, "the warm-up's share must be from 0 to 1, not ",
+    require(warm_up_fraction >= 0 && warm_up_fraction <= 1, "the warm-up's fraction must be from 0 to 1, not ",
             warm_up_fraction);
     return cosine(peak_rate(), total_steps, std::llround(warm_up_fraction * double(total_steps)));
   }
 
   AdamW optimizer_for(const Module& network, Index total_steps, const Distillation* distillation = nullptr) const {
     require(is_finite(peak_rate() + encoder_lr_scale()) && peak_rate() > 0 && encoder_lr_scale() >= 0,
-            "the learning rate and the encoder's share of it must be positive, not ", peak_rate(), " and ",
+            "the learning rate and the encoder's scale must be positive, not ", peak_rate(), " and ",
             encoder_lr_scale());
     std::vector<Parameter> weights = network.parameters();
     if (distillation != nullptr)

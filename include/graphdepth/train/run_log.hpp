@@ -15,13 +15,13 @@ namespace graphdepth {
 /// What a run tells people and programs: `metrics.jsonl` and `report.html`.
 class RunLog {
  public:
-  RunLog(const std::filesystem::path& folder, const Split& data, const DatasetStats& survey, Metadata settings,
+  RunLog(const std::filesystem::path& folder, const Split& data, const DatasetStats& stats, Metadata settings,
          Protocol protocol, Index first_step)
       : report_(report_in(folder)),
         history_(folder / "metrics.jsonl", first_step),
         shown_(data.validation.size() > 0 ? data.validation : data.training),
         protocol_(std::move(protocol)),
-        page_{text("GraphDepth run ", full_path(folder).filename()), describe_data(data, survey), std::move(settings),
+        page_{text("GraphDepth run ", full_path(folder).filename()), describe_data(data, stats), std::move(settings),
               protocol_.description(), data.validation.size() == 0} {}
 
   static std::filesystem::path report_in(const std::filesystem::path& folder) { return folder / "report.html"; }

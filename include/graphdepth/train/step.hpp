@@ -20,8 +20,8 @@ namespace graphdepth {
 enum class LossKind : std::uint8_t { paper, log };
 
 struct StepOptions {
-  std::optional<Index>
-      micro_batch_size{};  ///< A larger batch goes through the model in passes, whose gradients add up.
+  /// A larger batch is split, and its gradients are accumulated.
+  std::optional<Index> micro_batch_size{};
   Communicator* ranks = &single_process();
   LossKind loss = LossKind::paper;
   const Distillation* distillation = nullptr;  ///< Borrowed. The optimizer must have its parameters too.
@@ -42,7 +42,7 @@ class TrainingStep {
         pixels_(Tensor<float>::zeros({}, model.device())),
         loss_(Tensor<float>::zeros({1}, model.device())),
         losses_(Tensor<float>::zeros({max_unread}, model.device())) {
-    require(options.micro_batch_size.value_or(1) > 0, "a pass needs at least one sample");
+    require(options.micro_batch_size.value_or(1) > 0, "a micro-batch needs at least one sample");
     make_constants();
     if (options.ranks->size() == 1) return;
     exchange_.emplace(model, *options.ranks);
@@ -52,11 +52,11 @@ class TrainingStep {
   TrainingStep& operator=(const TrainingStep&) = delete;
   ~TrainingStep() = default;
 
-  /// `batch` is this rank's share. It does not wait for the device. If no rank has a valid pixel it does nothing, and
+  /// `batch` is this rank's shard. It does not wait for the device. If no rank has a valid pixel it does nothing, and
   /// returns false.
   bool run(const Batch& batch) {
     require(unread_ < max_unread, "a training step keeps ", max_unread, " losses; call take_losses before the next");
-    const Recorded* step = upload(batch);
+    const CapturedStep* step = upload(batch);
     if (step == nullptr) return false;
     step->replay();
     options_.ranks->poll();
@@ -67,7 +67,7 @@ class TrainingStep {
 
   /// The same without the update: it leaves the whole step's gradient in the parameters.
   bool differentiate(const Batch& batch) {
-    const Recorded* step = upload(batch);
+    const CapturedStep* step = upload(batch);
     if (step != nullptr) add_gradients(step->image, step->target);
     return step != nullptr;
   }
@@ -76,7 +76,7 @@ class TrainingStep {
   std::vector<float> take_losses() { return slice(losses_, 0, 0, std::exchange(unread_, 0)).to_vector(); }
 
  private:
-  struct Recorded {
+  struct CapturedStep {
     Tensor<float> image, target;
     std::function<void()> replay{};
   };
@@ -91,10 +91,10 @@ class TrainingStep {
     if (options_.distillation != nullptr) options_.distillation->teacher_features(blank());
   }
 
-  const Recorded* upload(const Batch& batch) {
+  const CapturedStep* upload(const Batch& batch) {
     const auto pixels = float(options_.ranks->total(double(batch.valid_pixels)));
     if (pixels == 0) return nullptr;
-    const Recorded& step = step_for(batch.size());
+    const CapturedStep& step = step_for(batch.size());
     pixels_.copy_from(std::span(&pixels, 1));
     if (batch.size() == 0) return &step;
     step.image.copy_from(batch.image);
@@ -102,11 +102,11 @@ class TrainingStep {
     return &step;
   }
 
-  const Recorded& step_for(Index samples) {
+  const CapturedStep& step_for(Index samples) {
     if (const auto found = steps_.find(samples); found != steps_.end()) return found->second;
     const Device& device = model_->device();
-    Recorded step{Tensor<float>::empty({samples, input_.height, input_.width, 3}, device),
-                  Tensor<float>::empty({samples, input_.height, input_.width, 1}, device)};
+    CapturedStep step{Tensor<float>::empty({samples, input_.height, input_.width, 3}, device),
+                      Tensor<float>::empty({samples, input_.height, input_.width, 1}, device)};
     step.replay = [this, image = step.image, target = step.target] {
       add_gradients(image, target);
       optimizer_->step();
@@ -130,7 +130,7 @@ class TrainingStep {
     return loss + options_.distillation->loss(image, maps) * cast(sum(target > 0), loss.dtype());
   }
 
-  /// Every pass divides by the valid pixels of the whole step, so the sum is the gradient of one large batch.
+  /// Every micro-batch divides by the valid pixels of the whole step, so the sum is the gradient of one large batch.
   void add_gradients(const AnyTensor& image, const AnyTensor& target) {
     const Index samples = image.dim(0);
     const Index micro_batch_size = options_.micro_batch_size.value_or(samples);
@@ -155,7 +155,7 @@ class TrainingStep {
   std::optional<GradientExchange> exchange_, distillation_exchange_;
   Tensor<float> pixels_, loss_, losses_;
   Index unread_ = 0;
-  std::map<Index, Recorded> steps_;  ///< By batch size.
+  std::map<Index, CapturedStep> steps_;  ///< By batch size.
 };
 
 }  // namespace graphdepth

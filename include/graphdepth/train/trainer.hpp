@@ -40,8 +40,8 @@ class Trainer {
         recipe_(recipe),
         options_(options),
         progress_(recipe.plan(data_.training.size(), options.ranks->size())),
-        survey_(checked_survey()),
-        description_(recipe.description_for(survey_)),
+        stats_(checked_stats()),
+        description_(recipe.description_for(stats_)),
         folder_(options.folder, options.resume, options.ranks->is_root()),
         model_(make_model()),
         result_(recipe.ema_decay > 0 ? make_model() : model_),
@@ -58,10 +58,10 @@ class Trainer {
     require(ranks().total(double(progress_.step)) == double(progress_.step * ranks().size()),
             "the ranks found different checkpoints; every machine must see the same ", options.folder);
     if (ranks().is_root())
-      log_.emplace(options.folder, data_, survey_, checkpoint().settings, protocol(), progress_.step);
+      log_.emplace(options.folder, data_, stats_, checkpoint().settings, protocol(), progress_.step);
   }
 
-  const DatasetStats& survey() const { return survey_; }
+  const DatasetStats& stats() const { return stats_; }
   const Lens& lens() const { return description_.lens; }
   const AnyGraphDepth& model() const { return model_; }
   /// What is validated and saved: the model, or its average.
@@ -103,13 +103,13 @@ class Trainer {
   bool on_host() const { return options_.device.memory().is_host(); }
   Protocol protocol() const { return Protocol::full(recipe_.model.max_depth); }
 
-  DatasetStats checked_survey() const {
+  DatasetStats checked_stats() const {
     require(recipe_.lens == LensRule::aware || !data_.training.options().focal,
             "a model with the plain lens rule uses no focal length; leave DataOptions::focal out");
-    DatasetStats survey(data_.training);
-    survey.require_range(recipe_.model.max_depth);
+    DatasetStats stats(data_.training);
+    stats.require_range(recipe_.model.max_depth);
     if (data_.validation.size() > 0) DatasetStats(data_.validation).require_range(recipe_.model.max_depth);
-    return survey;
+    return stats;
   }
 
   AnyGraphDepth make_model() const {
@@ -140,12 +140,12 @@ class Trainer {
     Batch batch;
     saving_on_error([&] { batch = loader.next(); });
     if (step_.run(batch)) {
-      watch_.expect(samples);
+      monitor_.expect(samples);
     } else {
       ++progress_.empty_batches;
     }
     ++progress_.step;
-    if (on_host() || progress_.ends_epoch() || watch_.unread() == TrainingStep::max_unread) read_losses();
+    if (on_host() || progress_.ends_epoch() || monitor_.unread() == TrainingStep::max_unread) read_losses();
     if (!std::exchange(warmed_up_, true)) return;
     timed_samples_ += double(samples.size());
     timed_seconds_ += watch.seconds();
@@ -158,9 +158,9 @@ class Trainer {
     // In float16 a gradient that overflows is routine: the loss scale is finding its level.
     const bool all_failed = skipped - progress_.skipped_steps == std::ssize(losses) && model_.dtype() != DType::float16;
     progress_.skipped_steps = skipped;
-    for (const float loss : losses) watch_.read(loss, all_failed);
-    if (watch_.has_mean()) progress_.loss = watch_.mean();
-    const Index failing = std::ssize(watch_.failing());
+    for (const float loss : losses) monitor_.read(loss, all_failed);
+    if (monitor_.has_mean()) progress_.loss = monitor_.mean();
+    const Index failing = std::ssize(monitor_.failing());
     if (failing >= max_failing_steps || (failing > 0 && progress_.finished())) give_up();
     require(progress_.empty_batches < progress_.steps, "no sample in ", data_.training.name(),
             " that training saw has depth within ", recipe_.model.max_depth,
@@ -169,10 +169,10 @@ class Trainer {
 
   [[noreturn]] void give_up() const {
     std::string names;
-    for (const Index sample : watch_.failing().front()) names += text("\n  ", data_.training.files(sample).image);
+    for (const Index sample : monitor_.failing().front()) names += text("\n  ", data_.training.files(sample).image);
     const auto checkpoint = folder_.newest_checkpoint();
     fail("training stopped at step ", progress_.step, ": the loss or its gradient was not finite for ",
-         watch_.failing().size(), " steps, none of which was applied. Lower the learning rate, or train in float32. ",
+         monitor_.failing().size(), " steps, none of which was applied. Lower the learning rate, or train in float32. ",
          checkpoint ? text("The last good checkpoint is ", *checkpoint, ". ") : "", "The first such step had:", names);
   }
 
@@ -202,7 +202,7 @@ class Trainer {
   /// Weights whose latest step failed must not displace a good checkpoint.
   void save() {
     read_losses();
-    if (!watch_.failing().empty() || progress_.step == progress_.saved_step) return;
+    if (!monitor_.failing().empty() || progress_.step == progress_.saved_step) return;
     if (ranks().is_root()) checkpoint().save(folder_, progress_);
     progress_.saved_step = progress_.step;
     if (ranks().is_root()) save_model(result_, lens(), folder_.model());
@@ -225,14 +225,14 @@ class Trainer {
   Recipe recipe_;
   RunOptions options_;
   Progress progress_;
-  DatasetStats survey_;
+  DatasetStats stats_;
   ModelDescription description_;
   RunFolder folder_;
   AnyGraphDepth model_, result_;
   std::unique_ptr<const Distillation> distillation_;
   AdamW optimizer_;
   TrainingStep step_;
-  LossMonitor watch_;
+  LossMonitor monitor_;
   std::optional<RunLog> log_;
   std::optional<Index> resumed_steps_;
   Stopwatch since_save_;

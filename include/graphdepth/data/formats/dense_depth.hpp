@@ -4,11 +4,11 @@
 
 #include "graphdepth/data/formats/format.hpp"
 
-namespace graphdepth::layouts {
+namespace graphdepth::formats {
 
 /// NYU Depth V2 as DenseDepth packs it: nyu2_train/<scene>/<n>.{jpg,png}, whose depth is 8-bit with 255 for 10 m, and
 /// nyu2_test/<n>_{colors,depth}.png in millimetres. BTS's copy is an ordinary list or folder.
-inline constexpr Layout dense_depth{
+inline constexpr DatasetFormat dense_depth{
     "NYU (DenseDepth)",
     [](const Path& depth) {
       return is_under(depth, 2, "nyu2_train")
@@ -20,7 +20,7 @@ inline constexpr Layout dense_depth{
       const std::string name = depth;
       return Path(name.substr(0, name.rfind('_')) + "_colors.png");
     },
-    [](const Path& /*picture*/, const Path& depth, const DataOptions& options, Sample& sample) {
+    [](const Path& /*image*/, const Path& depth, const DataOptions& options, Sample& sample) {
       StoredDepth stored = read_stored_depth(depth);
       const double units = options.units_per_metre.value_or(stored.format.bytes == 1 ? 25.5 : 1000);
       sample.depth = to_metres(std::move(stored), units, depth);
@@ -29,4 +29,4 @@ inline constexpr Layout dense_depth{
       sample.principal_point = {325.5824 * scale, 253.7362 * scale};
     }};
 
-}  // namespace graphdepth::layouts
+}  // namespace graphdepth::formats

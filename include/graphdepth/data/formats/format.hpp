@@ -10,19 +10,19 @@
 #include "graphdepth/io/depth_file.hpp"
 #include "graphdepth/util/folder.hpp"
 
-namespace graphdepth::layouts {
+namespace graphdepth::formats {
 
 using Path = std::filesystem::path;
 
 /// How one publisher names and encodes its files. It is known by the absolute path of a depth file, so it applies to
 /// lists and to folders alike.
-struct Layout {
+struct DatasetFormat {
   const char* name;
   bool (*holds)(const Path& depth);
-  /// Where the picture should be; empty if the publisher leaves the frame out.
-  Path (*picture_for)(const Path& depth, const DataOptions& options);
-  /// Fills in the depth and the calibration of a sample that has its picture.
-  void (*read)(const Path& picture, const Path& depth, const DataOptions& options, Sample& sample);
+  /// Where the image should be; empty if the publisher leaves the frame out.
+  Path (*image_for)(const Path& depth, const DataOptions& options);
+  /// Fills in the depth and the calibration of a sample that has its image.
+  void (*read)(const Path& image, const Path& depth, const DataOptions& options, Sample& sample);
 };
 
 /// The folder `levels` above: 1 is the one that `path` is in.
@@ -96,4 +96,4 @@ inline void set_depth_from_disparity(Sample& sample, FloatImage disparity, Stere
   sample.stereo = std::move(stereo);
 }
 
-}  // namespace graphdepth::layouts
+}  // namespace graphdepth::formats

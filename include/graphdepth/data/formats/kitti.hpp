@@ -5,13 +5,13 @@
 #include "graphdepth/data/formats/format.hpp"
 
 /// KITTI's depth from LiDAR (Uhrig et al., 2017).
-namespace graphdepth::layouts {
+namespace graphdepth::formats {
 
 inline constexpr double kitti_units_per_metre = 256;
 
-/// {train,val}/<date>_drive_<n>_sync/proj_depth/groundtruth/image_0<c>/<frame>.png. Its pictures are in the raw set,
+/// {train,val}/<date>_drive_<n>_sync/proj_depth/groundtruth/image_0<c>/<frame>.png. Its images are in the raw set,
 /// under <date>/<drive>/image_0<c>/data, beside <date>/calib_cam_to_cam.txt.
-inline constexpr Layout kitti{
+inline constexpr DatasetFormat kitti{
     "KITTI", [](const Path& depth) { return is_under(depth, 2, "groundtruth") && is_under(depth, 3, "proj_depth"); },
     [](const Path& depth, const DataOptions& options) {
       const std::string drive = above(depth, 4).filename();
@@ -19,9 +19,9 @@ inline constexpr Layout kitti{
       if (is_present(above(depth, 4) / frame)) return above(depth, 4) / frame;
       return (options.root.empty() ? above(depth, 6) : options.root) / drive.substr(0, 10) / drive / frame;
     },
-    [](const Path& picture, const Path& depth, const DataOptions& options, Sample& sample) {
+    [](const Path& image, const Path& depth, const DataOptions& options, Sample& sample) {
       sample.depth = read_depth(depth, options.units_per_metre.value_or(kitti_units_per_metre));
-      const Path path = above(picture, 4) / "calib_cam_to_cam.txt";
+      const Path path = above(image, 4) / "calib_cam_to_cam.txt";
       if (!is_present(path)) return;
       const Calibration calibration(path);
       const auto matrix = calibration.line_with(is_under(depth, 1, "image_03") ? "P_rect_03" : "P_rect_02", 0, 13);
@@ -29,7 +29,7 @@ inline constexpr Layout kitti{
     }};
 
 /// val_selection_cropped/{image,groundtruth_depth,intrinsics}, whose files repeat their folder's name.
-inline constexpr Layout kitti_selection{
+inline constexpr DatasetFormat kitti_selection{
     "KITTI",
     [](const Path& depth) {
       return is_under(depth, 1, "groundtruth_depth") && depth.stem().string().find("_drive_") != std::string::npos;
@@ -43,9 +43,9 @@ inline constexpr Layout kitti_selection{
       }
       return above(same_name, 1) / name;
     },
-    [](const Path& picture, const Path& depth, const DataOptions& options, Sample& sample) {
+    [](const Path& image, const Path& depth, const DataOptions& options, Sample& sample) {
       sample.depth = read_depth(depth, options.units_per_metre.value_or(kitti_units_per_metre));
-      const Path path = counterpart(picture, 1, "intrinsics", ".txt");
+      const Path path = counterpart(image, 1, "intrinsics", ".txt");
       if (!is_present(path)) return;
       const Calibration calibration(path);
       const auto matrix = calibration.words();
@@ -53,4 +53,4 @@ inline constexpr Layout kitti_selection{
       calibration.set_camera(sample, matrix[0], matrix[2], matrix[5]);
     }};
 
-}  // namespace graphdepth::layouts
+}  // namespace graphdepth::formats

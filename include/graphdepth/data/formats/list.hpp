@@ -53,12 +53,12 @@ class ListReader {
     const auto names_file = [](std::string_view word) {
       return has_image_extension(word) || has_array_extension(word);
     };
-    const bool is_title = catalogue.samples.empty() && std::none_of(words.begin(), words.end(), names_file);
-    require(is_title, "expected a picture, its depth file and perhaps a focal length, but found `", line.substr(0, 200),
+    const bool is_title = listing.samples.empty() && std::none_of(words.begin(), words.end(), names_file);
+    require(is_title, "expected an image, its depth file and perhaps a focal length, but found `", line.substr(0, 200),
             "`; put paths with spaces in double quotes, and name any other columns in a header row");
   }
 
-  SampleIndex catalogue;
+  SampleIndex listing;
 
  private:
   static constexpr std::size_t max_line_bytes = 1 << 16, absent = std::string::npos;
@@ -91,7 +91,7 @@ class ListReader {
   }
 
   bool read_sample(Row row) {
-    // WHU's stereo lists have the right picture between the left one and the disparity.
+    // WHU's stereo lists have the right image between the left one and the disparity.
     if (row.size() == 3 && columns_.focal == 2 && row[2].find("/Disparity/") != absent) row.erase(row.begin() + 1);
     const std::string image = field(row, columns_.image);
     const std::string depth = field(row, columns_.depth);
@@ -104,9 +104,9 @@ class ListReader {
             "; use decimal points, and name every column in a header row");
     if (has_depth) {
       const std::optional<double> focal = parse_focal(field(row, columns_.focal));
-      catalogue.samples.push_back({locate(image, root_), locate(depth, depth_root_), focal});
+      listing.samples.push_back({locate(image, root_), locate(depth, depth_root_), focal});
     } else {
-      catalogue.unpaired.emplace_back(image);
+      listing.unpaired.emplace_back(image);
     }
     return true;
   }
@@ -148,7 +148,7 @@ class ListReader {
 
 }  // namespace detail
 
-/// Reads lines of `picture depth [focal]`, and checks that each file exists. Paths start from `root`, or else from the
+/// Reads lines of `image depth [focal]`, and checks that each file exists. Paths start from `root`, or else from the
 /// list's folder, and those of depth from `depth_root` if it is given.
 inline SampleIndex read_list(const std::filesystem::path& list, const std::filesystem::path& root = {},
                              const std::filesystem::path& depth_root = {}) {
@@ -168,8 +168,8 @@ inline SampleIndex read_list(const std::filesystem::path& list, const std::files
       fail_in_file(error, list, ", line ", number);
     }
   }
-  require(!reader.catalogue.samples.empty(), list, " lists no samples; each line should be `picture.jpg depth.png`");
-  return std::move(reader.catalogue);
+  require(!reader.listing.samples.empty(), list, " lists no samples; each line should be `image.jpg depth.png`");
+  return std::move(reader.listing);
 }
 
 }  // namespace graphdepth

@@ -11,7 +11,7 @@
 namespace graphdepth {
 namespace detail {
 
-/// A file's path without the words that say whether it is a picture or depth, and what the last of those said.
+/// A file's path without the words that say whether it is an image or depth, and what the last of those said.
 struct FrameName {
   std::string frame;
   bool is_depth = false;
@@ -45,7 +45,7 @@ inline SampleIndex read_paired_folder(const std::filesystem::path& folder) {
     const detail::FrameName name(file.lexically_relative(folder));
     (name.is_depth ? frames[name.frame].depths : frames[name.frame].images).push_back(file);
   });
-  SampleIndex catalogue;
+  SampleIndex listing;
   for (auto& [name, frame] : frames) {
     auto& [images, depths] = frame;
     if (depths.empty() && images.size() == 2 && lower_case_extension(images[1]) == ".png") {  // 1.jpg beside 1.png
@@ -53,18 +53,18 @@ inline SampleIndex read_paired_folder(const std::filesystem::path& folder) {
       images.pop_back();
     }
     if (images.empty() || depths.empty()) {
-      for (const auto& file : images.empty() ? depths : images) catalogue.unpaired.emplace_back(file);
+      for (const auto& file : images.empty() ? depths : images) listing.unpaired.emplace_back(file);
       continue;
     }
     const auto& several = images.size() > 1 ? images : depths;
     require(several.size() == 1, several.front(), " and ", several.back(),
-            " belong to the same frame; move one away, or give a list of `picture depth` lines");
-    catalogue.samples.push_back({std::move(images[0]), std::move(depths[0])});
+            " belong to the same frame; move one away, or give a list of `image depth` lines");
+    listing.samples.push_back({std::move(images[0]), std::move(depths[0])});
   }
   require(
-      !catalogue.samples.empty(), folder, " holds no picture with a depth file; name them like rgb/1.jpg and ",
-      "depth/1.png, or 1_rgb.jpg and 1_depth.png, or give a list of `picture depth` lines. Unpack any archives first");
-  return catalogue;
+      !listing.samples.empty(), folder, " holds no image with a depth file; name them like rgb/1.jpg and ",
+      "depth/1.png, or 1_rgb.jpg and 1_depth.png, or give a list of `image depth` lines. Unpack any archives first");
+  return listing;
 }
 
 }  // namespace graphdepth

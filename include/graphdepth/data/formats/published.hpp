@@ -21,9 +21,9 @@ inline std::filesystem::path full_path(const std::filesystem::path& path) {
 }
 
 /// The published data set that a depth file belongs to, or null. It takes a `full_path`.
-inline const layouts::Layout* published_layout(const std::filesystem::path& depth) {
-  using namespace layouts;
-  for (const Layout* layout :
+inline const formats::DatasetFormat* published_format(const std::filesystem::path& depth) {
+  using namespace formats;
+  for (const DatasetFormat* layout :
        {&whu, &whu_stereo, &two_view, &multi_view, &mid_air, &kitti, &kitti_selection, &dense_depth}) {
     if (layout->holds(depth)) return layout;
   }
@@ -33,7 +33,7 @@ inline const layouts::Layout* published_layout(const std::filesystem::path& dept
 /// The half of `folder` that `purpose` asks for, if it is split, so that nobody trains on a test set by accident.
 inline std::filesystem::path part_of(const std::filesystem::path& folder, SplitKind purpose) {
   for (const auto& [training, testing] : {std::pair{"train", "test"}, {"train", "val"}, {"nyu2_train", "nyu2_test"}}) {
-    if (!layouts::is_present(folder / training) || !layouts::is_present(folder / testing)) continue;
+    if (!formats::is_present(folder / training) || !formats::is_present(folder / testing)) continue;
     return folder / (purpose == SplitKind::training ? training : testing);
   }
   return folder;
@@ -41,28 +41,28 @@ inline std::filesystem::path part_of(const std::filesystem::path& folder, SplitK
 
 /// The samples of whatever published sets are in a folder, or else its pairs.
 inline SampleIndex read_folder(const std::filesystem::path& folder, const DataOptions& options = {}) {
-  SampleIndex catalogue;
-  std::unordered_set<std::string> pictures;  // Mid-Air has two depth files for each.
+  SampleIndex listing;
+  std::unordered_set<std::string> images;  // Mid-Air has two depth files for each.
   std::filesystem::path missing;
   const auto add = [&](const std::filesystem::path& file) {
-    const layouts::Layout* layout =
-        has_image_extension(file) || has_array_extension(file) ? published_layout(file) : nullptr;
+    const formats::DatasetFormat* layout =
+        has_image_extension(file) || has_array_extension(file) ? published_format(file) : nullptr;
     if (layout == nullptr) return;
-    const std::filesystem::path picture = layout->picture_for(file, options);
-    if (picture.empty() || !pictures.insert(picture).second) return;
-    if (layouts::is_present(picture)) return catalogue.samples.push_back({picture, file});
-    catalogue.unpaired.push_back(file);
-    missing = picture;
+    const std::filesystem::path image = layout->image_for(file, options);
+    if (image.empty() || !images.insert(image).second) return;
+    if (formats::is_present(image)) return listing.samples.push_back({image, file});
+    listing.unpaired.push_back(file);
+    missing = image;
   };
   for_each_file_under(full_path(folder), add);
   // ETH3D's two-view truth is a download of its own.
-  if (const std::filesystem::path truth = full_path(folder) += "_gt"; pictures.empty() && layouts::is_present(truth)) {
+  if (const std::filesystem::path truth = full_path(folder) += "_gt"; images.empty() && formats::is_present(truth)) {
     for_each_file_under(truth, add);
   }
-  if (pictures.empty()) return read_paired_folder(folder);
-  require(!catalogue.samples.empty(), folder, " holds depth but not its pictures, such as ", missing,
+  if (images.empty()) return read_paired_folder(folder);
+  require(!listing.samples.empty(), folder, " holds depth but not its images, such as ", missing,
           "; unpack them there. KITTI's raw set may be elsewhere (DataOptions::root)");
-  return catalogue;
+  return listing;
 }
 
 }  // namespace graphdepth

@@ -6,10 +6,10 @@
 #include "graphdepth/data/formats/format.hpp"
 
 /// The WHU aerial sets (Liu and Ji, 2020).
-namespace graphdepth::layouts {
+namespace graphdepth::formats {
 
 /// {Images,Depths,Cams}/<unit>/<view>/<tile>, beside an index of the units.
-inline constexpr Layout whu{
+inline constexpr DatasetFormat whu{
     "WHU", [](const Path& depth) { return is_under(depth, 3, "Depths") && is_present(above(depth, 4) / "Cams"); },
     [](const Path& depth, const DataOptions& /*options*/) {
       if (const Path path = above(depth, 4) / "index.txt"; is_present(path)) {
@@ -19,7 +19,7 @@ inline constexpr Layout whu{
       }
       return counterpart(depth, 3, "Images", ".png");
     },
-    [](const Path& /*picture*/, const Path& depth, const DataOptions& options, Sample& sample) {
+    [](const Path& /*image*/, const Path& depth, const DataOptions& options, Sample& sample) {
       StoredDepth stored = read_stored_depth(depth);
       require(stored.format.bytes == 2, depth, " is not 16-bit, as WHU's depth is; download it again");
       sample.depth = to_metres(std::move(stored), options.units_per_metre.value_or(64), depth);
@@ -38,11 +38,11 @@ inline constexpr Layout whu{
     }};
 
 /// <unit>/{Left,Disparity}/<tile>.png, which comes with no calibration.
-inline constexpr Layout whu_stereo{
+inline constexpr DatasetFormat whu_stereo{
     "WHU stereo",
     [](const Path& depth) { return is_under(depth, 1, "Disparity") && is_present(above(depth, 2) / "Left"); },
     [](const Path& depth, const DataOptions& /*options*/) { return counterpart(depth, 1, "Left", ".png"); },
-    [](const Path& /*picture*/, const Path& depth, const DataOptions& options, Sample& sample) {
+    [](const Path& /*image*/, const Path& depth, const DataOptions& options, Sample& sample) {
       require(options.focal_baseline.has_value(), depth, " is disparity with no calibration; give the focal length in ",
               "pixels times the baseline in metres (DataOptions::focal_baseline), and any offset "
               "(DataOptions::disparity_offset)");
@@ -52,4 +52,4 @@ inline constexpr Layout whu_stereo{
                                {options.focal_baseline.value_or(0), options.disparity_offset});
     }};
 
-}  // namespace graphdepth::layouts
+}  // namespace graphdepth::formats

@@ -8,7 +8,7 @@
 
 namespace graphdepth {
 
-/// One way to see a sample. The default changes nothing.
+/// One draw of the augmentation. The default changes nothing.
 struct AugmentParams {
   double zoom = 1;
   double down = 0.5, across = 0.5;  ///< Where the view lies in the room that the zoom leaves, from 0 to 1.
@@ -16,7 +16,7 @@ struct AugmentParams {
   bool mirrored = false;
   double gamma = 1;
   std::array<double, 3> gain{1, 1, 1};  ///< Of red, green and blue.
-  double border = 0;  ///< If the picture had a blank border, one this many times as thick goes around the view.
+  double border = 0;  ///< If the image had a blank border, one this many times as thick goes around the view.
 };
 
 /// The limits of the random changes to training samples.
@@ -33,18 +33,18 @@ struct Augmentation {
   AugmentParams draw(Random random) const {
     require(max_zoom >= 1, "the largest zoom must be at least 1, not ", max_zoom);
     const auto factor = [&](double spread) { return random.uniform(1 - spread, 1 + spread); };
-    // A model leans towards its average zoom, and most pictures have none, so small zooms are the likeliest.
-    const double share = random.uniform();
-    AugmentParams variation{
-        .zoom = 1 + (max_zoom - 1) * share * share, .down = random.uniform(), .across = random.uniform()};
-    // Turning softens a picture, so half of them stay as sharp as the ones that a predictor sees.
-    if (random.below(2) == 1) variation.radians = random.uniform(-max_degrees, max_degrees) * std::numbers::pi / 180;
-    variation.mirrored = random.below(2) == 1 && mirror;
-    variation.gamma = factor(gamma);
+    // A model leans towards its average zoom, and most images have none, so small zooms are the likeliest.
+    const double strength = random.uniform();
+    AugmentParams params{
+        .zoom = 1 + (max_zoom - 1) * strength * strength, .down = random.uniform(), .across = random.uniform()};
+    // Rotation softens an image, so half of them stay as sharp as the ones that a predictor sees.
+    if (random.below(2) == 1) params.radians = random.uniform(-max_degrees, max_degrees) * std::numbers::pi / 180;
+    params.mirrored = random.below(2) == 1 && mirror;
+    params.gamma = factor(gamma);
     const double exposure = factor(brightness);
-    for (double& gain : variation.gain) gain = exposure * factor(colour);
-    if (random.uniform() < border_probability) variation.border = random.uniform(0.5, 1);
-    return variation;
+    for (double& gain : params.gain) gain = exposure * factor(colour);
+    if (random.uniform() < border_probability) params.border = random.uniform(0.5, 1);
+    return params;
   }
 };
 

@@ -26,7 +26,7 @@ inline Index blank_lines(const Image& image, Index corner, Index inwards, Index 
 
 }  // namespace detail
 
-/// The picture without the thin white or black frame that registration leaves around it, as in NYU Depth. Only a frame
+/// The image without the thin white or black frame that registration leaves around it, as in NYU Depth. Only a frame
 /// on all four sides counts, so a white sky or a dark floor stays.
 inline Region inside_border(const Image& image) {
   const Index height = image.height;

@@ -15,7 +15,7 @@
 
 namespace graphdepth {
 
-/// What a network takes and should answer.
+/// A network's input and its range of targets.
 struct InputSpec {
   Lens lens;
   double max_depth = 10;  ///< A target beyond it is out of the network's reach, and is masked.
@@ -28,9 +28,9 @@ namespace detail {
 /// loader's work.
 class ToneCurve {
  public:
-  ToneCurve(const AugmentParams& variation, const ColourScale& colours, int channel) {
+  ToneCurve(const AugmentParams& params, const ColourScale& colours, int channel) {
     for (std::size_t byte = 0; byte < table_.size(); ++byte) {
-      const double light = std::pow(double(byte) / 255, variation.gamma) * variation.gain[channel];
+      const double light = std::pow(double(byte) / 255, params.gamma) * params.gain[channel];
       table_[byte] = float(255 * std::min(light, 1.0)) * colours.scale[channel] + colours.shift[channel];
     }
   }
@@ -46,114 +46,113 @@ class ToneCurve {
 
 }  // namespace detail
 
-/// One varied view of a sample at the network's input size. It borrows the sample.
+/// One augmented view of a sample at the network's input size. It borrows the sample.
 class AugmentedView {
  public:
-  AugmentedView(const Sample& sample, const InputSpec& framing, const AugmentParams& variation)
+  AugmentedView(const Sample& sample, const InputSpec& spec, const AugmentParams& params)
       : sample_(&sample),
-        framing_(framing),
-        variation_(variation),
-        picture_{sample.image.height, sample.image.width},
-        input_(framing.lens.input),
+        spec_(spec),
+        params_(params),
+        size_{sample.image.height, sample.image.width},
+        input_(spec.lens.input),
         usable_(inside_border(sample.image)),
         window_(choose_window()),
-        cosine_(std::cos(variation.radians)),
-        sine_(std::sin(variation.radians)) {}
+        cosine_(std::cos(params.radians)),
+        sine_(std::sin(params.radians)) {}
 
   /// The view's focal length over the trained one. Zooming in by z looks the same as coming z times nearer.
   double focal_ratio() const {
-    const Lens& lens = framing_.lens;
+    const Lens& lens = spec_.lens;
     const double magnification = input_.area() / (window_.height * window_.width);
-    const double zoom = std::sqrt(magnification * picture_.area() / lens.input_size_for(picture_).area());
-    return zoom * (lens.takes_focal() && sample_->focal ? lens.depth_scale(picture_, *sample_->focal) : 1);
+    const double zoom = std::sqrt(magnification * size_.area() / lens.input_size_for(size_).area());
+    return zoom * (lens.takes_focal() && sample_->focal ? lens.depth_scale(size_, *sample_->focal) : 1);
   }
 
-  /// The camera of the view, if the sample's focal length is known. The turn counts as a roll of that camera.
+  /// The camera of the view, if the sample's focal length is known. The rotation counts as a roll of that camera.
   std::optional<Intrinsics> intrinsics() const {
     if (!sample_->focal) return std::nullopt;
-    const Point centre =
-        sample_->principal_point.value_or(Point{double(picture_.width) / 2, double(picture_.height) / 2});
+    const Point centre = sample_->principal_point.value_or(Point{double(size_.width) / 2, double(size_.height) / 2});
     const double rows = double(input_.height) / window_.height;
     const double columns = double(input_.width) / window_.width;
     const double y = (centre.y - window_.top) * rows - double(input_.height) / 2;
     const double x = (centre.x - window_.left) * columns - double(input_.width) / 2;
     return Intrinsics{*sample_->focal * columns, *sample_->focal * rows,
-                      double(input_.width) / 2 + (x * cosine_ + y * sine_) * (variation_.mirrored ? -1 : 1),
+                      double(input_.width) / 2 + (x * cosine_ + y * sine_) * (params_.mirrored ? -1 : 1),
                       double(input_.height) / 2 + y * cosine_ - x * sine_};
   }
 
-  /// Fills [height, width, 3]. Corners that a turn takes out of the view repeat its edge.
+  /// Fills [height, width, 3]. Corners that a rotation takes out of the view repeat its edge.
   void write_image(float* image) const {
-    std::vector<float> level(input_.height * input_.width * 3);
-    Resampler(sample_->image, window_, input_.height, input_.width).write_rows(0, input_.height, level.data());
+    std::vector<float> resized(input_.height * input_.width * 3);
+    Resampler(sample_->image, window_, input_.height, input_.width).write_rows(0, input_.height, resized.data());
     const std::array<detail::ToneCurve, 3> curves{
-        {{variation_, framing_.colours, 0}, {variation_, framing_.colours, 1}, {variation_, framing_.colours, 2}}};
+        {{params_, spec_.colours, 0}, {params_, spec_.colours, 1}, {params_, spec_.colours, 2}}};
     for_each_pixel([&, to = image](double y, double x) mutable {
-      const std::array<float, 3> colour = blend(level.data(), y, x);
+      const std::array<float, 3> colour = blend(resized.data(), y, x);
       for (int channel = 0; channel < 3; ++channel) *to++ = curves[channel](colour[channel]);
     });
-    if (variation_.border > 0 && usable_.top > 0) paint_border(image);
+    if (params_.border > 0 && usable_.top > 0) paint_border(image);
   }
 
-  /// Fills [height, width] with what the network should answer, or zero, and returns how many pixels have an answer.
+  /// Fills [height, width] with the network's target, or zero, and returns the number of valid pixels.
   /// Each takes the nearest stored depth, so no target is a blend of two surfaces or of depth and a hole.
   Index write_target(float* target) const {
     const FloatImage& depth = sample_->depth;
-    const double rows = double(depth.height) / double(picture_.height);
-    const double columns = double(depth.width) / double(picture_.width);
+    const double rows = double(depth.height) / double(size_.height);
+    const double columns = double(depth.width) / double(size_.width);
     const double row_step = window_.height / double(input_.height);
     const double column_step = window_.width / double(input_.width);
     const auto ratio = float(focal_ratio());
     Index valid = 0;
     for_each_pixel([&](double y, double x) {
-      float answer = 0;
+      float metres = 0;
       if (y >= 0 && x >= 0 && y < double(input_.height) && x < double(input_.width)) {
-        answer = depth(std::min(Index((window_.top + y * row_step) * rows), depth.height - 1),
+        metres = depth(std::min(Index((window_.top + y * row_step) * rows), depth.height - 1),
                        std::min(Index((window_.left + x * column_step) * columns), depth.width - 1)) /
                  ratio;
       }
-      const bool usable = is_valid_depth(answer) && answer <= framing_.max_depth;
-      *target++ = usable ? answer : 0;
+      const bool usable = is_valid_depth(metres) && metres <= spec_.max_depth;
+      *target++ = usable ? metres : 0;
       valid += Index{usable};
     });
     return valid;
   }
 
  private:
-  /// The zoom counts from the whole picture, which is what a predictor sees, and the border only limits it.
+  /// The zoom counts from the whole image, which is what a predictor sees, and the border only limits it.
   Region choose_window() const {
-    const Size shape = framing_.lens.rule == LensRule::plain ? picture_ : input_;
+    const Size shape = spec_.lens.rule == LensRule::plain ? size_ : input_;
     const auto fit = [&](double height, double width) {
       return std::min(height / double(shape.height), width / double(shape.width));
     };
-    const double scale = std::min(fit(double(picture_.height), double(picture_.width)) / variation_.zoom,
-                                  fit(usable_.height, usable_.width));
+    const double scale =
+        std::min(fit(double(size_.height), double(size_.width)) / params_.zoom, fit(usable_.height, usable_.width));
     const double height = std::min(scale * double(shape.height), usable_.height);
     const double width = std::min(scale * double(shape.width), usable_.width);
-    return {usable_.top + variation_.down * (usable_.height - height),
-            usable_.left + variation_.across * (usable_.width - width), height, width};
+    return {usable_.top + params_.down * (usable_.height - height),
+            usable_.left + params_.across * (usable_.width - width), height, width};
   }
 
-  /// In the colour of the picture's corner.
+  /// The border takes the colour of the image's corner.
   void paint_border(float* image) const {
-    const auto clear_share = [&](Index at, Index size, double before, double inside, Index whole) {
-      const double scale = variation_.border * double(size) / double(whole);
+    const auto coverage = [&](Index at, Index size, double before, double inside, Index whole) {
+      const double scale = params_.border * double(size) / double(whole);
       const double end = double(size) - (double(whole) - before - inside) * scale;
       return float(std::clamp(std::min(double(at + 1) - before * scale, end - double(at)), 0.0, 1.0));
     };
     for (Index y = 0; y < input_.height; ++y) {
-      const float of_row = clear_share(y, input_.height, usable_.top, usable_.height, picture_.height);
+      const float of_row = coverage(y, input_.height, usable_.top, usable_.height, size_.height);
       for (Index x = 0; x < input_.width; ++x, image += 3) {
-        const float clear = of_row * clear_share(x, input_.width, usable_.left, usable_.width, picture_.width);
+        const float clear = of_row * coverage(x, input_.width, usable_.left, usable_.width, size_.width);
         for (int c = 0; c < 3 && clear < 1; ++c) {
-          const float blank = float(sample_->image.pixels[c]) * framing_.colours.scale[c] + framing_.colours.shift[c];
+          const float blank = float(sample_->image.pixels[c]) * spec_.colours.scale[c] + spec_.colours.shift[c];
           image[c] = blank + clear * (image[c] - blank);
         }
       }
     }
   }
 
-  /// Visits the output's pixels in order, with where each one's centre lies before the turn and the mirror.
+  /// Visits the output's pixels in order, with where each one's centre lies before the rotation and the mirror.
   template <class Visit>
   void for_each_pixel(Visit visit) const {
     const double middle_y = double(input_.height) / 2;
@@ -161,18 +160,18 @@ class AugmentedView {
     for (Index row = 0; row < input_.height; ++row) {
       const double y = double(row) + 0.5 - middle_y;
       for (Index column = 0; column < input_.width; ++column) {
-        const double x = (double(column) + 0.5 - middle_x) * (variation_.mirrored ? -1 : 1);
+        const double x = (double(column) + 0.5 - middle_x) * (params_.mirrored ? -1 : 1);
         visit(middle_y + y * cosine_ + x * sine_, middle_x + x * cosine_ - y * sine_);
       }
     }
   }
 
-  std::array<float, 3> blend(const float* level, double y, double x) const {
+  std::array<float, 3> blend(const float* resized, double y, double x) const {
     const double row = std::clamp(y - 0.5, 0.0, double(input_.height - 1));
     const double column = std::clamp(x - 0.5, 0.0, double(input_.width - 1));
     const auto down = float(row - double(Index(row)));
     const auto across = float(column - double(Index(column)));
-    const float* above = level + (Index(row) * input_.width + Index(column)) * 3;
+    const float* above = resized + (Index(row) * input_.width + Index(column)) * 3;
     if (sine_ == 0) return {above[0], above[1], above[2]};
     const float* below = above + (down > 0 ? input_.width * 3 : 0);
     const Index next = across > 0 ? 3 : 0;
@@ -186,9 +185,9 @@ class AugmentedView {
   }
 
   const Sample* sample_;
-  InputSpec framing_;
-  AugmentParams variation_;
-  Size picture_, input_;
+  InputSpec spec_;
+  AugmentParams params_;
+  Size size_, input_;
   Region usable_, window_;
   double cosine_, sine_;
 };

@@ -25,7 +25,7 @@ inline std::string scale_of(const ColourBar& bar) {
   return text("<div class='scale' style='background:linear-gradient(90deg", colours, ")'>", labels, "</div>");
 }
 
-/// One sample's picture, truth, prediction, error and uncertainty in a row. Each pair shares a scale.
+/// One sample's image, truth, prediction, error and uncertainty in a row. Each pair shares a scale.
 inline std::string comparison(std::string_view name, const Sample& sample, const DepthMap& map,
                               const Protocol& protocol) {
   const double shrink = 400 / double(std::max(sample.image.height, sample.image.width));
