@@ -1,7 +1,9 @@
+#include <format>
 #include <graphdepth/eval/evaluate.hpp>
 #include <graphdepth/eval/flops.hpp>
 #include <graphdepth/train/history.hpp>
 
+#include "data_inputs.hpp"
 #include "inputs.hpp"
 #include "timing.hpp"
 
@@ -18,10 +20,10 @@ struct TestSet {
 std::vector<TestSet> test_sets_of(const AblateArguments& arguments) {
   std::vector<TestSet> all;
   if (arguments.train.data.empty()) return all;
-  all.push_back({"validation", open_split(arguments.train).validation, arguments.protocol});
+  all.push_back({"validation", open_training_split(arguments.train).validation, arguments.protocol});
   require(all[0].data.size() > 0, "there is nothing to score the rows on; give --val-data, or a larger --val-share");
   if (!arguments.zero_shot_data.empty()) {
-    all.push_back({"zero_shot", open_data(arguments.zero_shot_data, {}, SplitKind::testing), "full"});
+    all.push_back({"zero_shot", open_dataset(arguments.zero_shot_data, {}, SplitKind::testing), "full"});
   }
   return all;
 }
@@ -37,32 +39,39 @@ Json costs_of(GraphDepthConfig config, Size input, Index repeats, const Compute&
 }
 
 std::string table_text(const Json& rows, const std::vector<TestSet>& test_sets) {
-  const auto cell = [](const std::string& words) {
-    return std::string(11 - std::min<std::size_t>(10, words.size()), ' ') + words;
-  };
-  const auto first_cell = [](std::string words) { return words.append(30 - words.size(), ' '); };
-  std::string table = first_cell("Configuration") + cell("Params (M)") + cell("GFLOP") + cell("Images/s");
+  std::string table = std::format("{:<30}{:>11}{:>11}{:>11}", "Configuration", "Params (M)", "GFLOP", "Images/s");
   for (const TestSet& test_set : test_sets) {
     const std::string mark = test_set.name == "zero_shot" ? "*" : "";
-    table += cell("RMSE" + mark) + cell("AbsRel" + mark) + cell("delta1" + mark);
+    table += std::format("{:>11}{:>11}{:>11}", "RMSE" + mark, "AbsRel" + mark, "delta1" + mark);
   }
   for (const Json& row : rows) {
-    table += "\n" + first_cell(row["title"]) + cell(decimal(double(row["parameters"]) / 1e6, 2)) +
-             cell(decimal(row["gflop"], 1)) + cell(decimal(row["images_per_second"], 2));
+    table += std::format("\n{:<30}{:>11.2f}{:>11.1f}{:>11.2f}", row["title"].get<std::string>(),
+                         double(row["parameters"]) / 1e6, double(row["gflop"]), double(row["images_per_second"]));
     for (const TestSet& test_set : test_sets) {
-      for (const char* score : {"rmse", "abs_rel", "delta1"}) table += cell(decimal(row[test_set.name][score], 3));
+      for (const char* score : {"rmse", "abs_rel", "delta1"})
+        table += std::format("{:>11.3f}", double(row[test_set.name][score]));
     }
   }
-  return text(table, "\nInput ", rows[0]["width"].dump(), "x", rows[0]["height"].dump(),
-              ". GFLOP counts convolutions and matrix products, and not the k-NN search.\n",
-              test_sets.size() > 1 ? "* On the zero-shot data.\n" : "");
+  return std::format("{}\nInput {}x{}. GFLOP counts convolutions and matrix products, and not the k-NN search.\n{}",
+                     table, Index(rows[0]["width"]), Index(rows[0]["height"]),
+                     test_sets.size() > 1 ? "* On the zero-shot data.\n" : "");
+}
+
+/// Adds the model's scores on each test set to its row.
+void add_scores(Json& row, const Predictor& predictor, const std::vector<TestSet>& test_sets) {
+  for (const auto& [name, data, protocol] : test_sets) {
+    const DepthMetrics scores = evaluate(predictor, data, Protocol::named(protocol, predictor.config().max_depth));
+    require(scores.images > 0, "no image in ", data.name(), " has depth that the ", protocol, " protocol scores");
+    row[name] = scores_json(scores);
+  }
 }
 
 }  // namespace
 
 Report ablate(const AblateArguments& arguments, const Compute& compute, const Compute& training) {
   const std::vector<TestSet> test_sets = test_sets_of(arguments);
-  Json rows;
+  Json rows = Json::array();
+  Json failures = Json::array();
   for (const Ablation& ablation : ablation_table(arguments.table)) {
     note("== ", ablation.title);
     TrainArguments run = arguments.train;
@@ -70,28 +79,33 @@ Report ablate(const AblateArguments& arguments, const Compute& compute, const Co
     run.out /= ablation.name;
     Size input = run.recipe.input.value_or(paper_input);
     Json row{{"name", ablation.name}, {"title", ablation.title}};
-    if (!test_sets.empty()) {
-      Report trained = train(run, training);
-      if (!trained.json["finished"]) return trained;
-      const Predictor predictor = load_predictor(trained.json["model"].get<std::string>(), compute);
-      input = predictor.lens().input;
-      for (const auto& [name, data, protocol] : test_sets) {
-        const DepthMetrics scores = evaluate(predictor, data, Protocol::named(protocol, run.recipe.model.max_depth));
-        require(scores.images > 0, "no image in ", data.name(), " has depth that the ", protocol, " protocol scores");
-        row[name] = scores_json(scores);
+    try {
+      if (!test_sets.empty()) {
+        Report trained = train(run, training);
+        if (!trained.json["finished"]) return trained;
+        const Predictor predictor = load_predictor(trained.json["model"].get<std::string>(), compute);
+        input = predictor.lens().input;
+        add_scores(row, predictor, test_sets);
       }
+      row.update(costs_of(run.recipe.model, input, arguments.repeats, compute));
+      rows.push_back(std::move(row));
+    } catch (const Error& error) {
+      // What stops the first row would stop them all. A later failure must not cost the others their table.
+      if (rows.empty()) throw;
+      const std::string message = with_flag_names(error.what());
+      note("error: ", message);
+      failures.push_back({{"name", ablation.name}, {"error", message}});
     }
-    row.update(costs_of(run.recipe.model, input, arguments.repeats, compute));
-    rows.push_back(std::move(row));
   }
-  Report report{{{"table", arguments.table}, {"rows", rows}}, table_text(rows, test_sets)};
+  Json json{{"table", arguments.table}, {"rows", rows}, {"failures", failures}};
+  std::string summary = table_text(rows, test_sets);
   if (!test_sets.empty()) {
-    report.json["protocol"] = arguments.protocol;
-    report.words +=
-        text("Protocol ", arguments.protocol, ": ",
-             Protocol::named(arguments.protocol, arguments.train.recipe.model.max_depth).description(), ".\n");
+    json["protocol"] = arguments.protocol;
+    summary += std::format("Protocol {}: {}.\n", arguments.protocol,
+                           Protocol::named(arguments.protocol, arguments.train.recipe.model.max_depth).description());
   }
-  return report;
+  for (const Json& failure : failures) summary += std::format("FAILED: {}\n", failure["name"].get<std::string>());
+  return {json, summary, failures.empty() ? 0 : 1};
 }
 
 }  // namespace graphdepth::cli

@@ -1,3 +1,4 @@
+#include <format>
 #include <graphdepth/eval/flops.hpp>
 #include <graphdepth/models/load_model.hpp>
 #include <graphdepth/train/step.hpp>
@@ -54,10 +55,10 @@ Report bench(const BenchArguments& arguments, const Compute& compute) {
            {"batch", batch},
            {"parameters", model.parameter_count()},
            {"gflop", flops / 1e9}},
-          text(config.encoder, ", ", to_string(config.graph), ", height ", size.height, ", width ", size.width,
-               ", batch ", batch, ": ", decimal(median, 2), " ms per ",
-               arguments.train ? "training step" : "forward pass", " (median of ", arguments.repeats, ", from ",
-               decimal(min, 2), " to ", decimal(max, 2), "), ", decimal(per_second, 1), " images a second\n")};
+          std::format("{}, {}, height {}, width {}, batch {}: {:.2f} ms per {} (median of {}, from {:.2f} to {:.2f}), "
+                      "{:.1f} images a second\n",
+                      text(config.encoder), to_string(config.graph), size.height, size.width, batch, median,
+                      arguments.train ? "training step" : "forward pass", arguments.repeats, min, max, per_second)};
 }
 
 }  // namespace graphdepth::cli

@@ -41,7 +41,7 @@ struct TrainArguments {
   DataOptions data_options;
   double validation_share = 0.05;
   Recipe recipe;
-  bool augment = true, resume = false;
+  bool augment = true, resume = false, overwrite = false;
   std::optional<Index> stop_after;
   double checkpoint_minutes = 5;
 };
@@ -58,6 +58,7 @@ struct ExportArguments {
   std::filesystem::path weights, out, data;
   DataOptions data_options;
   std::optional<double> validation_share;
+  bool overwrite = false;
 };
 
 struct BenchArguments {

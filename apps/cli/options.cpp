@@ -71,7 +71,7 @@ CLI::Option* add_data_options(CLI::App& command, std::filesystem::path& data, Da
       .add_option("--depth-scale", options.units_per_metre,
                   "Stored units per metre; else the publisher's, else 1000 for integers and 1 for floats")
       ->check(positive);
-  add_focal_option(command, options.focal);
+  add_focal_options(command, options.focal);
   CLI::Option* baseline =
       command.add_option("--focal-baseline", options.focal_baseline, "Pixels times metres, for WHU's stereo set")
           ->check(positive);
@@ -79,9 +79,9 @@ CLI::Option* add_data_options(CLI::App& command, std::filesystem::path& data, Da
   return source;
 }
 
-void add_recipe_option(CLI::App& command, const std::vector<std::string>& sections) {
+void add_recipe_option(CLI::App& command) {
   command.add_option_function<std::string>(
-      "--recipe", [&command, sections](const std::string& path) { apply_recipe(path, command, sections); },
+      "--recipe", [&command](const std::string& path) { apply_recipe(path, command); },
       "A file of options, such as recipes/nyu.toml; those given here override it");
 }
 
@@ -147,6 +147,10 @@ std::array<CLI::Option*, 2> add_run_options(CLI::App& command, TrainArguments& a
       ->capture_default_str()
       ->excludes(list);
   command.add_flag("--resume", arguments.resume, "Continue the run in --out");
+  add_overwrite_option(command, arguments.overwrite);
+  command.add_flag_function(
+      "--keep-best,!--no-keep-best", [&arguments](std::int64_t count) { arguments.recipe.keep_best = count > 0; },
+      "Save the model that validates best, not the newest; on by default with --weights");
   command.add_option("--stop-after", arguments.stop_after, "Save and stop after this many more steps")->check(positive);
   command.add_option("--checkpoint-minutes", arguments.checkpoint_minutes, "The time between checkpoints")
       ->capture_default_str()
@@ -155,14 +159,16 @@ std::array<CLI::Option*, 2> add_run_options(CLI::App& command, TrainArguments& a
 }
 
 void add_train_options(CLI::App& command, TrainArguments& arguments) {
-  add_recipe_option(command, {"train"});
+  add_recipe_option(command);
   for (CLI::Option* option : add_run_options(command, arguments)) option->required();
   command.add_option("--weights", arguments.recipe.starting_weights, "A model to fine-tune, which sets the defaults");
+  command.add_flag("--trust-depth", arguments.recipe.trust_depth,
+                   "Fine-tune even on depth that is far from that model's");
   add_decoder_options(command, arguments.recipe.model);
 }
 
 void add_eval_options(CLI::App& command, EvalArguments& arguments) {
-  add_recipe_option(command, {"eval"});
+  add_recipe_option(command);
   add_data_options(command, arguments.data, arguments.data_options)->required();
   add_weights_option(command, arguments.weights);
   add_protocol_option(command, arguments.protocol);
@@ -174,6 +180,7 @@ void add_eval_options(CLI::App& command, EvalArguments& arguments) {
 void add_export_options(CLI::App& command, ExportArguments& arguments) {
   command.add_option("--weights", arguments.weights, "The trained model")->required();
   command.add_option("--out", arguments.out, "The file to write")->required();
+  add_overwrite_option(command, arguments.overwrite);
   CLI::Option* data = add_data_options(command, arguments.data, arguments.data_options);
   command
       .add_option("--val-share", arguments.validation_share,
@@ -204,7 +211,7 @@ void add_ablate_options(CLI::App& command, AblateArguments& arguments) {
   command.add_option("--table", arguments.table, "The paper's table: 5 for components, 6 for graphs")
       ->check(CLI::IsMember({5, 6}))
       ->capture_default_str();
-  add_recipe_option(command, {"train", "eval"});
+  add_recipe_option(command);
   const auto [data, out] = add_run_options(command, arguments.train);
   data->needs(out->needs(data));
   command.add_option("--zero-shot-data", arguments.zero_shot_data, "Another data set to score each row on")
@@ -222,7 +229,27 @@ void add_shared_options(CLI::App& command, Arguments& arguments) {
   command.add_option("--tuning-file", arguments.compute.tuning_file,
                      "On a GPU, time each layer's algorithms once, and keep the choices here");
   command.add_option("--threads", arguments.compute.threads, "Else one for each core");
-  command.add_flag("--json", arguments.json, "Print the result as one JSON object");
+  command.add_flag("--json", arguments.json, "Print the result as one JSON object")
+      ->trigger_on_parse();  // before any other option can be refused
+}
+
+/// CLI11 reads 064 as octal, and its versions differ on what else is an integer. This makes them all decimal.
+void require_decimal_integers(CLI::App& command) {
+  const CLI::Validator decimal_digits(
+      [](std::string& number) -> std::string {
+        const std::size_t first = number.starts_with('-') || number.starts_with('+') ? 1 : 0;
+        if (number.size() == first || number.find_first_not_of("0123456789", first) != std::string::npos)
+          return number + " is not a whole number";
+        number.erase(first, std::min(number.find_first_not_of('0', first), number.size() - 1) - first);
+        return "";
+      },
+      "");
+  for (CLI::Option* option : command.get_options()) {
+    const std::string type = option->get_type_name();
+    const bool takes_integers = type.starts_with("INT") || type.starts_with("UINT") || type.starts_with("WIDTH HEIGHT");
+    if (takes_integers && option->get_items_expected_max() > 0) option->transform(decimal_digits);
+  }
+  for (CLI::App* subcommand : command.get_subcommands({})) require_decimal_integers(*subcommand);
 }
 
 }  // namespace
@@ -240,6 +267,7 @@ void add_commands(CLI::App& app, Arguments& arguments) {
   add_object_commands(*app.add_subcommand("objects", "Metres to each object that a detector found"), arguments.objects,
                       positive);
   for (CLI::App* command : app.get_subcommands({})) add_shared_options(*command, arguments);
+  require_decimal_integers(app);
   app.require_subcommand(1);
 }
 

@@ -26,7 +26,7 @@ inline Timing time_runs(const Device& device, Index repeats, const std::function
     device.backend().synchronize();
     if (i >= 0) times.push_back(1000 * watch.seconds());
   }
-  std::sort(times.begin(), times.end());
+  std::ranges::sort(times);
   return {times.front(), std::midpoint(times[(times.size() - 1) / 2], times[times.size() / 2]), times.back()};
 }
 

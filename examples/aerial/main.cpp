@@ -2,8 +2,10 @@
 
 #include <cstdio>
 #include <exception>
+#include <format>
 #include <graphdepth/data/formats/mid_air.hpp>
 #include <graphdepth/io/png_writer.hpp>
+#include <print>
 #include <string>
 
 #include "scene.hpp"
@@ -15,8 +17,7 @@ using Path = std::filesystem::path;
 
 Path prepared(const Path& folder, Index number, const char* extension) {
   make_folder(folder);
-  const std::string digits = text(1'000'000 + number);
-  return folder / (digits.substr(1) + extension);
+  return folder / std::format("{:06}{}", number, extension);
 }
 
 void write_whu(const Path& part, Index number, const Image& image, FloatImage depth) {
@@ -68,7 +69,7 @@ void generate(const Path& out, Index training, Index testing, Index height) {
     write_mid_air(out / "midair/Kite_test/sunny", number - training, jpeg, depth);
     rmse_of_mean += std::sqrt(mean_squared_distance(depth, mean_depth)) / double(testing);
   }
-  std::printf("{\"synthetic\":true,\"mean_depth\":%.3f,\"rmse_of_mean_depth\":%.3f}\n", mean_depth, rmse_of_mean);
+  std::println(R"({{"synthetic":true,"mean_depth":{:.3f},"rmse_of_mean_depth":{:.3f}}})", mean_depth, rmse_of_mean);
 }
 
 }  // namespace
@@ -76,13 +77,13 @@ void generate(const Path& out, Index training, Index testing, Index height) {
 int main(int argc, char** argv) try {
   constexpr const char* usage = "usage: aerial_scenes FOLDER [TRAINING_SCENES [TEST_SCENES [HEIGHT]]]";
   require(argc >= 2 && argc <= 5 && argv[1][0] != '-', usage);
-  const auto count = [&](int position, Index otherwise, Index most) {
+  const auto count = [&](int position, Index otherwise, Index max) {
     const Index value = position < argc ? detail::parse_number<Index>(argv[position]).value_or(0) : otherwise;
-    require(value > 0 && value <= most, usage);
+    require(value > 0 && value <= max, usage);
     return value;
   };
   generate(argv[1], count(2, 400, 999'999), count(3, 40, 999'999), count(4, 384, 4096));
 } catch (const std::exception& error) {
-  std::fprintf(stderr, "%s\n", error.what());
+  std::println(stderr, "{}", error.what());
   return 1;
 }

@@ -32,6 +32,70 @@ TEST_CASE("bad data and options are refused before anything is written") {
   CHECK_FALSE(exists(scratch / "run"));
 }
 
+TEST_CASE("a recipe's mistakes are named with their line") {
+  const Scratch scratch;
+  const auto check_recipe = [&](const std::string& lines, std::initializer_list<std::string> parts) {
+    check_fails({"train", "--recipe", scratch.write("r.toml", "[train]\n" + lines), "--data", "absent", "--out",
+                 scratch / "run"},
+                parts);
+  };
+  check_recipe("encoder = resnet18", {"r.toml, line 2", "not TOML"});
+  check_recipe("epochs = 1\nepochs = 2", {"line 3", "not TOML"});
+  check_recipe("epochs = 1\nsteps = 2", {"--steps", "excludes"});
+  check_recipe("epochs = 1.5", {"r.toml, line 2", "--epochs"});
+  check_recipe("lr = nan", {"r.toml, line 2", "not a positive number"});
+  check_recipe("lr = [1, 2]", {"line 2", "one number"});
+  check_recipe("epochs = true", {"line 2", "one number"});
+  check_recipe("freeze-norms = 'no'", {"line 2", "true or false"});
+  check_recipe("attention = true\nno-attention = true", {"opposite"});
+  check_recipe("weights = \"runs/#1/m.safetensors\"  # mine", {"runs/#1/m.safetensors: No such file"});
+}
+
+TEST_CASE("a recipe is TOML, and means what its options mean on the command line" * doctest::test_suite("slow")) {
+  const Scratch scratch;
+  const auto data = write_frames(scratch, 2);
+  const auto recipe =
+      scratch.write("r.toml",
+                    "\xef\xbb\xbf[train] # mine\r\nsteps = 0x1\r\nseed = 1_0\r\nlr = 2e-0_3\r\n'loss' = '''log'''\r\n"
+                    "no-attention = true\r\nuncertainty = false\r\nno-augment = false\r\nfov = 60\r\n");
+  const auto model_from = [&](const char* out, const Words& options) {
+    const Ending ending = run_command(Words{"train", "--focal", "70"} + options + small_training(data, scratch / out));
+    return std::pair(contents_of(ending.json()["model"].get<std::string>()), ending.errors);
+  };
+  const auto [from_options, notes] = model_from("options", {"--steps", "1", "--seed", "010", "--lr", "0.002", "--loss",
+                                                            "log", "--no-attention", "--no-uncertainty", "--resume"});
+  CHECK((model_from("recipe", {"--recipe", recipe}).first == from_options));
+  check_mentions(notes, {"no checkpoint in", "a new run starts", "will assume 70.00 px"});
+}
+
+TEST_CASE("integers are decimal, and a refused option is reported as JSON") {
+  const Words bench{"bench", "--encoder", "resnet18", "--repeats", "1", "--width", "32", "--height"};
+  CHECK(run_command(bench + Words{"040"}).json()["height"] == 40);
+  check_mentions(run_command(bench + Words{"0x40"}).json()["error"], {"--height", "whole number"});
+  check_mentions(run_command({"predict", "x.jpg", "--focal", "abc"}).json()["error"], {"--focal"});
+}
+
+TEST_CASE("eval keeps the camera at another input size, and one bad frame does not cost it the rest" *
+          doctest::test_suite("slow")) {
+  const Scratch scratch;
+  const Words eval{"eval",
+                   "--data",
+                   write_frames(scratch, 3),
+                   "--weights",
+                   GRAPHDEPTH_SOURCE_DIR "/weights/indoor.safetensors",
+                   "--height",
+                   "42",
+                   "--width",
+                   "56",
+                   "--max-depth",
+                   "70"};
+  scratch.write("1_depth.png", "");
+  const Ending ending = run_command(eval);
+  check_mentions(ending.errors, {"assumed: 51.89 px at 64x48", "1_depth.png"});
+  CHECK(ending.status == 1);
+  CHECK((ending.json()["images"] == 2 && ending.json()["failures"].size() == 1));
+}
+
 TEST_CASE("Ctrl-C saves and stops, and a kill while saving loses only the newest steps" * doctest::test_suite("slow")) {
   const Scratch scratch;
   const Words train = program + Words{"train", "--steps", "5000", "--batch", "2"} +
@@ -81,7 +145,7 @@ TEST_CASE("options override a recipe, and one model scores alike in WHU's and Mi
 
   const Ending tuned = run_command({"train", "--weights", model, "--data", scratch / "data/whu", "--out",
                                     scratch / "tuned", "--steps", "1", "--graph", "knn8", "--freeze-encoder"});
-  check_mentions(tuned.errors, {"Fine-tuning", "rate of 0.0001", "input 48x36, up to 1000 m"});
+  check_mentions(tuned.errors, {"Fine-tuning", "rate of 0.0001", "Before step 1", "input 48x36, up to 1000 m"});
   CHECK(Safetensors::open(scratch / "tuned/model.safetensors").metadata().at("knn_k") == "8");
 }
 

@@ -47,13 +47,13 @@ TEST_CASE("targets are divided by the ratio of focal lengths") {
   Sample sample = ruled_sample();
   CHECK(Rendered(sample, {.zoom = 1.25}).target[0] == Approx(1.6));
   CHECK(Rendered(sample, {.zoom = 1.25}, {LensRule::plain, {32, 32}}).target[0] == Approx(1.6));
-  sample.focal = 180;  // 60 in the network's pixels
+  sample.camera.focal = 180;  // 60 in the network's pixels
   CHECK(Rendered(sample, {}, {LensRule::aware, {24, 32}, 30}).target[0] == Approx(1));
   CHECK(Rendered(sample, {.zoom = 1.25}, {LensRule::aware, {24, 32}, 60}).target[0] == Approx(1.6));
   CHECK_MESSAGE(Rendered(sample, {}, {LensRule::aware, {24, 32}, 600}).valid == 0, "20 m is beyond the range");
 
   Sample portrait = ruled_sample(96, 72);
-  portrait.focal = 180;  // its width fills the input, so 80 in the network's pixels
+  portrait.camera.focal = 180;  // its width fills the input, so 80 in the network's pixels
   CHECK(Rendered(portrait, {}, {LensRule::aware, {24, 32}, 60}).target[0] == Approx(1.5));
 }
 
@@ -132,14 +132,16 @@ TEST_CASE("real NYU frames lose their border and little else") {
 
 TEST_CASE("the intrinsics follow every crop, resize, flip and rotation") {
   Sample sample = ruled_sample();
-  sample.focal = 80;
-  sample.principal_point = {40.5, 30.5};
+  sample.camera.focal = 80;
+  sample.camera.principal_point = {40.5, 30.5};
   const InputSpec spec{{.rule = LensRule::plain, .input = {36, 96}}};
   for (Index trial = 0; trial < 20; ++trial) {
     const AugmentParams params =
         Augmentation{.max_degrees = trial < 10 ? 0.0 : 10.0, .gamma = 0, .brightness = 0, .colour = 0}.draw(
             Random(trial));
-    const auto [fx, fy, cx, cy] = AugmentedView(sample, spec, params).intrinsics().value_or(Intrinsics{});
+    const Camera camera = AugmentedView(sample, spec, params).camera();
+    const double fx = camera.focal.value_or(0), fy = fx * camera.aspect_ratio;
+    const auto [cx, cy] = camera.centre();
     const Rendered view(sample, params, spec.lens);
     // The ruled colours say which place in the image a pixel shows. Its ray must be the same through both cameras.
     for (const auto& [y, x] : {std::pair{Index(cy), Index(cx)}, {10, 20}, {25, 70}}) {

@@ -20,7 +20,7 @@ TEST_CASE("every spelling of a list gives the samples of the clean one") {
            "a/1.jpg\ta/1.png\t518.86\rb, c/2 é.JPG\t2.npy\t\r",
            "\xef\xbb\xbf\"a/1.jpg\", \"a/1.png\", 518.86\n\"b, c/2 é.JPG\",2.npy,\n,,\n",
            "My frames\n# a.jpg was blurred\nImage;Depth;Focal (px)\na\\1.jpg;a\\1.png;518.86\nb, c\\2 é.JPG;2.npy;\n",
-           "id,fx,depth_path,rgb_path,mask\n0,518.86,a/1.png,a/1.jpg,m.png\n1,,2.npy,\"b, c/2 é.JPG\",m.png\n",
+           "id,fx,depth_path,rgb_path,normals\n0,518.86,a/1.png,a/1.jpg,m.png\n1,,2.npy,\"b, c/2 é.JPG\",m.png\n",
            "/a/1.jpg /a/1.png 518.86\nabsent.jpg None 518.86\n\"" + root + "/b, c/2 é.JPG\" /2.npy\n"}) {
     CAPTURE(list);
     CHECK(read_list(scratch.write("list", list)).samples == clean);

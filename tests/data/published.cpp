@@ -21,9 +21,9 @@ std::string plain_image(Index height = 2, Index width = 2) {
 std::string depth_png(const std::vector<int>& values, int bits = 16) { return png_file(2, 2, grey, bits, values); }
 
 void check_camera(const Sample& sample, double focal, double x, double y) {
-  CHECK(sample.focal == focal);
-  CHECK(sample.principal_point.value_or(Point{}).x == x);
-  CHECK(sample.principal_point.value_or(Point{}).y == y);
+  CHECK(sample.camera.focal == focal);
+  CHECK(sample.camera.principal_point.value_or(Point{}).x == x);
+  CHECK(sample.camera.principal_point.value_or(Point{}).y == y);
 }
 
 double median_depth(const Sample& sample) {
@@ -58,7 +58,7 @@ TEST_CASE("WHU's tiles decode exactly, from either release") {
   CHECK(Dataset::open(list).load(0).depth(0, 0) == 494);
 
   const Dataset test = Dataset::open(scratch.root(), {.purpose = SplitKind::testing});
-  check_refused([&] { test.load(0); }, {"test/Cams/012_38/1/000000.txt", "20 words"});
+  check_refused([&] { test.load(0); }, {"test/Cams/012_38/1/000000.txt", "20 values"});
   scratch.write("test/Depths/012_38/1/000000.png", depth_png({123, 125, 127, 131}, 8));
   check_refused([&] { test.load(0); }, {"000000.png", "16-bit"});
 }
@@ -93,7 +93,7 @@ TEST_CASE("Mid-Air's half floats decode exactly, and range becomes z") {
   const Dataset data = Dataset::open(scratch.root());
   REQUIRE(data.size() == 2);
   const Sample sample = data.load(0);
-  CHECK(sample.focal == 512);
+  CHECK(sample.camera.focal == 512);
   CHECK(sample.depth(512, 512) == 1365.0F / 4096);
   CHECK(sample.depth(0, 0) == float(500 / std::sqrt(3.0)));
   CHECK(sample.depth(512, 896) == 400);
@@ -184,7 +184,7 @@ TEST_CASE("DenseDepth's NYU has 8-bit depth to train on and millimetres to test 
   for (const auto& source : {list, scratch / "data"}) {
     CHECK(Dataset::open(source).size() == 1);
     CHECK(Dataset::open(source).load(0).depth(0, 0) == 2);
-    CHECK(Dataset::open(source).load(0).focal == 518.8579);
+    CHECK(Dataset::open(source).load(0).camera.focal == 518.8579);
   }
   CHECK(Dataset::open(scratch / "data", {.purpose = SplitKind::testing}).load(0).depth(0, 0) == 3);
 }
@@ -217,4 +217,92 @@ TEST_CASE("the first lines of real lists are read") {
     CHECK(data.size() == with_depth);
     CHECK((data.format(0) != nullptr) == !list.filename().string().starts_with("nyu"));
   }
+}
+
+TEST_CASE("Mid-Air's real frame has the depth that Python's half floats give") {
+  const auto root = real_data("mid_air");
+  if (!root) return;
+  const Dataset data = Dataset::open(*root);
+  REQUIRE(data.size() == 1);
+  const Sample sample = data.load(0);
+  CHECK(sample.camera.focal == 512);
+  CHECK(sample.depth(512, 512) == 107.125F);
+  CHECK(sample.depth(1023, 0) == doctest::Approx(7.465305));  // a range of 12.92 m
+  CHECK(median_depth(sample) == doctest::Approx(99.20865));
+  CHECK(DatasetStats(data).masked_fraction({}, 1000) == doctest::Approx(0.377).epsilon(0.01));  // mostly sky
+}
+
+TEST_CASE("Middlebury 2014's disparity is read from a folder or a list, at its calibration's resolution only") {
+  const Scratch scratch;
+  scratch.write("a/im0.png", plain_image());
+  scratch.write("a/im1.png", plain_image());
+  scratch.write(
+      "a/calib.txt",
+      "cam0=[1500 0 199; 0 1500 187; 0 0 1]\ncam1=[1500 0 219; 0 1500 187; 0 0 1]\ndoffs=20\nbaseline=80\nwidth=2\n");
+  for (const char* name : {"a/disp0.pfm", "a/disp1.pfm", "a/disp0-sd.pfm"})
+    scratch.write(name, "Pf\n2 2\n-0.003922\n" + raw(Values{0, no_hit, 10, 40}));
+  const auto listed = [&](const char* line) { return Dataset::open(scratch.write("list", line)).load(0); };
+  const Dataset data = Dataset::open(scratch.root());
+  CHECK(data.size() == 1);
+  for (const Sample& sample : {data.load(0), listed("a/im0.png a/disp0.pfm"), listed("a/im1.png a/disp1.pfm")})
+    CHECK(sample.depth.values == Values{4, 2, 6, 0});
+  check_camera(listed("a/im1.png a/disp1.pfm"), 1500, 219, 187);
+  check_refused([&] { listed("a/im0.png a/disp0-sd.pfm"); }, {"disp0-sd.pfm", "disparity"});
+
+  scratch.write("a/disp0.pfm", "Pf\n4 4\n-1\n" + raw(Values(16, 20)));
+  check_refused([&] { data.load(0); }, {"disp0.pfm is 4 pixels wide", "calib.txt is for a width of 2"});
+  scratch.write("a/im0.png", plain_image(4, 4));
+  check_refused([&] { data.load(0); }, {"calib.txt is for a width of 2"});
+}
+
+TEST_CASE("ScanNet's colour and depth pair up, with the colour camera's focal length") {
+  const Scratch scratch;
+  scratch.write("scene0000_00/color/0.jpg", plain_image(968, 1296));
+  scratch.write("scene0000_00/depth/0.png", png_file(480, 640, grey, 16, std::vector<int>(480 * 640, 2500)));
+  const auto load = [&] { return Dataset::open(scratch.root()).load(0); };
+  CHECK(load().depth(0, 0) == 2.5);
+  scratch.write("scene0000_00/intrinsic/intrinsic_color.txt", "1170 0 648 0\n0 1170 484 0\n0 0 1 0\n0 0 0 1\n");
+  check_camera(load(), 1170, 648, 484);
+  scratch.write("scene0000_00/color/0.jpg", plain_image(242, 324));
+  check_camera(load(), 292.5, 162, 121);
+  scratch.write("scene0000_00/color/0.jpg", plain_image(213, 280));  // a crop
+  check_refused(load, {"same view"});
+}
+
+TEST_CASE("TUM's streams are paired by time, in a folder or an association file") {
+  const Scratch scratch;
+  const std::string sequence = "rgbd_dataset_freiburg3_desk/";
+  for (const char* name : {"rgb.txt", "depth.txt"}) scratch.write(sequence + name, "# timestamp filename\n");
+  for (const char* time : {"1305031102.175304", "1305031102.194000", "1305031102.211214"})
+    scratch.write(text(sequence, "rgb/", time, ".png"), plain_image());
+  for (const char* time : {"1305031102.160407", "1305031102.208000", "1305031102.262886"})
+    scratch.write(text(sequence, "depth/", time, ".png"), depth_png({5000, 12500, 0, 50000}));
+
+  const Dataset data = Dataset::open(scratch.root());
+  REQUIRE(data.size() == 2);
+  CHECK(data.files(0).image.ends_with("rgb/1305031102.175304.png"));
+  CHECK(data.files(1).image.ends_with("rgb/1305031102.211214.png"));
+  CHECK(data.unpaired().size() == 1);
+  const std::string rgb_part = "1305031102.175304 rgb/1305031102.175304.png ";
+  const std::string depth_part = "1305031102.160407 depth/1305031102.160407.png ";
+  const Dataset listed =
+      Dataset::open(scratch.write(sequence + "associations.txt", rgb_part + depth_part + "\n" + depth_part + rgb_part));
+  for (const Sample& sample : {data.load(0), listed.load(0), listed.load(1)}) {
+    CHECK(sample.depth.values == Values{1, 2.5, 0, 10});
+    CHECK(sample.camera.focal.value_or(0) == doctest::Approx(535.4 * 2 / 640));
+  }
+}
+
+TEST_CASE("SUN RGB-D's frames give their raw depth with its bits rotated back") {
+  const Scratch scratch;
+  scratch.write("kv2/a/image/0000103.jpg", plain_image());
+  for (const char* folder : {"depth", "depth_bfx"})
+    scratch.write(text("kv2/a/", folder, "/0000104.png"), depth_png({20000, 2465, 0, 8000}));
+  scratch.write("kv2/a/intrinsics.txt", "529.5 0 365 0 529.5 265 0 0 1");
+  scratch.write("kv2/a/scene.txt", "bedroom");
+  const Dataset data = Dataset::open(scratch.root());
+  REQUIRE(data.size() == 1);
+  CHECK(data.files(0).depth.ends_with("a/depth/0000104.png"));
+  CHECK(data.load(0).depth.values == Values{2.5, 8.5, 0, 1});
+  check_camera(data.load(0), 529.5, 365, 265);
 }

@@ -125,3 +125,38 @@ TEST_CASE("KITTI's real depth has its published median") {
   std::sort(valid.begin(), valid.end());
   CHECK(valid[valid.size() / 2] == doctest::Approx(13.844).epsilon(1e-3));
 }
+
+TEST_CASE("65535 means no reading") {
+  const std::string png = png_file(1, 3, grey, 16, {65535, 2000, 64000});
+  CHECK(read(png).values == Floats{0, 2, 64});
+  CHECK(read(png, 256).values == Floats{0, 7.8125, 250});
+  CHECK(read(npy_file("<u2", "(1, 2)", raw<std::uint16_t>({65535, 500}))).values == Floats{0, 0.5});
+  const Scratch scratch;
+  write_depth_png(scratch / "ours.png", {1, 1, {65.535F}});
+  CHECK(read_depth(scratch / "ours.png").values == Floats{65.535F});
+}
+
+TEST_CASE("an array's data starts after its header's line, and has just the length that the header gives") {
+  const std::string data = little(0x4000000a, 4);  // It starts like a line's end.
+  const Floats expected{from_bits<float>(std::uint32_t{0x4000000a})};
+  for (const char* end : {"\n", " \n", "\r\n", " \t\r\n", " "})
+    CHECK(read(text("Pf\n1 1\n-1.0", end, data)).values == expected);
+  for (const std::string& file :
+       {"Pf\n1 1\n-1\n" + raw<double>({2}), "Pf\n1 1\n-1\n\n" + data, npy_file("<f4", "(1, 1)", raw<float>({1, 2}))}) {
+    check_refused([&] { read(file); }, {"given.file", "longer than the 4"});
+  }
+  check_refused([&] { read("Pf\r\n1 1\r\n-1\r\n" + data.substr(1)); }, {"cut off"});
+}
+
+TEST_CASE("SUN RGB-D's rotated bits are undone at its scale, and never taken for millimetres") {
+  std::vector<int> plain;
+  std::vector<int> rotated;
+  for (int millimetres = 1500; millimetres < 9500; millimetres += 125) {
+    plain.push_back(millimetres);
+    rotated.push_back(std::rotl(std::uint16_t(millimetres), 3));
+  }
+  const Floats metres = read(png_file(8, 8, grey, 16, plain)).values;
+  CHECK(read(png_file(8, 8, grey, 16, rotated), 8000).values == metres);
+  check_refused([&] { read(png_file(8, 8, grey, 16, rotated)); }, {"SUN RGB-D", "8000"});
+  CHECK(read(png_file(8, 8, grey, 16, plain), 8000).values[1] == 1625.0F / 8000);
+}

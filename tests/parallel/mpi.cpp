@@ -27,3 +27,17 @@ TEST_CASE("ranks with live norms and a teacher keep the same weights, statistics
   }
   CHECK(ranks.total(ranks.is_root() ? checksum : -checksum) == 0);
 }
+
+TEST_CASE("MPI's errors come back to the library, and the host's communicator stays as it was") {
+  both_ranks();
+  const auto returns_errors = [](MPI_Comm communicator) {
+    MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+    MPI_Comm_get_errhandler(communicator, &handler);
+    const bool returns = handler == MPI_ERRORS_RETURN;
+    MPI_Errhandler_free(&handler);
+    return returns;
+  };
+  const MpiCommunicator ranks;
+  CHECK(returns_errors(ranks.handle()));
+  CHECK_FALSE(returns_errors(MPI_COMM_WORLD));
+}

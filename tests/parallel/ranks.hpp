@@ -12,7 +12,8 @@ namespace graphdepth::testing {
 /// Each of the two ranks that mpiexec started runs every case.
 inline Communicator& both_ranks() {
   static MpiCommunicator ranks = [] {
-    MPI_Init(nullptr, nullptr);
+    int threading = 0;
+    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &threading);
     std::atexit([] { MPI_Finalize(); });
     set_cpu_threads(1);
     return MpiCommunicator();

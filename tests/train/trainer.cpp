@@ -64,7 +64,7 @@ TEST_SUITE("slow") {
     run.recipe.starting_weights = run.scratch / "shallow/model.safetensors";
     run.recipe.freeze_encoder = false;
     CHECK_THROWS_AS(run.trainer("refused"), Error);
-    run.recipe.deepen = true;
+    run.recipe.deepen = run.recipe.trust_depth = true;
     Trainer trainer = run.trainer();
     const std::vector<float> zeros(64);
     CHECK(values_of(trainer.model(), "encoder.layer1.2.bn2.weight") == zeros);
@@ -117,14 +117,18 @@ TEST_SUITE("slow") {
     CHECK(model_in("run").size() == model_in("alone").size());
   }
 
-  TEST_CASE("a checkpoint whose metadata names no teacher resumes without one") {
+  TEST_CASE("an earlier release's checkpoint resumes, with its fewer settings, its locale and no record of its files") {
     const SmallRun run;
     run.trainer().run(until_step(1));
     const auto saved = Safetensors::open(run.scratch / "run/checkpoint.safetensors");
     Metadata metadata = saved.metadata();
-    REQUIRE(metadata.erase("teacher") == 1);
+    for (const char* key : {"teacher", "camera", "border_probability"}) REQUIRE(metadata.erase(key) == 1);
+    metadata["augmentation"] = "zoom 1,3, turn 3, mirror, gamma 0,1, brightness 0,25, colour 0,1";
+    std::filesystem::remove(run.scratch / "run" / OutputRecords::file_name);
     write_safetensors(run.scratch / "run/checkpoint.safetensors", saved.tensors(), metadata);
-    CHECK(run.trainer("run", true).progress().step == 1);
+    Trainer resumed = run.trainer("run", true);
+    CHECK(resumed.progress().step == 1);
+    CHECK(resumed.run(until_step(2)).saved_step == 2);
   }
 
   TEST_CASE("a loss that stays NaN stops the run, names the samples and keeps the last good checkpoint") {
@@ -154,13 +158,14 @@ TEST_SUITE("slow") {
     CHECK(run.trainer("run", true).progress().step == 1);
   }
 
-  TEST_CASE("fine-tuning starts from a model's weights and camera, and frozen parts stay") {
+  TEST_CASE("fine-tuning starts from a model's weights, and frozen parts stay") {
     SmallRun run;
     const AnyGraphDepth start({.encoder = Encoder::resnet18, .graph = Grid{4}}, {.seed = 5});
     save_model(start, {.input = {72, 96}, .focal = 100}, run.scratch / "start.safetensors");
     run.recipe = Recipe::fine_tuning(run.scratch / "start.safetensors");
     CHECK(run.recipe.model == start.config());
     run.recipe.input = {36, 48};
+    run.recipe.trust_depth = true;
     run.recipe.steps = 1;
     run.recipe.freeze_encoder = true;
     for (const bool frozen_norms : {false, true}) {
@@ -169,7 +174,7 @@ TEST_SUITE("slow") {
       const auto stayed = [&](const char* name) { return values_of(trainer.model(), name) == values_of(start, name); };
       CHECK(stayed("bottleneck.fuse.bn.weight"));
       trainer.run();
-      CHECK(trainer.lens().focal == 50);
+      CHECK(trainer.lens().focal == 45);
       CHECK(stayed("encoder.conv1.weight"));
       CHECK(stayed("encoder.bn1.running_mean"));
       CHECK(stayed("bottleneck.fuse.bn.running_mean") == frozen_norms);
@@ -209,12 +214,15 @@ TEST_CASE("a folder that holds a run is resumed with the same settings, or refus
   SmallRun run;
   {
     Trainer first = run.trainer();
-    check_refused([&] { run.trainer("run", true); }, {"another run is training"});
+    check_refused([&] { run.trainer("run", true); }, {"another run is writing"});
     first.run(until_step(1));
   }
   check_refused([&] { run.trainer(); }, {"already holds a run", "RunOptions::resume"});
   run.recipe.accumulation_steps = 2;
   check_refused([&] { run.trainer("run", true); }, {"cannot resume", "samples_per_step 2, not 4"});
+  run.recipe.accumulation_steps = 1;
+  run.recipe.augmentation.border_probability = 0;
+  check_refused([&] { run.trainer("run", true); }, {"cannot resume", "border_probability 0.5, not 0"});
   CHECK(run.saved_step() == "1");
   run.scratch.write("other/model.safetensors", "somebody's");
   check_refused([&] { run.trainer("other", true); }, {"already holds a model"});
@@ -237,4 +245,33 @@ TEST_CASE("an empty batch is counted, and an unreadable file stops the run once 
       },
       {"0_rgb.png", "RunOptions::resume"});
   CHECK(run.saved_step() == text(trainer.progress().step));
+}
+
+TEST_CASE("a run replaces nobody else's files, unless it is told to") {
+  const SmallRun run;
+  for (const std::string name : {"report.html", "metrics.jsonl"}) {
+    const auto file = run.scratch.write(text("in-", name, "/", name), "another tool's");
+    for (const bool resume : {false, true})
+      check_refused([&] { run.trainer("in-" + name, resume); }, {name, "OutputOptions::overwrite"});
+    CHECK(contents_of(file) == "another tool's");
+  }
+  run.trainer("unsaved");
+  CHECK_NOTHROW(run.trainer("unsaved"));  // A run that saved nothing may start again.
+
+  run.scratch.write("in-report.html/checkpoint.previous.safetensors", "another run's");
+  Trainer({run.data, run.data.subset({})}, run.recipe, {.folder = run.scratch / "in-report.html", .overwrite = true})
+      .run(until_step(1));
+  check_mentions(contents_of(run.scratch / "in-report.html/report.html"), {"GraphDepth run"});
+  CHECK_FALSE(exists(run.scratch / "in-report.html/checkpoint.previous.safetensors"));
+}
+
+TEST_CASE("one close-up among the validation frames is no sign of another unit") {
+  const SmallRun run;
+  const Dataset close_up =
+      Dataset::open(run.scratch.write("near.txt", write_frame(run.scratch, 9, 200)), {.focal = 60});
+  CHECK_NOTHROW(Trainer({run.data, close_up}, run.recipe, {run.scratch / "apart"}));
+  const Dataset all = Dataset::open(run.scratch.root(), {.focal = 60});
+  CHECK_NOTHROW(Trainer(split_off_validation(all, 0.2), run.recipe, {run.scratch / "held-out"}));
+  const Dataset far = Dataset::open(run.scratch.write("far.txt", write_frame(run.scratch, 9, 10000)));
+  check_refused([&] { Trainer({run.data, far}, run.recipe, {run.scratch / "far"}); }, {"far.txt", "too far"});
 }

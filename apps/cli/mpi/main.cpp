@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <graphdepth/train/mpi.hpp>
 #include <optional>
+#include <print>
 #include <thread>
 
 #include "../program.hpp"
@@ -30,6 +31,7 @@ int run_rank(int argc, char** argv) {
   MPI_Comm machine = MPI_COMM_NULL;
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
   const MpiCommunicator neighbours(machine);
+  MPI_Comm_free(&machine);
   MpiCommunicator hosts;
   cli::Placement placement{&hosts, 0, threads_for(neighbours.size())};
 #ifdef GRAPHDEPTH_WITH_NCCL
@@ -53,7 +55,11 @@ int run_rank(int argc, char** argv) {
 int main(int argc, char** argv) {
   int threading = 0;
   MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &threading);
-  const int exit_status = run_rank(argc, argv);
+  const bool allows_threads = threading >= MPI_THREAD_FUNNELED;
+  if (!allows_threads)
+    std::println(stderr,
+                 "error: this MPI allows no threads (MPI_THREAD_FUNNELED), and loading and computing need them");
+  const int exit_status = allows_threads ? run_rank(argc, argv) : 1;
   MPI_Finalize();
   return exit_status;
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "graphdepth/data/sample.hpp"
@@ -13,7 +12,7 @@ struct Batch {
   std::vector<float> image;    ///< [samples, height, width, 3]
   std::vector<float> target;   ///< [samples, height, width]; zero where there is none.
   Index valid_pixels = 0;
-  std::vector<std::optional<Intrinsics>> cameras{};  ///< Of each sample as it is view here.
+  std::vector<Camera> cameras{};  ///< Of each sample after its augmentation.
 
   Index size() const { return std::ssize(samples); }
 };

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cmath>
+#include <algorithm>
 #include <filesystem>
 #include <memory>
 #include <numeric>
@@ -10,15 +10,16 @@
 #include <vector>
 
 #include "graphdepth/core/random.hpp"
+#include "graphdepth/data/formats/folder.hpp"
 #include "graphdepth/data/formats/list.hpp"
-#include "graphdepth/data/formats/published.hpp"
-#include "graphdepth/io/depth_file.hpp"
+#include "graphdepth/data/ground_truth.hpp"
+#include "graphdepth/data/split_folders.hpp"
 #include "graphdepth/io/image.hpp"
 
 namespace graphdepth {
 
-/// Images with their true depth, read from the disk as they are asked for. Several threads may load at once. Copies
-/// and subsets share the file names.
+/// Images with their ground-truth depth, read from the disk as they are asked for. Several threads may load at once.
+/// Copies and subsets share the file names.
 class Dataset {
  public:
   Dataset(std::string name, SampleIndex listing, DataOptions options = {})
@@ -26,50 +27,75 @@ class Dataset {
         index_(std::make_shared<const SampleIndex>(std::move(listing))),
         chosen_(index_->samples.size()),
         options_(std::move(options)) {
-    const double focal = options_.focal.value_or(1);
-    require(is_finite(focal) && focal > 0, "a focal length must be a positive number of pixels, not ", focal);
-    std::iota(chosen_.begin(), chosen_.end(), 0);
+    if (options_.focal) options_.focal->check();
+    std::ranges::iota(chosen_, 0);
   }
 
-  /// A list file, a folder of pairs, or a data set as it is published.
+  /// A list file, a folder of pairs, or a data set as it is published. Of a folder that is split it takes the part for
+  /// `options.purpose`.
   static Dataset open(const std::filesystem::path& path, const DataOptions& options = {}) {
     std::error_code ignored;
     if (!is_directory(path, ignored)) return {path, read_list(path, options.root, options.depth_root), options};
-    const std::filesystem::path part = part_of(path, options.purpose);
-    return {part, read_folder(part, options), options};
+    const std::filesystem::path folder = split_folder(path, options.purpose);
+    SampleIndex listing = read_folder(folder, options);
+    // Everything in a held-out folder is held out, whatever its subfolders are called.
+    if (folder == path || options.purpose == SplitKind::training) keep_split(listing, folder, options.purpose);
+    return {folder, std::move(listing), options};
   }
 
   const std::string& name() const { return name_; }
   Index size() const { return std::ssize(chosen_); }
-  const SampleFiles& files(Index index) const { return index_->samples[chosen_.at(index)]; }
+  const SampleFiles& files(Index index) const { return index_->samples[position(index)]; }
+  /// All that the list or folder held, and what was left out of it.
+  const SampleIndex& listing() const { return *index_; }
   const std::vector<std::filesystem::path>& unpaired() const { return index_->unpaired; }
   const DataOptions& options() const { return options_; }
   /// Null unless the sample is from a published set.
   const formats::DatasetFormat* format(Index index) const { return published_format(full_path(files(index).depth)); }
 
+  /// Whether the depth's unit is its publisher's, and so beyond doubt.
+  bool unit_is_known() const {
+    const formats::DatasetFormat* published = format(0);
+    return published != nullptr && published->unit_is_known && !options_.units_per_metre && !options_.focal_baseline;
+  }
+
   Sample load(Index index) const {
     const SampleFiles& paths = files(index);
+    const formats::DatasetFormat* published = format(index);
+    require(!options_.focal_baseline || (published != nullptr && published->takes_focal_baseline), paths.depth,
+            " is not WHU's stereo disparity; leave DataOptions::focal_baseline out");
     Sample sample{read_image(paths.image), {}};
-    sample.focal = sample.image.exif_focal;
-    if (const formats::DatasetFormat* published = format(index)) {
+    if (published != nullptr) {
       published->read(full_path(paths.image), full_path(paths.depth), options_, sample);
     } else {
-      sample.depth = read_depth(paths.depth, options_.units_per_metre);
+      sample.depth = detail::read_own_depth(paths.depth, options_);
     }
-    sample.focal = options_.focal ? options_.focal : paths.focal ? paths.focal : sample.focal;
-    require(!options_.focal_baseline || format(index) == &formats::whu_stereo, paths.depth,
-            " is not WHU's stereo disparity; leave DataOptions::focal_baseline out");
-    require(has_same_aspect(sample.image, sample.depth), paths.depth, " is ", sample.depth.width, "x",
-            sample.depth.height, " but the upright image ", paths.image, " is ", sample.image.width, "x",
-            sample.image.height, "; depth may have another resolution, but must cover the same view");
+    require(detail::has_same_aspect(sample.size(), {sample.depth.height, sample.depth.width}), ErrorCode::invalid_file,
+            paths.depth, " is ", sample.depth.width, "x", sample.depth.height, " but the upright image ", paths.image,
+            " is ", sample.image.width, "x", sample.image.height,
+            "; depth may have another resolution, but must cover the same view");
+    if (!paths.mask.empty()) detail::apply_mask(sample.depth, paths.mask);
+    if (options_.focal) {
+      sample.camera.focal = options_.focal->pixels(sample.size());
+    } else if (paths.focal) {
+      sample.camera.focal = formats::checked_focal(*paths.focal, sample.size(), text(name_, ", for ", paths.image));
+    }
     return sample;
   }
 
   Dataset subset(std::vector<Index> indices) const {
-    for (Index& index : indices) index = chosen_.at(index);
+    for (Index& index : indices) index = position(index);
     Dataset part = *this;
     part.chosen_ = std::move(indices);
     return part;
+  }
+
+  /// At most `max_count` samples from all over the data set.
+  Dataset evenly_spaced(Index max_count) const {
+    const Index count = std::min(size(), max_count);
+    std::vector<Index> indices(count);
+    for (Index i = 0; i < count; ++i) indices[i] = i * size() / count;
+    return subset(std::move(indices));
   }
 
   /// Differs if the samples, their order or their units do, but not if the data set is moved.
@@ -81,7 +107,7 @@ class Dataset {
     }
     const auto last_part = [](const std::filesystem::path& path) { return path.filename(); };
     for (const Index index : chosen_) {
-      const auto& [image, depth, focal] = index_->samples[index];
+      const auto& [image, depth, focal, mask] = index_->samples[index];
       hash = hash.fork(from_bits<std::uint64_t>(focal.value_or(0)));
       for (const unsigned char letter : text(last_part(image), last_part(depth))) hash = hash.fork(letter);
     }
@@ -89,10 +115,9 @@ class Dataset {
   }
 
  private:
-  /// To within the rounding of each side to whole pixels.
-  static bool has_same_aspect(const Image& image, const FloatImage& depth) {
-    const Index mismatch = std::abs(image.height * depth.width - image.width * depth.height);
-    return mismatch <= std::max(image.height + image.width, depth.height + depth.width);
+  Index position(Index index) const {
+    require(index >= 0 && index < size(), name_, " has ", size(), " samples, so there is no sample ", index);
+    return chosen_[index];
   }
 
   std::string name_;
@@ -100,25 +125,5 @@ class Dataset {
   std::vector<Index> chosen_;
   DataOptions options_;
 };
-
-struct Split {
-  Dataset training, validation;
-};
-
-/// Holds out about `share` of the samples, as a few evenly spaced runs. Neighbours in a list tend to show the same
-/// place, so samples held out singly would flatter the model.
-inline Split split_off_validation(const Dataset& data, double share) {
-  require(share >= 0 && share < 1, "the validation share must be at least 0 and below 1, not ", share);
-  constexpr Index runs = 4;
-  const auto held_out = static_cast<Index>(double(data.size()) * share);
-  std::vector<Index> training;
-  std::vector<Index> validation;
-  Index index = 0;
-  for (Index run = 1; run <= runs; ++run) {
-    while (std::ssize(training) < (data.size() - held_out) * run / runs) training.push_back(index++);
-    while (std::ssize(validation) < held_out * run / runs) validation.push_back(index++);
-  }
-  return {data.subset(training), data.subset(validation)};
-}
 
 }  // namespace graphdepth

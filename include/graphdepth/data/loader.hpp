@@ -86,7 +86,7 @@ class Loader {
       const AugmentedView view(sample, spec_, options_.augmentation.draw(epoch.fork(batch.samples[i])));
       view.write_image(&batch.image[i * pixels * 3]);
       batch.valid_pixels += view.write_target(&batch.target[i * pixels]);
-      batch.cameras.push_back(view.intrinsics());
+      batch.cameras.push_back(view.camera());
     }
     return batch;
   }

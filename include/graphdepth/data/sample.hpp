@@ -11,10 +11,11 @@
 
 namespace graphdepth {
 
-/// Where one image and its true depth are kept. Strings take a fifth of the memory of paths.
+/// Where one image and its ground truth are kept. Strings take a fifth of the memory of paths.
 struct SampleFiles {
   std::string image, depth;
   std::optional<double> focal{};  ///< In the image's pixels.
+  std::string mask{};             ///< A file that is zero where the depth is not valid, or empty.
 
   bool operator==(const SampleFiles&) const = default;
 };
@@ -22,28 +23,25 @@ struct SampleFiles {
 /// What a list or a folder holds.
 struct SampleIndex {
   std::vector<SampleFiles> samples;
-  std::vector<std::filesystem::path> unpaired;  ///< Images with no depth, and depth with no image.
+  std::vector<std::filesystem::path> unpaired{};  ///< Images with no depth, and depth with no image.
+  std::vector<std::string> unused_columns{};      ///< Of a list's header.
+  Index in_other_splits = 0;                      ///< Samples that were left out for being in another split's folder.
 };
 
-/// Which half of a folder that holds both `train` and `test` (or `val`) is meant.
-enum class SplitKind : std::uint8_t { training, testing };
+/// Which part of a folder that is split into `train`, `val` and `test` is meant.
+enum class SplitKind : std::uint8_t { training, validation, testing };
 
 struct DataOptions {
   std::filesystem::path root{};             ///< Where a list's paths start, or KITTI's raw images are.
   std::filesystem::path depth_root{};       ///< Where a list's depth paths start, if not from `root`.
   std::optional<double> units_per_metre{};  ///< Of the depth files; see `read_depth`.
-  std::optional<double> focal{};            ///< In pixels. It overrides a list's column, then a calibration, then EXIF.
+  std::optional<FocalLength> focal{};       ///< It overrides a list's column, then a calibration, then EXIF.
   std::optional<double> focal_baseline{};   ///< Pixels times metres, for disparity that comes with no calibration.
   double disparity_offset = 0;              ///< In pixels, with `focal_baseline`.
   SplitKind purpose = SplitKind::training;
 };
 
-/// A pinhole camera, in the pixels of one view.
-struct Intrinsics {
-  double fx = 0, fy = 0, cx = 0, cy = 0;
-};
-
-/// Of truth that came as disparity: depth = focal_baseline / (disparity + offset).
+/// Of ground truth that came as disparity: depth = focal_baseline / (disparity + offset).
 struct Stereo {
   double focal_baseline;
   double offset = 0;
@@ -52,10 +50,11 @@ struct Stereo {
 
 struct Sample {
   Image image;
-  FloatImage depth;                        ///< Metres, zero where missing. It covers the image, at any resolution.
-  std::optional<double> focal{};           ///< In the image's pixels.
-  std::optional<Point> principal_point{};  ///< Else the image's centre.
+  FloatImage depth;  ///< Metres, zero where missing. It covers the image, at any resolution.
+  Camera camera{{image.height, image.width}, image.exif_focal};
   std::optional<Stereo> stereo{};
+
+  Size size() const { return {image.height, image.width}; }
 };
 
 }  // namespace graphdepth

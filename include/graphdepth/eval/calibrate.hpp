@@ -2,15 +2,32 @@
 
 #include <cmath>
 
-#include "graphdepth/eval/evaluate.hpp"
+#include "graphdepth/eval/scale_check.hpp"
 
 namespace graphdepth {
 
-/// A model errs less on the frames that it learnt from, so it is too sure of new ones. This scales its uncertainty by
-/// the factor that is likeliest on `unseen`, the mean of error over uncertainty, and returns that factor.
+/// Images differ so much in their errors that a factor from fewer is often worse than none.
+inline constexpr Index min_calibration_images = 20;
+
+/// Multiplies every uncertainty that the model predicts.
+inline void scale_uncertainty(const AnyGraphDepth& model, double factor) {
+  for (const Parameter& tensor : model.state()) {
+    if (tensor.name == "uncertainty_head.out.bias") tensor.assign(tensor.full_precision() + std::log(factor));
+  }
+}
+
+/// A model errs less on the frames that it was trained on, so it is overconfident on new ones. This scales its
+/// uncertainty by the maximum-likelihood factor on `unseen`, the mean of error over uncertainty, and returns that.
 inline double calibrate_uncertainty(const AnyGraphDepth& model, const Lens& lens, const Dataset& unseen) {
   require(model.config().uncertainty, "this model has no uncertainty to calibrate");
+  const auto require_enough = [&](Index images) {
+    require(images >= min_calibration_images, "calibration needs at least ", min_calibration_images,
+            " unseen images with depth, and ", unseen.name(), " gives ", images,
+            ", which is too few; give more, or keep the uncertainty as it is by giving no data");
+  };
+  require_enough(unseen.size());
   const Predictor predictor(model, lens);
+  require_same_scale(predictor, unseen);
   double sum = 0;
   Index images = 0;
   for (Index i = 0; i < unseen.size(); ++i) {
@@ -23,11 +40,11 @@ inline double calibrate_uncertainty(const AnyGraphDepth& model, const Lens& lens
         detail::mean_over(pixels, [](const detail::ScoredPixel& pixel) { return pixel.error() / pixel.uncertainty; });
     ++images;
   }
-  require(is_finite(sum) && sum > 0, "no image in ", unseen.name(), " has depth to calibrate on");
+  require_enough(images);
   const double factor = sum / double(images);
-  for (const Parameter& tensor : model.state()) {
-    if (tensor.name == "uncertainty_head.out.bias") tensor.assign(tensor.full_precision() + std::log(factor));
-  }
+  require(is_finite(factor) && factor > 0, ErrorCode::not_finite, "the errors on ", unseen.name(),
+          " give the uncertainty a factor of ", factor);
+  scale_uncertainty(model, factor);
   return factor;
 }
 

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <future>
+#include <optional>
 
 #include "graphdepth/data/dataset.hpp"
 #include "graphdepth/distributed/communicator.hpp"
@@ -12,20 +13,31 @@ namespace graphdepth {
 
 /// A model that takes no focal length does without a list's or EXIF's, but must refuse the caller's.
 inline DepthMap predict_sample(const Predictor& predictor, const Sample& sample, const DataOptions& options) {
-  return predictor.predict(sample.image, {predictor.lens().takes_focal() ? sample.focal : options.focal});
+  if (!predictor.lens().takes_focal()) return predictor.predict(sample.image, {options.focal});
+  return predictor.predict(sample.image, {sample.camera.focal});
 }
 
-/// Predicts every sample and scores it. `on_progress` hears how many are done.
+/// Predicts every sample and scores it. `on_progress` gets the number done. A sample that cannot be read is an
+/// error, unless `on_unreadable` takes it.
 inline DepthMetrics evaluate(const Predictor& predictor, const Dataset& data, const Protocol& protocol,
-                             const std::function<void(Index)>& on_progress = {}) {
+                             const std::function<void(Index)>& on_progress = {},
+                             const std::function<void(Index, const Error&)>& on_unreadable = {}) {
   const auto start_loading = [&](Index index) {
     return index < data.size() ? std::async(std::launch::async, &Dataset::load, &data, index) : std::future<Sample>();
   };
   DepthMetrics metrics;
   std::future<Sample> next = start_loading(0);
   for (Index done = 1; next.valid(); ++done) {
-    const Sample sample = next.get();
+    std::optional<Sample> loaded;
+    try {
+      loaded = next.get();
+    } catch (const Error& error) {
+      if (!on_unreadable) throw;
+      on_unreadable(done - 1, error);
+    }
     next = start_loading(done);
+    if (!loaded) continue;
+    const Sample& sample = *loaded;
     DepthMap map = predict_sample(predictor, sample, data.options());
     if (!predictor.config().uncertainty) map.uncertainty = {};
     metrics.merge(score_depth(map.depth, sample.depth, protocol, map.uncertainty, sample.stereo));

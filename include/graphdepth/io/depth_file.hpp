@@ -1,6 +1,8 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
+#include <bitset>
 #include <cstdint>
 #include <filesystem>
 #include <optional>
@@ -33,14 +35,14 @@ FloatImage decode_grey_png(std::string_view file, const ImageHeader& header) {
 
 inline StoredDepth decode_depth_png(std::string_view file) {
   const ImageHeader header = png_header(file);
-  const bool wide = header.bits == 16;
-  return {wide ? decode_grey_png<std::uint16_t>(file, header) : decode_grey_png<std::uint8_t>(file, header),
-          {NumberFormat::Kind::unsigned_integer, wide ? 2 : 1},
+  const bool is_16_bit = header.bits == 16;
+  return {is_16_bit ? decode_grey_png<std::uint16_t>(file, header) : decode_grey_png<std::uint8_t>(file, header),
+          {NumberFormat::Kind::unsigned_integer, is_16_bit ? 2 : 1},
           parse_number<double>(header.units_per_metre)};
 }
 
 inline double choose_units_per_metre(const StoredDepth& stored, std::optional<double> declared) {
-  const auto largest = [&] { return *std::max_element(stored.values.values.begin(), stored.values.values.end()); };
+  const auto largest = [&] { return std::ranges::max(stored.values.values); };
   const bool is_floating = stored.format.kind == NumberFormat::Kind::floating;
   const double units = declared.value_or(stored.units_per_metre.value_or(is_floating ? 1 : 1000));
   require(is_finite(units) && units > 0, "its depth scale must be a positive number of units per metre, not ", units);
@@ -51,6 +53,19 @@ inline double choose_units_per_metre(const StoredDepth& stored, std::optional<do
          "(DataOptions::units_per_metre) to its units per metre, such as 25.5 if 255 means 10 m");
   }
   return units;
+}
+
+/// Whether 16-bit values have the pattern of millimetres below 16 m that are rotated left by three bits: many different
+/// values, none of which has bit 1 or bit 2 set.
+inline bool looks_rotated(const StoredDepth& stored) {
+  if (!stored.format.is_uint16() || stored.units_per_metre) return false;
+  std::bitset<8192> seen;
+  for (const float value : stored.values.values) {
+    const auto bits = static_cast<unsigned>(value);
+    if ((bits & 6) != 0) return false;
+    seen.set(bits >> 3);
+  }
+  return seen.count() >= 32;
 }
 
 }  // namespace detail
@@ -82,8 +97,32 @@ inline FloatImage to_metres(StoredDepth stored, std::optional<double> units_per_
   return std::move(stored.values);
 }
 
+/// SUN RGB-D and SUN3D store millimetres rotated left by three bits. That is this scale up to 8.191 m, where it wraps.
+inline constexpr double rotated_units_per_metre = 8000;
+
+/// Makes those values millimetres.
+inline void undo_bit_rotation(StoredDepth& stored) {
+  for (float& value : stored.values.values)
+    value = value == 0xffff ? 0 : float(std::rotr(static_cast<std::uint16_t>(value), 3));
+}
+
+/// The same from a file, with two conventions of depth cameras: 65535 means no reading, unless the file records its
+/// scale and so is one of ours; and `rotated_units_per_metre` undoes the rotation where the values show it.
 inline FloatImage read_depth(const std::filesystem::path& path, std::optional<double> units_per_metre = {}) {
-  return to_metres(read_stored_depth(path), units_per_metre, path);
+  StoredDepth stored = read_stored_depth(path);
+  if (!stored.units_per_metre) std::ranges::replace(stored.values.values, 65535.0F, 0.0F);
+  if (units_per_metre == rotated_units_per_metre && detail::looks_rotated(stored)) {
+    undo_bit_rotation(stored);
+    return to_metres(std::move(stored), 1000, path);
+  }
+  if (!units_per_metre && detail::looks_rotated(stored)) {
+    // Millimetres in steps of 8 share the pattern, but neither wrap nor reach far beyond a depth camera's range.
+    const auto betrays_rotation = [](float value) { return value > 10'000 || static_cast<unsigned>(value) % 8 == 1; };
+    require(std::ranges::none_of(stored.values.values, betrays_rotation), ErrorCode::invalid_file, "cannot read ", path,
+            ": its values come in steps of 8, as SUN RGB-D's rotated bits do; set the depth scale "
+            "(DataOptions::units_per_metre) to 8000 for those, or to 1000 for millimetres");
+  }
+  return to_metres(std::move(stored), units_per_metre, path);
 }
 
 }  // namespace graphdepth

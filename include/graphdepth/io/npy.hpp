@@ -25,9 +25,9 @@ inline std::string_view npy_value(std::string_view header, std::string_view key)
 inline NumberFormat npy_number_format(std::string_view header) {
   std::string_view value = npy_value(header, "descr");
   const std::string_view type = take_word(value, "'\"");
-  require(is_one_of(slice(type, 1), {"f2", "f4", "f8", "u1", "u2", "u4", "u8", "i2", "i4", "i8"}), "it holds the type ",
-          type.substr(0, 16), "; save the array as float32");
-  return {static_cast<NumberFormat::Kind>(type[1]), type[2] - '0',
+  require(is_one_of(slice(type, 1), {"f2", "f4", "f8", "u1", "u2", "u4", "u8", "i2", "i4", "i8", "b1"}),
+          "it holds the type ", type.substr(0, 16), "; save the array as float32");
+  return {static_cast<NumberFormat::Kind>(type[1] == 'b' ? 'u' : type[1]), type[2] - '0',
           type[0] == '>' ? std::endian::big : std::endian::little};
 }
 
@@ -36,7 +36,7 @@ inline std::vector<Index> npy_size(std::string_view header) {
   const std::string_view value = npy_value(header, "shape");
   const std::string_view shape = value.substr(0, value.find(')') + 1);
   std::vector<Index> sizes;
-  for (const auto word : split_words(shape, "(), L")) sizes.push_back(parse_number<Index>(word).value_or(0));
+  for (const auto token : split_words(shape, "(), L")) sizes.push_back(parse_number<Index>(token).value_or(0));
   while (sizes.size() > 2 && sizes.back() == 1) sizes.pop_back();
   while (sizes.size() > 2 && sizes.front() == 1) sizes.erase(sizes.begin());
   require(sizes.size() == 2, "it has the shape ", shape.substr(0, 64),

@@ -19,7 +19,12 @@ inline StoredDepth decode_pfm(std::string_view file) {
   const double scale = parse_number<double>(take_word(file)).value_or(0);
   require(scale != 0, "its PFM header is damaged; download or save it again");
   const NumberFormat format{.order = scale < 0 ? std::endian::little : std::endian::big};
-  return decode_array(slice(file, file.starts_with("\r\n") ? 2 : 1), height, width, format,
+  require_pixel_limit(height, width);
+  // The header ends with its line. Where one blank ends it instead, the data may itself start like a line's end.
+  const std::size_t line_end = file.find_first_not_of(" \t\r");
+  const bool ends_line = line_end != std::string_view::npos && file[line_end] == '\n';
+  const bool ends_with_blank = std::ssize(file) == 1 + height * width * format.bytes && !file.starts_with("\r\n");
+  return decode_array(slice(file, ends_line && !ends_with_blank ? line_end + 1 : 1), height, width, format,
                       [&](Index y, Index x) { return (height - 1 - y) * width + x; });
 }
 

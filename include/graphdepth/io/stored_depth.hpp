@@ -14,13 +14,15 @@ namespace graphdepth {
 /// Zero, negative and non-finite values all mark missing depth.
 inline bool is_valid_depth(float depth) { return is_finite(depth) && depth > 0; }
 
-/// How a file spells one number.
+/// How a file encodes one number.
 struct NumberFormat {
   enum class Kind : char { floating = 'f', signed_integer = 'i', unsigned_integer = 'u' };
 
   Kind kind = Kind::floating;
   int bytes = 4;
   std::endian order = std::endian::little;
+
+  bool is_uint16() const { return kind == Kind::unsigned_integer && bytes == 2; }
 
   float decode(std::string_view number) const {
     const std::uint64_t bits = detail::decode_unsigned(number, order);
@@ -45,7 +47,10 @@ namespace detail {
 template <class Position>
 StoredDepth decode_array(std::string_view data, Index height, Index width, NumberFormat format, Position position) {
   require_pixel_limit(height, width);
-  require_whole(height * width * format.bytes <= std::ssize(data));
+  const Index bytes = height * width * format.bytes;
+  require_whole(bytes <= std::ssize(data));
+  require(bytes == std::ssize(data), "it has ", data.size(), " bytes of data, which is longer than the ", bytes,
+          " that its header describes; save one ", width, "x", height, " map of the header's type in it");
   FloatImage map{height, width, std::vector<float>(height * width)};
   for (Index y = 0; y < height; ++y) {
     for (Index x = 0; x < width; ++x)

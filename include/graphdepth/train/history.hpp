@@ -27,7 +27,8 @@ class History {
 
   /// Keeps what the file has up to `last_step`. Later steps are about to run again, and a kill may have cut a line.
   History(std::filesystem::path path, Index last_step) : path_(std::move(path)) {
-    const std::string earlier = exists(path_) ? read_file(path_) : "";
+    std::error_code ignored;
+    const std::string earlier = exists(path_, ignored) ? read_file(path_) : "";
     std::string kept;
     for (const std::string_view line : detail::split_words(earlier, "\n")) {
       Record record = Record::parse(line, nullptr, false);

@@ -11,13 +11,26 @@
 
 namespace graphdepth {
 
-/// Ranks that sum host memory through MPI. The host starts and ends MPI, and only its calling thread uses it.
+/// Ranks that sum host memory through MPI. The host starts and ends MPI, with at least MPI_THREAD_FUNNELED, since the
+/// library has threads of its own. Only the calling thread uses MPI.
 class MpiCommunicator : public Communicator {
  public:
-  explicit MpiCommunicator(MPI_Comm ranks = MPI_COMM_WORLD) : ranks_(ranks) {
-    check(MPI_Comm_rank(ranks, &rank_));
-    check(MPI_Comm_size(ranks, &size_));
+  /// Every rank must call it. It works on a duplicate of `ranks`, whose errors are thrown and do not abort.
+  explicit MpiCommunicator(MPI_Comm ranks = MPI_COMM_WORLD) {
+    check(MPI_Comm_dup(ranks, &ranks_));
+    check(MPI_Comm_set_errhandler(ranks_, MPI_ERRORS_RETURN));
+    check(MPI_Comm_rank(ranks_, &rank_));
+    check(MPI_Comm_size(ranks_, &size_));
   }
+  MpiCommunicator(const MpiCommunicator&) = delete;
+  MpiCommunicator& operator=(const MpiCommunicator&) = delete;
+  ~MpiCommunicator() override {
+    int finalized = 0;
+    MPI_Finalized(&finalized);
+    if (finalized == 0) MPI_Comm_free(&ranks_);
+  }
+
+  MPI_Comm handle() const { return ranks_; }
 
   int rank() const override { return rank_; }
   int size() const override { return size_; }
@@ -53,13 +66,13 @@ class MpiCommunicator : public Communicator {
 
   static void check(int status) {
     if (status == MPI_SUCCESS) return;
-    std::array<char, MPI_MAX_ERROR_STRING> words{};
+    std::array<char, MPI_MAX_ERROR_STRING> message{};
     int length = 0;
-    MPI_Error_string(status, words.data(), &length);
-    fail(ErrorCode::device, "MPI failed: ", std::string_view(words.data(), length));
+    MPI_Error_string(status, message.data(), &length);
+    fail(ErrorCode::device, "MPI failed: ", std::string_view(message.data(), length));
   }
 
-  MPI_Comm ranks_;
+  MPI_Comm ranks_ = MPI_COMM_NULL;
   int rank_ = 0, size_ = 1;
   std::vector<MPI_Request> requests_;
 };

@@ -4,12 +4,14 @@
 #include <cmath>
 #include <cstdint>
 #include <filesystem>
+#include <format>
 #include <optional>
 
 #include "graphdepth/data/stats.hpp"
 #include "graphdepth/data/transforms/augmentation.hpp"
 #include "graphdepth/models/model_description.hpp"
 #include "graphdepth/optim/adam.hpp"
+#include "graphdepth/train/fine_tuning.hpp"
 #include "graphdepth/train/progress.hpp"
 #include "graphdepth/train/step.hpp"
 
@@ -42,6 +44,11 @@ struct Recipe {
   bool deepen = false;              ///< The weights to start from are those of the `shallower` ResNet.
   std::filesystem::path teacher{};  ///< A trained DINOv2 model, for `Distillation`.
 
+  /// Save the model with the best validation AbsRel, not the newest. Unless given, only fine-tuning does.
+  std::optional<bool> keep_best{};
+  bool trust_depth = false;  ///< Fine-tune even on depth that is a unit's worth from the starting model's.
+
+  bool keeps_best() const { return keep_best.value_or(!starting_weights.empty()); }
   double peak_rate() const { return learning_rate.value_or(spec_of(model.encoder).learning_rate); }
   double encoder_lr_scale() const { return encoder_lr_factor.value_or(spec_of(model.encoder).encoder_lr_scale); }
 
@@ -75,20 +82,29 @@ struct Recipe {
     return {.steps = steps.value_or(epochs * per_epoch), .steps_per_epoch = per_epoch, .samples_per_step = per_step};
   }
 
-  /// The model and the camera to train for. Fine-tuning keeps the trained focal length, and so the model's metres.
+  /// Of `starting_weights`, unless there are none or they are a bare `state_dict`.
+  std::optional<ModelDescription> starting_description() const {
+    if (starting_weights.empty()) return std::nullopt;
+    const Safetensors file = Safetensors::open(starting_weights);
+    if (!describes_itself(file)) return std::nullopt;
+    return describe(file, {model.block, model.block != nullptr ? 1U : 0U});
+  }
+
+  /// The model to train, for the data's camera or else the starting model's. Unless the recipe changes the starting
+  /// model's range, a longer lens keeps the longer reach that it had.
   ModelDescription description_for(const DatasetStats& stats) const {
     const Size size = input.value_or(Lens{.input = default_input}.input_size_for(stats.typical_size()));
     require(std::min(size.height, size.width) > 0 && std::max(size.height, size.width) <= Lens::max_side,
             "each side of the input must be from 1 to ", Lens::max_side, " pixels, not ", size.width, "x", size.height);
     ModelDescription description{model, stats.lens_for(size, lens)};
     if (model.block != nullptr) description.config.block_input = size;
-    if (starting_weights.empty() || lens == LensRule::plain) return description;
-    const Safetensors file = Safetensors::open(starting_weights);
-    if (!describes_itself(file)) return description;
-    const ModelDescription start = describe(file, {model.block, model.block != nullptr ? 1U : 0U});
-    if (start.lens.takes_focal() && start.config.max_depth == model.max_depth) {
-      description.lens.focal = start.lens.focal.value_or(0) * std::sqrt(size.area() / start.lens.input.area());
-    }
+    const std::optional<ModelDescription> start = starting_description();
+    if (!start) return description;
+    const Lens trained = start->lens.with_input(size);
+    if (lens == LensRule::aware && trained.takes_focal() && !description.lens.focal)
+      description.lens.focal = trained.focal;
+    if (model.max_depth == start->config.max_depth)
+      description.config.max_depth = range_through_lens(model.max_depth, stats.depth_scale(trained));
     return description;
   }
 
@@ -112,7 +128,7 @@ struct Recipe {
     return optimizer;
   }
 
-  /// What a resumed run must share with the one that stopped, beyond the model's own description.
+  /// What a resumed run must have in common with the one that stopped, beyond the model's own description.
   Metadata settings() const {
     const auto& [zoom, degrees, mirror, gamma, brightness, colour, border_probability] = augmentation;
     return {{"precision", to_string(precision)},
@@ -126,8 +142,8 @@ struct Recipe {
             {"freeze_encoder", freeze_encoder ? "true" : "false"},
             {"freeze_norms", freeze_norms ? "true" : "false"},
             {"average_decay", detail::exact_text(ema_decay)},
-            {"augmentation", text("zoom ", zoom, ", turn ", degrees, mirror ? ", mirror" : "", ", gamma ", gamma,
-                                  ", brightness ", brightness, ", colour ", colour)},
+            {"augmentation", std::format("zoom {:g}, turn {:g}{}, gamma {:g}, brightness {:g}, colour {:g}", zoom,
+                                         degrees, mirror ? ", mirror" : "", gamma, brightness, colour)},
             {"seed", text(seed)}};
   }
 

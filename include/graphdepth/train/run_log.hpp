@@ -1,13 +1,14 @@
 #pragma once
 
 #include <algorithm>
-#include <filesystem>
+#include <string>
 #include <utility>
 
-#include "graphdepth/data/stats.hpp"
+#include "graphdepth/data/split.hpp"
 #include "graphdepth/eval/evaluate.hpp"
 #include "graphdepth/train/report/comparison.hpp"
 #include "graphdepth/train/report/page.hpp"
+#include "graphdepth/train/run_folder.hpp"
 #include "graphdepth/util/stopwatch.hpp"
 
 namespace graphdepth {
@@ -15,16 +16,18 @@ namespace graphdepth {
 /// What a run tells people and programs: `metrics.jsonl` and `report.html`.
 class RunLog {
  public:
-  RunLog(const std::filesystem::path& folder, const Split& data, const DatasetStats& stats, Metadata settings,
-         Protocol protocol, Index first_step)
-      : report_(report_in(folder)),
-        history_(folder / "metrics.jsonl", first_step),
-        shown_(data.validation.size() > 0 ? data.validation : data.training),
+  /// It borrows `folder`.
+  RunLog(RunFolder& folder, const Split& data, std::string data_description, Metadata settings, Protocol protocol,
+         Index first_step)
+      : folder_(&folder),
+        history_(folder.metrics(), first_step),
+        shown_((data.validation.size() > 0 ? data.validation : data.training).evenly_spaced(4)),
         protocol_(std::move(protocol)),
-        page_{text("GraphDepth run ", full_path(folder).filename()), describe_data(data, stats), std::move(settings),
-              protocol_.description(), data.validation.size() == 0} {}
-
-  static std::filesystem::path report_in(const std::filesystem::path& folder) { return folder / "report.html"; }
+        page_{.title = text(RunFolder::report_title, full_path(folder.path()).filename()),
+              .data = std::move(data_description),
+              .settings = std::move(settings),
+              .protocol = protocol_.description(),
+              .shows_training_samples = data.validation.size() == 0} {}
 
   /// A long run records only some of its steps.
   void record(const Progress& progress, double learning_rate) {
@@ -42,21 +45,20 @@ class RunLog {
   void write_report(const Progress& progress, const AnyGraphDepth& model, const Lens& lens, bool running) {
     const Stopwatch work;
     const Predictor predictor(model, lens);
-    const Index count = std::min<Index>(shown_.size(), 4);
+
     page_.comparisons.clear();
-    for (Index i = 0; i < count; ++i) {
-      const Index index = i * shown_.size() / count;
+    for (Index index = 0; index < shown_.size(); ++index) {
       const Sample sample = shown_.load(index);
       page_.comparisons += report::comparison(shown_.files(index).image, sample,
                                               predict_sample(predictor, sample, shown_.options()), protocol_);
     }
-    write_file(report_, page_.html(progress, history_, running));
+    folder_->save_report(page_.html(progress, history_, running));
     seconds_between_reports_ = std::max(60.0, 50 * work.seconds());  // at most 2% of a run
     since_report_ = {};
   }
 
  private:
-  std::filesystem::path report_;
+  RunFolder* folder_;
   History history_;
   Dataset shown_;
   Protocol protocol_;

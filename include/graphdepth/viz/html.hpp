@@ -2,20 +2,19 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <format>
 #include <string>
 #include <string_view>
 
-#include "graphdepth/core/error.hpp"
 #include "graphdepth/io/png_writer.hpp"
 
 namespace graphdepth::report {
 
 /// Safe between tags and in a quoted attribute.
-inline std::string escaped(std::string_view words) {
+inline std::string escaped(std::string_view plain) {
   std::string safe;
-  for (const char letter : words) {
-    const bool special = std::string_view("&<>\"'").find(letter) != std::string_view::npos;
-    safe += special ? text("&#", int{letter}, ";") : std::string(1, letter);
+  for (const char letter : plain) {
+    safe += std::string_view("&<>\"'").contains(letter) ? std::format("&#{};", int{letter}) : std::string(1, letter);
   }
   return safe;
 }
@@ -33,8 +32,8 @@ inline std::string base64(std::string_view bytes) {
 }
 
 inline std::string inline_image(const Image& image, std::string_view description) {
-  return text("<img alt='", escaped(description), "' src='data:image/jpeg;base64,", base64(encode_jpeg(image, 92)),
-              "'>");
+  return std::format("<img alt='{}' src='data:image/jpeg;base64,{}'>", escaped(description),
+                     base64(encode_jpeg(image, 92)));
 }
 
 }  // namespace graphdepth::report

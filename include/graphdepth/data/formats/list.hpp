@@ -7,36 +7,18 @@
 #include <string_view>
 #include <vector>
 
-#include "graphdepth/data/sample.hpp"
-#include "graphdepth/util/file.hpp"
+#include "graphdepth/data/formats/registry.hpp"
+#include "graphdepth/util/csv.hpp"
 #include "graphdepth/util/folder.hpp"
+#include "graphdepth/util/lines.hpp"
 #include "graphdepth/util/strings.hpp"
 
 namespace graphdepth {
 namespace detail {
 
-using Row = std::vector<std::string>;
-
-/// Splits outside double quotes, where "" is a quote. Only spaces merge, so other separators can leave a field empty.
-inline Row split_row(std::string_view line, char separator) {
-  Row fields(1);
-  bool quoted = false;
-  for (std::size_t i = 0; i < line.size(); ++i) {
-    if (line[i] == '"' && quoted && line.substr(i + 1).starts_with('"')) {
-      fields.back() += line[i++];
-    } else if (line[i] == '"') {
-      quoted = !quoted;
-    } else if (line[i] != separator || quoted) {
-      fields.back() += line[i];
-    } else if (separator != ' ' || !fields.back().empty()) {
-      fields.emplace_back();
-    }
-  }
-  for (std::string& field : fields) field = std::string(trimmed(field));
-  return fields;
-}
-
 class ListReader {
+  using Row = formats::Row;
+
  public:
   ListReader(std::filesystem::path root, std::filesystem::path depth_root)
       : root_(std::move(root)), depth_root_(std::move(depth_root)) {}
@@ -46,14 +28,17 @@ class ListReader {
     if (line.find_first_not_of(" \t;,\"") == std::string_view::npos || trimmed(line).starts_with('#')) return;
     // The separator is the one that leaves file names in the right columns, so names may hold any of the others.
     for (const char separator : {'\t', ';', ',', ' '}) {
-      const Row row = split_row(line, separator);
+      Row row = split_csv_row(separator == ' ' ? trimmed(line) : line, separator);
+      for (const formats::DatasetFormat* format : formats::all) {
+        if (format->adapt_row != nullptr && !has_header_) format->adapt_row(row);
+      }
       if (read_sample(row) || read_header(row)) return;
     }
-    const auto words = split_words(line, " \t;,\"'");
-    const auto names_file = [](std::string_view word) {
-      return has_image_extension(word) || has_array_extension(word);
+    const auto tokens = split_words(line, " \t;,\"'");
+    const auto names_file = [](std::string_view token) {
+      return has_image_extension(token) || has_array_extension(token);
     };
-    const bool is_title = listing.samples.empty() && std::none_of(words.begin(), words.end(), names_file);
+    const bool is_title = listing.samples.empty() && std::ranges::none_of(tokens, names_file);
     require(is_title, "expected an image, its depth file and perhaps a focal length, but found `", line.substr(0, 200),
             "`; put paths with spaces in double quotes, and name any other columns in a header row");
   }
@@ -64,35 +49,52 @@ class ListReader {
   static constexpr std::size_t max_line_bytes = 1 << 16, absent = std::string::npos;
 
   struct Columns {
-    std::size_t image = 0, depth = 1, focal = 2, count = 3;
+    std::size_t image = 0, depth = 1, focal = 2, mask = absent, count = 3;
   };
 
   static std::string field(const Row& row, std::size_t column) { return column < row.size() ? row[column] : ""; }
 
+  /// The member of `Columns` that a header's name stands for, or null.
+  static std::size_t Columns::* role_of(const std::string& name) {
+    const std::vector<std::string_view> tokens = split_words(name, " _-.()");
+    const auto has = [&](std::initializer_list<std::string_view> parts) {
+      return std::ranges::any_of(parts, [&](std::string_view part) { return name.contains(part); });
+    };
+    // Only a mask of valid depth: `sky_mask` or `invalid` would have the other polarity.
+    const auto names_validity = [](std::string_view token) {
+      return is_one_of(token,
+                       {"mask", "masks", "valid", "validity", "depth", "gt", "path", "file", "filename", "name"});
+    };
+    if (has({"mask", "valid"})) return std::ranges::all_of(tokens, names_validity) ? &Columns::mask : nullptr;
+    if (has({"focal"}) || is_one_of(name, {"f", "fx"})) return &Columns::focal;
+    const auto names_number = [](std::string_view token) {
+      return is_one_of(token, {"id", "scale", "width", "height", "min", "max", "time", "timestamp"});
+    };
+    if (std::ranges::any_of(tokens, names_number)) return nullptr;
+    if (has({"depth"})) return &Columns::depth;
+    return has({"image", "img", "rgb", "colo", "photo", "picture"}) ? &Columns::image : nullptr;
+  }
+
   bool read_header(const Row& row) {
-    Columns named{absent, absent, absent, row.size()};
-    for (std::size_t column = row.size(); column-- > 0;) {
+    Columns named{.image = absent, .depth = absent, .focal = absent, .count = row.size()};
+    Row unused;
+    for (std::size_t column = 0; column < row.size(); ++column) {
       const std::string name = lower_case(row[column]);
-      const auto has = [&](const char* part) { return name.find(part) != std::string::npos; };
       if (has_image_extension(name) || split_words(name, " \t;,").size() > 3) return false;
-      // M4Depth's lists for Mid-Air have `camera_l` and `disp`.
-      if (has("focal") || is_one_of(name, {"f", "fx"})) {
-        named.focal = column;
-      } else if (has("depth") || (name == "disp" && std::count(row.begin(), row.end(), "camera_l") == 1)) {
-        named.depth = column;
-      } else if (has("image") || has("img") || has("rgb") || has("colo") || has("photo") || has("picture") ||
-                 name == "camera_l") {
-        named.image = column;
+      if (const auto role = role_of(name); role != nullptr && named.*role == absent) {
+        named.*role = column;
+      } else if (!name.empty()) {
+        unused.push_back(row[column]);
       }
     }
     if (named.image == absent || named.depth == absent) return false;
     columns_ = named;
+    has_header_ = true;
+    listing.unused_columns = std::move(unused);
     return true;
   }
 
-  bool read_sample(Row row) {
-    // WHU's stereo lists have the right image between the left one and the disparity.
-    if (row.size() == 3 && columns_.focal == 2 && row[2].find("/Disparity/") != absent) row.erase(row.begin() + 1);
+  bool read_sample(const Row& row) {
     const std::string image = field(row, columns_.image);
     const std::string depth = field(row, columns_.depth);
     const bool has_depth = has_image_extension(depth) || has_array_extension(depth);
@@ -104,46 +106,45 @@ class ListReader {
             "; use decimal points, and name every column in a header row");
     if (has_depth) {
       const std::optional<double> focal = parse_focal(field(row, columns_.focal));
-      listing.samples.push_back({locate(image, root_), locate(depth, depth_root_), focal});
+      const std::string mask = field(row, columns_.mask);
+      listing.samples.push_back({.image = locate(image, root_),
+                                 .depth = locate(depth, depth_root_),
+                                 .focal = focal,
+                                 .mask = mask.empty() || mask == "None" ? "" : locate(mask, depth_root_)});
     } else {
       listing.unpaired.emplace_back(image);
     }
     return true;
   }
 
-  static std::optional<double> parse_focal(const std::string& word) {
-    if (word.empty()) return std::nullopt;
-    const std::optional<double> focal = parse_number<double>(word);
-    require(focal > 0, "`", word, "` is not a focal length; give pixels with a decimal point, such as 518.86, or name ",
+  static std::optional<double> parse_focal(const std::string& token) {
+    if (token.empty()) return std::nullopt;
+    const std::optional<double> focal = parse_number<double>(token);
+    require(focal > 0, "`", token,
+            "` is not a focal length; give pixels with a decimal point, such as 518.86, or name ",
             "the columns in a header row, such as `image,depth,mask`");
     return focal;
   }
 
   /// A leading slash may still mean the root, as it does in BTS's lists.
   static std::string locate(std::string listed, const std::filesystem::path& root) {
-    std::replace(listed.begin(), listed.end(), '\\', '/');
+    std::ranges::replace(listed, '\\', '/');
     const std::filesystem::path path = listed;
-    const auto is_there = [](const std::filesystem::path& place) {
-      std::error_code ignored;
-      return exists(place, ignored);
-    };
-    if (path.is_absolute() && is_there(path)) return path;
+    if (path.is_absolute() && formats::is_present(path)) return path;
     const std::filesystem::path under_root = root / path.relative_path();
-    if (is_there(under_root)) return under_root;
-    // DenseDepth's paths start above the list's folder, and BTS's for KITTI leave out `train` or `val`.
-    if (const auto from_above = root / ".." / path; listed.starts_with("data/nyu2_") && is_there(from_above))
-      return from_above;
-    for (const char* part : {"train", "val"}) {
-      if (listed.find("/proj_depth/") != absent && is_there(root / part / path)) return root / part / path;
+    if (formats::is_present(under_root)) return under_root;
+    for (const formats::DatasetFormat* format : formats::all) {
+      if (format->locate == nullptr) continue;
+      if (const std::filesystem::path place = format->locate(root, listed); formats::is_present(place)) return place;
     }
-    fail("there is no file ", path.is_absolute() ? listed + " or " : "", under_root,
+    fail(ErrorCode::io, "there is no file ", path.is_absolute() ? listed + " or " : "", under_root,
          "; correct the line, or give the folder that the paths start from (DataOptions::root, and "
-         "DataOptions::depth_root if the depth "
-         "is elsewhere)");
+         "DataOptions::depth_root if the depth is elsewhere)");
   }
 
   std::filesystem::path root_, depth_root_;
   Columns columns_;
+  bool has_header_ = false;
 };
 
 }  // namespace detail
@@ -152,23 +153,11 @@ class ListReader {
 /// list's folder, and those of depth from `depth_root` if it is given.
 inline SampleIndex read_list(const std::filesystem::path& list, const std::filesystem::path& root = {},
                              const std::filesystem::path& depth_root = {}) {
-  const std::string contents = read_file(list);
-  require(contents.find('\0') == std::string::npos, list, " is not UTF-8 text; save the list as UTF-8");
-  std::string_view rest = contents;
-  if (rest.starts_with("\xef\xbb\xbf")) rest.remove_prefix(3);
   const std::filesystem::path start = root.empty() ? list.parent_path() : root;
   detail::ListReader reader(start, depth_root.empty() ? start : depth_root);
-  for (Index number = 1; !rest.empty(); ++number) {
-    const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
-    rest.remove_prefix(line.size());
-    if (!rest.empty()) rest.remove_prefix(rest.starts_with("\r\n") ? 2 : 1);
-    try {
-      reader.read_line(line);
-    } catch (const Error& error) {
-      fail_in_file(error, list, ", line ", number);
-    }
-  }
-  require(!reader.listing.samples.empty(), list, " lists no samples; each line should be `image.jpg depth.png`");
+  detail::for_each_line(list, [&](std::string_view line, Index /*number*/) { reader.read_line(line); });
+  require(!reader.listing.samples.empty(), ErrorCode::invalid_file, list,
+          " lists no samples; each line should be `image.jpg depth.png`");
   return std::move(reader.listing);
 }
 

@@ -11,7 +11,7 @@
 namespace graphdepth {
 namespace detail {
 
-/// A file's path without the words that say whether it is an image or depth, and what the last of those said.
+/// A file's path without the tokens that say whether it is an image or depth, and what the last of those said.
 struct FrameName {
   std::string frame;
   bool is_depth = false;
@@ -19,13 +19,13 @@ struct FrameName {
   explicit FrameName(std::filesystem::path relative) {
     const bool is_array = has_array_extension(relative);
     const std::string name = lower_case(relative.replace_extension().generic_string());
-    for (const std::string_view word : split_words(name, "/_-. ")) {
-      if (is_one_of(word, {"depth", "depths"})) {
+    for (const std::string_view token : split_words(name, "/_-. ")) {
+      if (is_one_of(token, {"depth", "depths"})) {
         is_depth = true;
-      } else if (is_one_of(word, {"rgb", "image", "images", "img", "color", "colors", "colour", "colours"})) {
+      } else if (is_one_of(token, {"rgb", "image", "images", "img", "color", "colors", "colour", "colours"})) {
         is_depth = false;
-      } else if (word != "sync") {
-        frame += text(word, "/");
+      } else if (token != "sync") {
+        frame += text(token, "/");
       }
     }
     is_depth = is_depth || is_array;
@@ -57,12 +57,13 @@ inline SampleIndex read_paired_folder(const std::filesystem::path& folder) {
       continue;
     }
     const auto& several = images.size() > 1 ? images : depths;
-    require(several.size() == 1, several.front(), " and ", several.back(),
+    require(several.size() == 1, ErrorCode::invalid_file, several.front(), " and ", several.back(),
             " belong to the same frame; move one away, or give a list of `image depth` lines");
     listing.samples.push_back({std::move(images[0]), std::move(depths[0])});
   }
   require(
-      !listing.samples.empty(), folder, " holds no image with a depth file; name them like rgb/1.jpg and ",
+      !listing.samples.empty(), ErrorCode::invalid_file, folder,
+      " holds no image with a depth file; name them like rgb/1.jpg and ",
       "depth/1.png, or 1_rgb.jpg and 1_depth.png, or give a list of `image depth` lines. Unpack any archives first");
   return listing;
 }

@@ -53,7 +53,7 @@ class AugmentedView {
       : sample_(&sample),
         spec_(spec),
         params_(params),
-        size_{sample.image.height, sample.image.width},
+        size_(sample.size()),
         input_(spec.lens.input),
         usable_(inside_border(sample.image)),
         window_(choose_window()),
@@ -65,20 +65,20 @@ class AugmentedView {
     const Lens& lens = spec_.lens;
     const double magnification = input_.area() / (window_.height * window_.width);
     const double zoom = std::sqrt(magnification * size_.area() / lens.input_size_for(size_).area());
-    return zoom * (lens.takes_focal() && sample_->focal ? lens.depth_scale(size_, *sample_->focal) : 1);
+    return zoom * (lens.takes_focal() && sample_->camera.focal ? lens.depth_scale(size_, *sample_->camera.focal) : 1);
   }
 
-  /// The camera of the view, if the sample's focal length is known. The rotation counts as a roll of that camera.
-  std::optional<Intrinsics> intrinsics() const {
-    if (!sample_->focal) return std::nullopt;
-    const Point centre = sample_->principal_point.value_or(Point{double(size_.width) / 2, double(size_.height) / 2});
+  /// The camera of the view. The rotation counts as a roll of that camera.
+  Camera camera() const {
+    const Point centre = sample_->camera.centre();
     const double rows = double(input_.height) / window_.height;
     const double columns = double(input_.width) / window_.width;
     const double y = (centre.y - window_.top) * rows - double(input_.height) / 2;
     const double x = (centre.x - window_.left) * columns - double(input_.width) / 2;
-    return Intrinsics{*sample_->focal * columns, *sample_->focal * rows,
-                      double(input_.width) / 2 + (x * cosine_ + y * sine_) * (params_.mirrored ? -1 : 1),
-                      double(input_.height) / 2 + y * cosine_ - x * sine_};
+    const Point principal_point{double(input_.width) / 2 + (x * cosine_ + y * sine_) * (params_.mirrored ? -1 : 1),
+                                double(input_.height) / 2 + y * cosine_ - x * sine_};
+    return {input_, sample_->camera.focal.transform([&](double focal) { return focal * columns; }), principal_point,
+            rows / columns};
   }
 
   /// Fills [height, width, 3]. Corners that a rotation takes out of the view repeat its edge.

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <format>
 #include <string>
 
 #include "graphdepth/eval/metrics.hpp"
 #include "graphdepth/models/depth_map.hpp"
-#include "graphdepth/util/strings.hpp"
 #include "graphdepth/vision/thumbnail.hpp"
 #include "graphdepth/viz/colour_bar.hpp"
 #include "graphdepth/viz/html.hpp"
@@ -16,13 +16,11 @@ namespace graphdepth::report {
 inline std::string scale_of(const ColourBar& bar) {
   std::string colours;
   for (const auto& [red, green, blue] : bar.palette)
-    colours += text(",rgb(", int{red}, " ", int{green}, " ", int{blue}, ")");
+    colours += std::format(",rgb({} {} {})", int{red}, int{green}, int{blue});
   std::string labels;
-  for (const double metres : bar.ticks(0.17)) {
-    labels += text("<span style='left:", decimal(100 * bar.position_of(metres), 1), "%'>", significant(metres, 4),
-                   " m</span>");
-  }
-  return text("<div class='scale' style='background:linear-gradient(90deg", colours, ")'>", labels, "</div>");
+  for (const double metres : bar.ticks(0.17))
+    labels += std::format("<span style='left:{:.1f}%'>{:.4g} m</span>", 100 * bar.position_of(metres), metres);
+  return std::format("<div class='scale' style='background:linear-gradient(90deg{})'>{}</div>", colours, labels);
 }
 
 /// One sample's image, truth, prediction, error and uncertainty in a row. Each pair shares a scale.
@@ -44,21 +42,18 @@ inline std::string comparison(std::string_view name, const Sample& sample, const
   error_bar.low = error_bar.high / 30;
 
   const auto cell = [&](const char* title, const Image& image) {
-    return text("<figure><figcaption>", title, "</figcaption>", inline_image(image, title), "</figure>");
+    return std::format("<figure><figcaption>{}</figcaption>{}</figure>", title, inline_image(image, title));
   };
   // No colour of either palette is grey.
   const auto coloured = [](const FloatImage& metres, const ColourBar& bar) {
     return bar.paint(metres, {150, 150, 150});
   };
   const DepthMetrics scores = score_depth(map.depth, sample.depth, protocol);
-  return text("<h3>", escaped(name), " <span>",
-              scores.images > 0
-                  ? text("RMSE ", significant(scores.rmse, 3), " m, AbsRel ", significant(scores.abs_rel, 3))
-                  : "",
-              "</span></h3><div class='sample'>", cell("Image", thumbnail(sample.image, height, width)),
-              cell("Truth", coloured(truth, depth_bar)), cell("Prediction", coloured(predicted, depth_bar)),
-              cell("Error", coloured(error, error_bar)), cell("Uncertainty", coloured(uncertainty, error_bar)),
-              "<div></div>", scale_of(depth_bar), scale_of(error_bar), "</div>\n");
+  return std::format("<h3>{} <span>{}</span></h3><div class='sample'>{}{}{}{}{}<div></div>{}{}</div>\n", escaped(name),
+                     scores.images > 0 ? std::format("RMSE {:.3g} m, AbsRel {:.3g}", scores.rmse, scores.abs_rel) : "",
+                     cell("Image", thumbnail(sample.image, height, width)), cell("Truth", coloured(truth, depth_bar)),
+                     cell("Prediction", coloured(predicted, depth_bar)), cell("Error", coloured(error, error_bar)),
+                     cell("Uncertainty", coloured(uncertainty, error_bar)), scale_of(depth_bar), scale_of(error_bar));
 }
 
 }  // namespace graphdepth::report

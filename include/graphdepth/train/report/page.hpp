@@ -1,5 +1,6 @@
 #pragma once
 
+#include <format>
 #include <string>
 
 #include "graphdepth/serialize/safetensors.hpp"
@@ -24,7 +25,7 @@ dl { display: grid; grid-template-columns: repeat(auto-fill, minmax(170px, 1fr))
 )";
 
 inline std::string definition(std::string_view name, std::string_view value) {
-  return text("<div><dt>", escaped(name), "</dt><dd>", escaped(value), "</dd></div>");
+  return std::format("<div><dt>{}</dt><dd>{}</dd></div>", escaped(name), escaped(value));
 }
 
 /// One page that needs no other file. All but `comparisons`, which are HTML, is shown as text.
@@ -42,33 +43,36 @@ struct Page {
     std::string scores;
     for (const DepthMetrics::Field& field : DepthMetrics::fields()) {
       const auto values = history.series(text("/validation/", field.name));
-      if (!values.empty()) scores += definition(field.name, significant(values.back().y, 4));
+      if (!values.empty()) scores += definition(field.name, std::format("{:.4g}", values.back().y));
     }
     std::string choices;
     for (const auto& [name, value] : settings) choices += definition(name, value);
-    return text(
-        "<!DOCTYPE html>\n<html lang='en'><meta charset='utf-8'><meta name='viewport' content='width=device-width'>",
-        running ? "<meta http-equiv='refresh' content='60'>" : "", "<title>", escaped(title), "</title><style>", style,
-        "</style>\n<h1>", escaped(title), "</h1><p><b>",
-        progress.finished() ? "Finished"
-        : running           ? "Training"
-                            : "Stopped",
-        "</b> at step ", progress.step, " of ", progress.steps, ", in epoch ", progress.epoch(), " of ",
-        progress.epochs(), ". Empty batches: ", progress.empty_batches, ". Skipped steps: ", progress.skipped_steps,
-        ".</p><p>", escaped(data), "</p>\n<h2>Curves</h2><div class='charts'>",
-        curve("Training loss", "mean of the latest steps", "/loss"),
-        curve("Validation delta1", "higher is better", "/validation/delta1"),
-        curve("Validation AbsRel", "lower is better", "/validation/abs_rel"),
-        curve("Validation RMSE", "metres; lower is better", "/validation/rmse"),
-        curve("Coverage of the 90% interval", "0.9 is right", "/validation/coverage90"),
-        curve("Learning rate", "of the decoder", "/learning_rate"), "</div>\n<h2>",
-        shows_training_samples ? "Training" : "Validation",
-        " samples</h2><p class='note'>Uncertainty is the error that ",
-        "the model expects, on the same scale as its real error. Grey has no value.</p>", comparisons,
-        scores.empty() ? ""
-                       : text("<h2>Latest validation</h2><p class='note'>Protocol: ", escaped(protocol), ".</p><dl>",
-                              scores, "</dl>"),
-        "\n<h2>Settings</h2><dl>", choices, "</dl></html>\n");
+    const char* state = progress.finished() ? "Finished" : running ? "Training" : "Stopped";
+
+    std::string page = std::format(
+        "<!DOCTYPE html>\n<html lang='en'><meta charset='utf-8'><meta name='viewport' content='width=device-width'>"
+        "{0}<title>{1}</title><style>{2}</style>\n<h1>{1}</h1>",
+        running ? "<meta http-equiv='refresh' content='60'>" : "", escaped(title), style);
+    page += std::format(
+        "<p><b>{}</b> at step {} of {}, in epoch {} of {}. Empty batches: {}. Skipped steps: {}.</p><p>{}</p>\n", state,
+        progress.step, progress.steps, progress.epoch(), progress.epochs(), progress.empty_batches,
+        progress.skipped_steps, escaped(data));
+    page += std::format("<h2>Curves</h2><div class='charts'>{}{}{}{}{}{}</div>\n",
+                        curve("Training loss", "mean of the latest steps", "/loss"),
+                        curve("Validation delta1", "higher is better", "/validation/delta1"),
+                        curve("Validation AbsRel", "lower is better", "/validation/abs_rel"),
+                        curve("Validation RMSE", "metres; lower is better", "/validation/rmse"),
+                        curve("Coverage of the 90% interval", "0.9 is right", "/validation/coverage90"),
+                        curve("Learning rate", "of the decoder", "/learning_rate"));
+    page += std::format(
+        "<h2>{} samples</h2><p class='note'>Uncertainty is the error that the model expects, on the same scale as its "
+        "real error. Grey has no value.</p>{}",
+        shows_training_samples ? "Training" : "Validation", comparisons);
+    if (!scores.empty()) {
+      page += std::format("<h2>Latest validation</h2><p class='note'>Protocol: {}.</p><dl>{}</dl>", escaped(protocol),
+                          scores);
+    }
+    return page + std::format("\n<h2>Settings</h2><dl>{}</dl></html>\n", choices);
   }
 };
 

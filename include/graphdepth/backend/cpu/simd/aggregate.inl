@@ -175,7 +175,8 @@ inline void compute(Target /*tag*/, const op::Aggregate& call) {
           if (reduction == Reduction::sum && last - first > max_plain_sum) {
             const Real* const own_weights = weights != nullptr ? weights + head : nullptr;
             total = long_sum(first, last,
-                             ScaledRows{x + i, matrix.columns, channels, left, own_weights, matrix.numbers, heads, i == 0 ? terms : Prefetcher{}});
+                             ScaledRows{x + i, matrix.columns, channels, left, own_weights, matrix.numbers, heads,
+                                        i == 0 ? terms : Prefetcher{}});
           } else {
             for (Index at = first; at < last; ++at) {
               if (i == 0) {
