@@ -32,7 +32,7 @@ cases=()
 plant "a swapped leading dimension" gemm.hpp 's/matrix.lines, matrix.length)/matrix.lines, matrix.lines)/' 'Matmul*'
 plant "an allocation during capture" gpu.hpp '/const RelaxedCapture/d' 'A capture may*'
 plant "a missing wait for the caller's stream" device.ipp '/order(stream, own)/d' "*caller's stream"
-plant "a missing barrier" kernels/column_totals.cuh '/^      __syncthreads/d' 'BatchStatistics*'
+plant "a missing barrier" kernels/column_reduce.cuh '/^      __syncthreads/d' 'BatchStatistics*'
 plant "a tile that is read before it arrives" kernels/implicit_gemm.cuh 's/wait<stages - 2>/wait<stages - 1>/' 'Every tile*'
 plant "a fragment's swapped rows" kernels/tensor_cores.cuh 's|+ lane / 8 % 2|+ lane / 16|' 'Attention takes heads*'
 plant "a write past the end" kernels/launch.cuh 's/item < count/item <= count/' 'PrepareImage*'

@@ -6,13 +6,14 @@ source "$(dirname "$0")/setup.sh"
 install_packages clang-22 libclang-rt-22-dev
 seconds=${1:-600}
 parsers=("${@:2}")
-((${#parsers[@]})) || parsers=(safetensors exif npy pfm lists labels)
+((${#parsers[@]})) || parsers=(safetensors exif jpeg npy pfm lists labels)
 
 configure build/fuzz -DCMAKE_CXX_COMPILER=clang++-22 -DGRAPHDEPTH_SANITIZE=fuzzer-no-link,address,undefined
 build build/fuzz fuzz_parsers
-photo=$PWD/assets/motorcycle.jpg
+root=$PWD
+photo=$root/assets/motorcycle.jpg
 cd build/fuzz
-mkdir -p safetensors exif npy pfm lists labels files
+mkdir -p safetensors exif jpeg npy pfm lists labels files
 touch files/a.jpg files/a.png 'files/b c.jpg'
 printf 'car\nperson\n' >files/classes.txt
 
@@ -21,6 +22,7 @@ header='{"__metadata__":{"graphdepth_format":"1","encoder":"resnet18","graph":"k
 "input_height":"9","input_width":"9","focal":"5"},"w":{"dtype":"F32","shape":[1,2],"data_offsets":[0,8]}}'
 printf '\0\2\0\0\0\0\0\0%-512s12345678' "$header" >safetensors/seed
 { head -c 1024 "$photo" && printf '\xff\xd9'; } >exif/jpeg
+cp "$root"/tests/io/images/*.jpg jpeg
 printf 'II*\0\10\0\0\0\1\0\22\1\3\0\1\0\0\0\6\0\0\0' >exif/tags
 printf '\x93NUMPY\1\0\100\0%-64s12345678' "{'descr': '<f4', 'fortran_order': False, 'shape': (1, 2), }" >npy/seed
 printf 'Pf\n2 1\n-1.0\n12345678' >pfm/seed

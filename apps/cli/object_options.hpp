@@ -16,8 +16,9 @@ inline void add_scene_options(CLI::App& command, SceneOptions& options) {
   add_focal_options(command, options.focal);
   command.add_option("--min-score", options.min_score, "Boxes with a lower score are left out")
       ->default_str(text(SceneOptions::default_min_score))
-      ->check(
-          [](const std::string& word) { return detail::parse_number<double>(word) ? "" : word + " is not a number"; });
+      ->check([](const std::string& token) {
+        return detail::parse_number<double>(token) ? "" : token + " is not a number";
+      });
   command.add_flag_function(
       "--track-ids,!--no-track-ids", [&options](std::int64_t count) { options.track_ids = count > 0; },
       "Whether a YOLO polygon's last 1 is a track id, where the files do not show it");

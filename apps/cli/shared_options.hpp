@@ -10,15 +10,10 @@ namespace graphdepth::cli {
 
 /// CLI11's own check prints a range of 300 digits, and lets NaN through.
 inline const CLI::Validator positive(
-    [](const std::string& word) {
-      return detail::parse_number<double>(word) > 0 ? "" : word + " is not a positive number";
+    [](const std::string& token) {
+      return detail::parse_number<double>(token) > 0 ? "" : token + " is not a positive number";
     },
     "");
-
-inline void add_focal_option(CLI::App& command, std::optional<double>& focal) {
-  command.add_option("--focal", focal, "The focal length in the images' pixels; else a list's, else EXIF's")
-      ->check(positive);
-}
 
 /// Adds --focal, --focal-35mm and --fov, which exclude each other, and returns them.
 inline std::array<CLI::Option*, 3> add_focal_options(CLI::App& command, std::optional<FocalLength>& focal) {

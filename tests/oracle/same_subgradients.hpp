@@ -43,7 +43,7 @@ class SameSubgradients final : public DispatchingBackend<SameSubgradients> {
   void dispatch(const op::RegressionLossGradient& call) {
     run_on(cpu_device(), call);
     if (call.depth.dtype() == DType::float64) {
-      for (const View* view : {&call.depth, &call.ddepth}) record(*view);
+      for (const View* view : {&call.depth, &call.dprediction}) record(*view);
       return;
     }
     const std::vector<double> depth = next_recorded();
@@ -53,7 +53,7 @@ class SameSubgradients final : public DispatchingBackend<SameSubgradients> {
     const auto rounded = [&](Index i) { return call.depth.data<float>()[i] - target[i]; };
     const auto settle = [&](double exact_term, float term, std::initializer_list<Index> pixels) {
       if (((exact_term > 0) == (term > 0) && term != 0) || std::abs(exact_term - term) > margin) return;
-      for (const Index i : pixels) call.ddepth.data<float>()[i] = float(ddepth[i]);
+      for (const Index i : pixels) call.dprediction.data<float>()[i] = float(ddepth[i]);
       ++flipped_signs;
     };
     for (Index i = 0; i < call.depth.size(); ++i) {

@@ -43,7 +43,7 @@ class PackedWeightCache {
     if (found != entries_.end()) entries_.erase(found);
 
     detail::ensure_values(weight);
-    Packed packed = sources[2] ? fold(backend, sources, epsilon) : Packed{backend.prepare(weight), sources[1]};
+    Packed packed = sources[2] ? fold(backend, sources, epsilon) : Packed{pack_weights(backend, weight), sources[1]};
     if (!std::ranges::all_of(sources, [](const View& view) { return !view || detail::covers_storage(view); }))
       return packed;
     if (owns_weights_ && is_only_use) weight.storage()->memory = nullptr;
@@ -91,7 +91,7 @@ class PackedWeightCache {
     const View gain = map(ElementwiseOp::divide, scale, map(ElementwiseOp::sqrt, scaled(variance, 1, epsilon)));
     const View centre = bias ? map(ElementwiseOp::subtract, mean, as(bias, acc_type(type))) : mean;
     const View folded = map(ElementwiseOp::multiply, as(weight, acc_type(type)), gain.reshaped({gain.size(), 1, 1, 1}));
-    return {backend.prepare(as(folded, type)),
+    return {pack_weights(backend, as(folded, type)),
             as(map(ElementwiseOp::subtract, shift, map(ElementwiseOp::multiply, centre, gain)), type)};
   }
 

@@ -36,7 +36,8 @@ class GradientExchange {
     }
     // Frozen statistics must not drift with the rounding of a mean.
     for (const Parameter& tensor : module.state()) {
-      if (!tensor.value.tracks_gradient() && module.scope(tensor.name).training()) statistics_.push_back(tensor.value);
+      if (!tensor.value.tracks_gradient() && module.scope(tensor.name).updates_statistics())
+        statistics_.push_back(tensor.value);
     }
   }
 

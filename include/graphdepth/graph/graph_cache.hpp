@@ -14,13 +14,13 @@ struct EdgeMaps {
   SparseMap sources, targets;  ///< From nodes to the edges that start, or end, at them.
 
   static EdgeMaps of(Index nodes, const std::vector<Edge>& edges) {
-    SparseMap::Ends from{nodes, {}};
-    SparseMap::Ends to{nodes, {}};
+    SparseMap::IndexArray from{nodes, {}};
+    SparseMap::IndexArray to{nodes, {}};
     for (const Edge& edge : edges) {
-      from.of_entry.push_back(std::int32_t(edge.from));
-      to.of_entry.push_back(std::int32_t(edge.to));
+      from.indices.push_back(std::int32_t(edge.from));
+      to.indices.push_back(std::int32_t(edge.to));
     }
-    const auto each = SparseMap::Ends::in_order(std::ssize(edges));
+    const auto each = SparseMap::IndexArray::in_order(std::ssize(edges));
     return {{to, from}, {each, from}, {each, to}};
   }
 };
@@ -36,12 +36,12 @@ struct WithSelfLoops : EdgeMaps {
     for (Index node = 0; node < nodes; ++node) next[node + 1] += next[node] + 1;
     require(next[nodes] <= Graph::max_size, "a graph with its self-loops has more than ", Graph::max_size, " edges");
     std::vector<Edge> edges(next[nodes]);
-    SparseMap::Ends kept{next[nodes], {}};
-    SparseMap::Ends original_edges{std::ssize(given), {}};
+    SparseMap::IndexArray kept{next[nodes], {}};
+    SparseMap::IndexArray original_edges{std::ssize(given), {}};
     const auto add = [&](const Edge& edge, Index original) {
       if (original >= 0) {
-        kept.of_entry.push_back(std::int32_t(next[edge.to]));
-        original_edges.of_entry.push_back(std::int32_t(original));
+        kept.indices.push_back(std::int32_t(next[edge.to]));
+        original_edges.indices.push_back(std::int32_t(original));
       }
       edges[next[edge.to]++] = edge;
     };
@@ -73,10 +73,10 @@ class GraphCache {
   /// From the nodes of a batch to their graphs.
   static const SparseMap& members(const Graph& graph) {
     return of(graph).members_.get([&] {
-      SparseMap::Ends graphs{0, {}};
+      SparseMap::IndexArray graphs{0, {}};
       for (const Index size : graph.sizes())
-        graphs.of_entry.insert(graphs.of_entry.end(), size, std::int32_t(graphs.count++));
-      return SparseMap(std::move(graphs), SparseMap::Ends::in_order(graph.nodes()));
+        graphs.indices.insert(graphs.indices.end(), size, std::int32_t(graphs.count++));
+      return SparseMap(std::move(graphs), SparseMap::IndexArray::in_order(graph.nodes()));
     });
   }
 

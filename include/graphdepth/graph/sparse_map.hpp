@@ -22,23 +22,23 @@ namespace detail {
 class SparseMap {
  public:
   /// One end of every entry, among `count` rows.
-  struct Ends {
+  struct IndexArray {
     Index count;
-    std::vector<std::int32_t> of_entry;
+    std::vector<std::int32_t> indices;
 
     /// Entry i is at row i.
-    static Ends in_order(Index count) {
-      Ends ends{count, std::vector<std::int32_t>(count)};
-      std::iota(ends.of_entry.begin(), ends.of_entry.end(), 0);
+    static IndexArray in_order(Index count) {
+      IndexArray ends{count, std::vector<std::int32_t>(count)};
+      std::iota(ends.indices.begin(), ends.indices.end(), 0);
       return ends;
     }
   };
 
-  SparseMap(Ends targets, Ends sources)
+  SparseMap(IndexArray targets, IndexArray sources)
       : targets_(std::make_shared<Side>(std::move(targets))), sources_(std::make_shared<Side>(std::move(sources))) {}
 
   SparseMap transposed() const { return {sources_, targets_}; }
-  Index entries() const { return std::ssize(targets_->ends.of_entry); }
+  Index entries() const { return std::ssize(targets_->ends.indices); }
   Index sources() const { return sources_->ends.count; }
 
   /// x is [sources, heads, width] and the result [targets, heads, width]. `weights`, only for a sum, is undefined or
@@ -50,9 +50,9 @@ class SparseMap {
 
  private:
   struct Side {
-    explicit Side(Ends given) : ends(std::move(given)) {}
+    explicit Side(IndexArray given) : ends(std::move(given)) {}
 
-    Ends ends;
+    IndexArray ends;
     Lazy<op::Csr> rows;
     Lazy<AnyTensor> degrees;  ///< Of each entry's target.
   };
@@ -62,7 +62,7 @@ class SparseMap {
 
   std::vector<std::int32_t> counts() const {
     std::vector<std::int32_t> of_row(targets_->ends.count + 1);
-    for (const std::int32_t row : targets_->ends.of_entry) ++of_row[row];
+    for (const std::int32_t row : targets_->ends.indices) ++of_row[row];
     return of_row;
   }
 
@@ -73,8 +73,8 @@ class SparseMap {
     std::vector<std::int32_t> columns(entries());
     std::vector<std::int32_t> entry_ids(entries());
     for (Index entry = entries() - 1; entry >= 0; --entry) {
-      const std::int32_t at = --offsets[targets_->ends.of_entry[entry]];
-      columns[at] = sources_->ends.of_entry[entry];
+      const std::int32_t at = --offsets[targets_->ends.indices[entry]];
+      columns[at] = sources_->ends.indices[entry];
       entry_ids[at] = std::int32_t(entry);
     }
     const auto placed = [&](const auto& values) {
@@ -91,7 +91,7 @@ class SparseMap {
   AnyTensor inverse_degrees(const AnyTensor& x) const {
     const AnyTensor& degrees = targets_->degrees.get([&]() -> AnyTensor {
       const std::vector<std::int32_t> of_row = counts();
-      const auto length = [&](Index entry) { return of_row[targets_->ends.of_entry[entry]]; };
+      const auto length = [&](Index entry) { return of_row[targets_->ends.indices[entry]]; };
       return Tensor<std::int32_t>::generate({entries(), 1}, length, x.device());
     });
     return broadcast_to(1 / cast(degrees, acc_type(x.dtype())), {entries(), x.dim(1)});

@@ -43,7 +43,7 @@ SummedLoss<X> summed_graphdepth_loss(const DepthPrediction<X>& prediction, const
     const op::RegressionLossGradient call{dtotal.view(),      depth,  log_scale, truth, output_like(depth),
                                           output_like(depth), weights};
     launch(call);
-    inputs.add(0, call.ddepth);
+    inputs.add(0, call.dprediction);
     inputs.add(1, call.dlog_scale);
   };
   return {record(X(total), {prediction.depth, prediction.log_scale}, backward), X(valid)};

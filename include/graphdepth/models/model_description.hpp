@@ -31,14 +31,14 @@ class MetadataReader {
 
   bool has(const char* key) const { return file_.metadata().contains(key); }
 
-  [[gnu::noinline]] const std::string& word(const char* key) const {
+  [[gnu::noinline]] const std::string& get(const char* key) const {
     require(has(key), "its metadata lacks '", key, "'");
     return file_.metadata().at(key);
   }
 
   template <class Number>
   [[gnu::noinline]] Number number(const char* key, Number min, Number max) const {
-    const std::string& digits = word(key);
+    const std::string& digits = get(key);
     Number value{};
     const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
     require(error == std::errc() && end == digits.data() + digits.size() && is_finite(double(value)) && value >= min &&
@@ -48,8 +48,8 @@ class MetadataReader {
   }
 
   [[gnu::noinline]] bool flag(const char* key, const char* yes, const char* no) const {
-    require(word(key) == yes || word(key) == no, "its '", key, "' is '", word(key), "', not ", yes, " or ", no);
-    return word(key) == yes;
+    require(get(key) == yes || get(key) == no, "its '", key, "' is '", get(key), "', not ", yes, " or ", no);
+    return get(key) == yes;
   }
 
  private:
@@ -79,8 +79,8 @@ inline const BlockKind* block_named(const std::string& name, std::span<const Blo
 inline ModelDescription parse_description(const MetadataReader& file, std::span<const BlockKind> blocks) {
   constexpr double max_value = 1e9;
   ModelDescription model;
-  model.config = {.encoder = encoder_named(file.word("encoder")),
-                  .graph = graph_named(file.word("graph")),
+  model.config = {.encoder = encoder_named(file.get("encoder")),
+                  .graph = graph_named(file.get("graph")),
                   .sage_scales = file.number<Index>("sage_scales", 0, 4),
                   .attention = file.flag("attention", "true", "false"),
                   .min_depth = file.number("min_depth", 0.0, max_value),
@@ -95,7 +95,7 @@ inline ModelDescription parse_description(const MetadataReader& file, std::span<
                       file.number<Index>("input_width", 1, Lens::max_side)};
   if (file.has("focal")) model.lens.focal = file.number("focal", 1e-3, max_value);
   if (file.has("block")) {
-    model.config.block = block_named(file.word("block"), blocks);
+    model.config.block = block_named(file.get("block"), blocks);
     model.config.block_input = model.lens.input;
   }
   return model;

@@ -75,7 +75,7 @@ class BatchNorm {
     }
     const View input = contiguous(x.view());
     const View scale = weight.view();
-    const bool training = scope_.training();
+    const bool training = scope_.updates_statistics();
     const View mean = training ? output_like(scale) : running_mean.view();
     const View variance = training ? output_like(scale) : running_variance.view();
     if (training) {

@@ -107,7 +107,7 @@ class Scope {
   /// Whether the module is in training mode, whatever is frozen. Dropout follows this.
   bool in_training_mode() const { return module_->training; }
   /// Whether a norm here uses and tracks each batch's statistics.
-  bool training() const { return in_training_mode() && !module_->norms_frozen && !frozen(); }
+  bool updates_statistics() const { return in_training_mode() && !module_->norms_frozen && !frozen(); }
 
   const Device& device() const { return module_->options.device; }
 

@@ -33,8 +33,8 @@ inline ObjectModel load_object_model(const std::filesystem::path& path, const De
   check_format_version(file);
   const auto described = [&] {
     try {
-      const auto names = detail::split_words(metadata.word("classes"), "\n");
-      return ObjectModel({object_network_named(metadata.word("object_network")),
+      const auto names = detail::split_words(metadata.get("classes"), "\n");
+      return ObjectModel({object_network_named(metadata.get("object_network")),
                           metadata.number<Index>("layers", 1, ObjectModelConfig::max_layers),
                           metadata.number<Index>("graph_layers", 1, ObjectModelConfig::max_layers),
                           {names.begin(), names.end()},

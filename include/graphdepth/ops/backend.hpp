@@ -47,13 +47,29 @@ class TrainingBackend {
 
 #undef GRAPHDEPTH_DECLARE_RUN
 
+namespace detail {
+
+/// Hides a virtual call from GCC's speculative devirtualization, which would compile and link every back end's kernels
+/// into a program that uses only one.
+template <class Method>
+Method opaque(Method method) {
+  const volatile Method hidden = method;
+  return hidden;
+}
+
+}  // namespace detail
+
+inline std::shared_ptr<const op::PackedWeights> pack_weights(Backend& backend, const View& weight) {
+  return (backend.*detail::opaque(&Backend::prepare))(weight);
+}
+
 /// Hands `call` to whichever of the device's interfaces takes it.
 template <class Call>
 void run_on(const Device& device, const Call& call) {
   if constexpr (requires(Backend& backend) { backend.run(call); }) {
-    device.backend().run(call);
+    (device.backend().*detail::opaque<void (Backend::*)(const Call&)>(&Backend::run))(call);
   } else {
-    device.training().run(call);
+    (device.training().*detail::opaque<void (TrainingBackend::*)(const Call&)>(&TrainingBackend::run))(call);
   }
 }
 

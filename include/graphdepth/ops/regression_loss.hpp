@@ -13,17 +13,17 @@ struct RegressionLossWeights {
 
 /// All operands hold the accumulator type. The maps have one channel.
 struct RegressionLoss {
-  View depth, log_scale, target;
+  View prediction, log_scale, target;
   View total, valid;  ///< Scalars: the sum above, and the number of pixels in it.
   RegressionLossWeights weights;
-  Operands operands() const { return {{&depth, &log_scale, &target}, {&total, &valid}}; }
+  Operands operands() const { return {{&prediction, &log_scale, &target}, {&total, &valid}}; }
 };
 
 struct RegressionLossGradient {
-  View dtotal, depth, log_scale, target;
-  View ddepth, dlog_scale;
+  View dtotal, prediction, log_scale, target;
+  View dprediction, dlog_scale;
   RegressionLossWeights weights;
-  Operands operands() const { return {{&dtotal, &depth, &log_scale, &target}, {&ddepth, &dlog_scale}}; }
+  Operands operands() const { return {{&dtotal, &prediction, &log_scale, &target}, {&dprediction, &dlog_scale}}; }
 };
 
 }  // namespace graphdepth::op

@@ -47,9 +47,9 @@ struct ReverseEdges {
 
 /// A sparse matrix in compressed sparse row form. All three are int32.
 struct Csr {
-  View offsets;  ///< [rows + 1]: row i has the entries at positions offsets[i] .. offsets[i + 1].
-  View columns;  ///< [entries]
-  View numbers;  ///< [entries]: each entry's own number, which is its row in a tensor of weights.
+  View offsets;    ///< [rows + 1]: row i has the entries at positions offsets[i] .. offsets[i + 1].
+  View columns;    ///< [entries]
+  View entry_ids;  ///< [entries]: each entry's own number, which is its row in a tensor of weights.
 };
 
 /// Row i of y [rows, heads, width] combines the rows of x [columns, heads, width] that its entries name, or is zero if
@@ -60,7 +60,7 @@ struct Aggregate {
   View x;
   View weights{};  ///< Optional [entries, heads], accumulator type: what each term is multiplied by.
   View y;
-  Operands operands() const { return {{&x, &weights, &matrix.offsets, &matrix.columns, &matrix.numbers}, {&y}}; }
+  Operands operands() const { return {{&x, &weights, &matrix.offsets, &matrix.columns, &matrix.entry_ids}, {&y}}; }
 };
 
 /// Sampled dense-dense matrix multiplication: for each entry and head, the dot product of its row of a [rows, heads,
@@ -69,7 +69,7 @@ struct Sddmm {
   Csr matrix;
   View a, b;
   View y;  ///< [entries, heads], accumulator type, by the entries' numbers.
-  Operands operands() const { return {{&a, &b, &matrix.offsets, &matrix.columns, &matrix.numbers}, {&y}}; }
+  Operands operands() const { return {{&a, &b, &matrix.offsets, &matrix.columns, &matrix.entry_ids}, {&y}}; }
 };
 
 /// For the gradient of a maximum: y [i, c] sums x [j, c] over row i's columns j for which own [i, c] equals other [j,

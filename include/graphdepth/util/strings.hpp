@@ -30,28 +30,28 @@ inline std::string lower_case(std::string words) {
 /// Removes the next run of anything but `separators` from the front of `rest`, and returns it.
 inline std::string_view take_word(std::string_view& rest, std::string_view separators = white_space) {
   rest.remove_prefix(std::min(rest.find_first_not_of(separators), rest.size()));
-  const std::string_view word = rest.substr(0, rest.find_first_of(separators));
-  rest.remove_prefix(word.size());
-  return word;
+  const std::string_view token = rest.substr(0, rest.find_first_of(separators));
+  rest.remove_prefix(token.size());
+  return token;
 }
 
 inline std::vector<std::string_view> split_words(std::string_view rest, std::string_view separators) {
   std::vector<std::string_view> words;
-  for (auto word = take_word(rest, separators); !word.empty(); word = take_word(rest, separators))
-    words.push_back(word);
+  for (auto token = take_word(rest, separators); !token.empty(); token = take_word(rest, separators))
+    words.push_back(token);
   return words;
 }
 
-inline bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices) {
-  return std::find(choices.begin(), choices.end(), word) != choices.end();
+inline bool is_one_of(std::string_view token, std::initializer_list<std::string_view> choices) {
+  return std::find(choices.begin(), choices.end(), token) != choices.end();
 }
 
 /// The finite number that the whole word spells, whatever the host's locale.
 template <class Number>
-std::optional<Number> parse_number(std::string_view word) {
+std::optional<Number> parse_number(std::string_view token) {
   Number value{};
-  const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value);
-  const bool parsed = error == std::errc{} && end == word.data() + word.size() && is_finite(double(value));
+  const auto [end, error] = std::from_chars(token.data(), token.data() + token.size(), value);
+  const bool parsed = error == std::errc{} && end == token.data() + token.size() && is_finite(double(value));
   return parsed ? std::optional(value) : std::nullopt;
 }
 

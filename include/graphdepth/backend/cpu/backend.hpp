@@ -141,7 +141,7 @@ class TrainingKernels : public TrainingBackend {
   }
   template <class Call>
   static void loss(const Call& call) {
-    if (call.depth.dtype() == DType::float64) return regression_loss<double>(call);
+    if (call.prediction.dtype() == DType::float64) return regression_loss<double>(call);
     regression_loss<float>(call);
   }
 };

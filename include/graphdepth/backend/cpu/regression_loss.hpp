@@ -7,12 +7,12 @@
 namespace graphdepth::cpu {
 
 template <class Real, class Call>
-kernels::DepthLossPixels<Real> loss_pixels(const Call& call) {
-  return {call.depth.template data<Real>(),
+kernels::RegressionLossPixels<Real> loss_pixels(const Call& call) {
+  return {call.prediction.template data<Real>(),
           call.log_scale.template data<Real>(),
           call.target.template data<Real>(),
-          call.depth.dim(1),
-          call.depth.dim(2),
+          call.prediction.dim(1),
+          call.prediction.dim(2),
           Real(call.weights.absolute),
           Real(call.weights.gradient),
           Real(call.weights.uncertainty)};
@@ -24,7 +24,7 @@ void regression_loss(const op::RegressionLoss& call) {
     double total, valid;
   };
   const auto pixels = loss_pixels<Real>(call);
-  const Index lines = call.depth.dim(0) * pixels.height;
+  const Index lines = call.prediction.dim(0) * pixels.height;
   const Buffer<Sums> by_line(lines);
   parallel_for(lines, 16 * pixels.width, [&](Index begin, Index end) {
     for (Index line = begin; line < end; ++line) {
@@ -45,14 +45,14 @@ template <class Real>
 void regression_loss(const op::RegressionLossGradient& call) {
   const auto pixels = loss_pixels<Real>(call);
   const Real scale = *call.dtotal.data<Real>();
-  Real* const ddepth = call.ddepth.data<Real>();
+  Real* const dprediction = call.dprediction.data<Real>();
   Real* const dlog_scale = call.dlog_scale.data<Real>();
-  parallel_for(call.depth.dim(0) * pixels.height, 16 * pixels.width, [=](Index begin, Index end) {
+  parallel_for(call.prediction.dim(0) * pixels.height, 16 * pixels.width, [=](Index begin, Index end) {
     for (Index line = begin; line < end; ++line) {
       for (Index x = 0, y = line % pixels.height, at = line * pixels.width; x < pixels.width; ++x, ++at) {
-        const auto slopes = pixels.slopes(at, y, x);
-        ddepth[at] = scale * slopes.depth;
-        dlog_scale[at] = scale * slopes.log_scale;
+        const auto derivatives = pixels.derivatives(at, y, x);
+        dprediction[at] = scale * derivatives.prediction;
+        dlog_scale[at] = scale * derivatives.log_scale;
       }
     }
   });

@@ -8,15 +8,15 @@ namespace graphdepth::kernels {
 
 /// GraphDepth's loss around one pixel of a batch of maps. Pixel (y, x) of its image is at index `at`.
 template <class Real>
-struct DepthLossPixels {
-  const Real* depth;
+struct RegressionLossPixels {
+  const Real* prediction;
   const Real* log_scale;
   const Real* target;
   Index height, width;
   Real absolute, gradient, uncertainty;
 
-  struct Slopes {
-    Real depth, log_scale;
+  struct Derivatives {
+    Real prediction, log_scale;
   };
 
   GRAPHDEPTH_HOST_DEVICE bool valid(Index at) const { return is_finite(target[at]) && target[at] > 0; }
@@ -29,7 +29,7 @@ struct DepthLossPixels {
   }
 
   /// The derivatives of the summed loss by this pixel's two predictions.
-  GRAPHDEPTH_HOST_DEVICE Slopes slopes(Index at, Index y, Index x) const {
+  GRAPHDEPTH_HOST_DEVICE Derivatives derivatives(Index at, Index y, Index x) const {
     if (!valid(at)) return {0, 0};
     const Real precision = std::exp(-log_scale[at]);
     const Real steps = sign(step(at, -1, x > 0)) + sign(step(at, 1, x + 1 < width)) + sign(step(at, -width, y > 0)) +
@@ -40,7 +40,7 @@ struct DepthLossPixels {
 
  private:
   GRAPHDEPTH_HOST_DEVICE static Real sign(Real value) { return Real(int{value > 0} - int{value < 0}); }
-  GRAPHDEPTH_HOST_DEVICE Real error(Index at) const { return depth[at] - target[at]; }
+  GRAPHDEPTH_HOST_DEVICE Real error(Index at) const { return prediction[at] - target[at]; }
   GRAPHDEPTH_HOST_DEVICE Real step(Index at, Index to, bool inside) const {
     return inside && valid(at + to) ? error(at) - error(at + to) : 0;
   }

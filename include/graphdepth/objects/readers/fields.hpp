@@ -54,9 +54,9 @@ inline std::vector<NumberedLine> filled_lines(const std::filesystem::path& path)
   return lines;
 }
 
-inline double number_in(std::string_view word, std::string_view field) {
-  const std::optional<double> number = parse_number<double>(word.starts_with('+') ? word.substr(1) : word);
-  require(number.has_value(), "the ", field, " is `", word.substr(0, 40), "`, not a number such as 1234.5");
+inline double number_in(std::string_view token, std::string_view field) {
+  const std::optional<double> number = parse_number<double>(token.starts_with('+') ? token.substr(1) : token);
+  require(number.has_value(), "the ", field, " is `", token.substr(0, 40), "`, not a number such as 1234.5");
   return number.value_or(0);
 }
 

@@ -164,7 +164,7 @@ inline void compute(Target /*tag*/, const op::Aggregate& call) {
   const Real* const weights = call.weights.data<Real>();
   Real* const y = call.y.data<Real>();
   const auto terms = Prefetcher::into(call.x, call.matrix.columns, channels, channels);
-  const auto factors = Prefetcher::into(call.weights, call.matrix.numbers, heads, heads);
+  const auto factors = Prefetcher::into(call.weights, call.matrix.entry_ids, heads, heads);
   parallel_for(call.y.dim(0), cost_of_row(call.matrix, channels), [=](Index begin, Index end) {
     for (Index row = begin; row < end; ++row) {
       const Index first = matrix.offsets[row];
@@ -175,7 +175,7 @@ inline void compute(Target /*tag*/, const op::Aggregate& call) {
           if (reduction == Reduction::sum && last - first > max_plain_sum) {
             const Real* const own_weights = weights != nullptr ? weights + head : nullptr;
             total = long_sum(first, last,
-                             ScaledRows{x + i, matrix.columns, channels, left, own_weights, matrix.numbers, heads,
+                             ScaledRows{x + i, matrix.columns, channels, left, own_weights, matrix.entry_ids, heads,
                                         i == 0 ? terms : Prefetcher{}});
           } else {
             for (Index at = first; at < last; ++at) {
@@ -184,7 +184,7 @@ inline void compute(Target /*tag*/, const op::Aggregate& call) {
                 factors.from(at);
               }
               Value term = load(x + matrix.columns[at] * channels + i, left);
-              if (weights != nullptr) term *= weights[matrix.numbers[at] * heads + head];
+              if (weights != nullptr) term *= weights[matrix.entry_ids[at] * heads + head];
               total = at == first ? term : combine(reduction, total, term);
             }
           }
@@ -213,7 +213,7 @@ inline void compute(Target /*tag*/, const op::Sddmm& call) {
           const Real* const right = b + (matrix.columns[at] * heads + head) * width;
           Value products{};
           for (Index i = 0; i < width; i += lanes) products += load(left + i, width - i) * load(right + i, width - i);
-          y[matrix.numbers[at] * heads + head] = across_lanes(Reduction::sum, products);
+          y[matrix.entry_ids[at] * heads + head] = across_lanes(Reduction::sum, products);
         }
       }
     }

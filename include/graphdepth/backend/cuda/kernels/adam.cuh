@@ -1,6 +1,6 @@
 #pragma once
 
-#include "graphdepth/backend/cuda/kernels/column_totals.cuh"
+#include "graphdepth/backend/cuda/kernels/column_reduce.cuh"
 #include "graphdepth/backend/cuda/kernels/element.cuh"
 #include "graphdepth/backend/cuda/kernels/search.cuh"
 
@@ -58,7 +58,7 @@ struct ParameterTable {
     const int start = (chunk - first_chunks[which]) * chunk_size;
     const int length = parameter.size - start < chunk_size ? parameter.size - start : chunk_size;
     const auto walk = [&](auto format) {
-      for (const int at : warp_share(format, length)) visit(parameter, format, start + at);
+      for (const int at : warp_range(format, length)) visit(parameter, format, start + at);
     };
     if (parameter.whole_packs) {
       walk(Untyped<lanes>{parameter.type});
@@ -161,14 +161,14 @@ void run(Queue& queue, const op::AdamStep& call) {
     warp_each(queue, SingleFloats{}, table.chunks, SquareGradients{table, next_squares});
     next_squares += table.chunks;
   });
-  total_columns(queue, device, SingleFloats{}, {1, chunks, 1},
-                DecideStep{{},
-                           squares.data<double>(),
-                           call.settings,
-                           call.counts.data<AdamCounts>(),
-                           call.loss_scale.data<float>(),
-                           call.gradient_norm.data<float>(),
-                           factors});
+  reduce_columns(queue, device, SingleFloats{}, {1, chunks, 1},
+                 DecideStep{{},
+                            squares.data<double>(),
+                            call.settings,
+                            call.counts.data<AdamCounts>(),
+                            call.loss_scale.data<float>(),
+                            call.gradient_norm.data<float>(),
+                            factors});
   for_each_table(call, [&](const ParameterTable& table) {
     warp_each(queue, SingleFloats{}, table.chunks, UpdateWeights{table, factors});
   });

@@ -81,7 +81,7 @@ struct WeightedMessage {
   template <class Format>
   __device__ typename Format::Floats operator()(Format format, int /*row*/, int at, int channel) const {
     auto values = format.load(x, matrix.columns[at] * heads * width + channel);
-    const float weight = weights != nullptr ? weights[matrix.numbers[at] * heads + channel / width] : 1;
+    const float weight = weights != nullptr ? weights[matrix.entry_ids[at] * heads + channel / width] : 1;
     for (float& value : values.lane) value *= weight;
     return values;
   }
@@ -113,7 +113,7 @@ struct Sddmm {
       const auto right = format.load(b, (matrix.columns[at] * heads + head) * width + channel);
       for (int i = 0; i < Format::lanes; ++i) sum += left[i] * right[i];
     }
-    y[matrix.numbers[at] * heads + head] = sum;
+    y[matrix.entry_ids[at] * heads + head] = sum;
   }
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "graphdepth/backend/cuda/kernels/column_totals.cuh"
+#include "graphdepth/backend/cuda/kernels/column_reduce.cuh"
 #include "graphdepth/backend/cuda/kernels/element.cuh"
 #include "graphdepth/backend/kernels/running_statistics.hpp"
 
@@ -53,7 +53,7 @@ struct BatchStatistics {
 
 void run(Queue& queue, const op::BatchStatistics& call) {
   const View& x = call.x;
-  total_columns(
+  reduce_columns(
       queue, x.device(), Packing::of({x}), {1, x.rows(), x.dim(-1)},
       BatchStatistics{x.data(), call.mean.data<float>(), call.variance.data<float>(), call.running_mean.data<float>(),
                       call.running_variance.data<float>(), int(x.rows()), int(x.dim(-1)), float(call.momentum)});
@@ -183,7 +183,7 @@ void run(Queue& queue, const op::BatchNormGradient& call) {
                               call.dshift.data<float>(),
                               int(x.dim(-1)),
                               call.batch_statistics ? 1 / float(x.rows()) : 0};
-  total_columns(queue, x.device(), packing, {1, x.rows(), x.dim(-1)}, job);
+  reduce_columns(queue, x.device(), packing, {1, x.rows(), x.dim(-1)}, job);
   for_each_channel_pack(queue, packing, x.rows(), x.dim(-1), job);
 }
 

@@ -11,7 +11,7 @@ __device__ float warp_sum_of_pairs(Format format, const void* a, int a_row, cons
                                    Term term) {
   float sum = 0;
 #pragma unroll 2
-  for (const int channel : warp_share(format, channels)) {
+  for (const int channel : warp_range(format, channels)) {
     const auto left = format.load(a, a_row * channels + channel);
     const auto right = format.load(b, b_row * channels + channel);
     for (int i = 0; i < Format::lanes; ++i) sum += term(left[i], right[i]);

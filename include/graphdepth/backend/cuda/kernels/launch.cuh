@@ -132,7 +132,7 @@ void warp_each(Queue& queue, const Choice& choice, Index rows, const Job& job) {
 
 /// Where the packs start that this thread takes of the `count` elements that its warp shares.
 template <class Format>
-__device__ Steps warp_share(Format /*format*/, int count) {
+__device__ Steps warp_range(Format /*format*/, int count) {
   return {warp_lane() * Format::lanes, count, warp_threads * Format::lanes};
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "graphdepth/backend/cuda/kernels/column_totals.cuh"
+#include "graphdepth/backend/cuda/kernels/column_reduce.cuh"
 #include "graphdepth/backend/cuda/kernels/element.cuh"
 
 namespace graphdepth::cuda {
@@ -32,9 +32,9 @@ struct Reduce {
 };
 
 void run(Queue& queue, const op::Reduce& call) {
-  total_columns(queue, call.x.device(), Packing::of({call.x}), call.x.shape(),
-                Reduce{call.reduction, call.x.data(), call.y.data(), call.y.dtype(), int(call.x.dim(1)),
-                       int(call.x.dim(2)), float(call.scale)});
+  reduce_columns(queue, call.x.device(), Packing::of({call.x}), call.x.shape(),
+                 Reduce{call.reduction, call.x.data(), call.y.data(), call.y.dtype(), int(call.x.dim(1)),
+                        int(call.x.dim(2)), float(call.scale)});
 }
 
 }  // namespace graphdepth::cuda

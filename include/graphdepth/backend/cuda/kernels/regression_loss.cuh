@@ -1,26 +1,26 @@
 #pragma once
 
-#include "graphdepth/backend/cuda/kernels/column_totals.cuh"
+#include "graphdepth/backend/cuda/kernels/column_reduce.cuh"
 #include "graphdepth/backend/cuda/kernels/pixels.cuh"
 #include "graphdepth/backend/kernels/regression_loss.hpp"
 
 namespace graphdepth::cuda {
 
 template <class Call>
-kernels::DepthLossPixels<float> loss_terms(const Call& call) {
-  const View& depth = call.depth;
-  return {depth.data<float>(),
+kernels::RegressionLossPixels<float> loss_terms(const Call& call) {
+  const View& prediction = call.prediction;
+  return {prediction.data<float>(),
           call.log_scale.template data<float>(),
           call.target.template data<float>(),
-          depth.dim(1),
-          depth.dim(2),
+          prediction.dim(1),
+          prediction.dim(2),
           float(call.weights.absolute),
           float(call.weights.gradient),
           float(call.weights.uncertainty)};
 }
 
 struct RegressionLoss : Sums<double, 2> {
-  kernels::DepthLossPixels<float> terms;
+  kernels::RegressionLossPixels<float> terms;
   Pixels pixels;
   float *total, *valid;
 
@@ -38,29 +38,30 @@ struct RegressionLoss : Sums<double, 2> {
 };
 
 void run(Queue& queue, const op::RegressionLoss& call) {
-  total_columns(
-      queue, call.depth.device(), SingleFloats{}, {1, call.depth.size(), 1},
-      RegressionLoss{{}, loss_terms(call), Pixels(call.depth), call.total.data<float>(), call.valid.data<float>()});
+  reduce_columns(
+      queue, call.prediction.device(), SingleFloats{}, {1, call.prediction.size(), 1},
+      RegressionLoss{
+          {}, loss_terms(call), Pixels(call.prediction), call.total.data<float>(), call.valid.data<float>()});
 }
 
 struct RegressionLossGradient {
-  kernels::DepthLossPixels<float> terms;
+  kernels::RegressionLossPixels<float> terms;
   Pixels pixels;
   const float* dtotal;
-  float *ddepth, *dlog_scale;
+  float *dprediction, *dlog_scale;
 
   __device__ void operator()(int at) const {
     const Pixel pixel = pixels.pixel(at);
-    const auto slopes = terms.slopes(at, pixel.y, pixel.x);
-    ddepth[at] = *dtotal * slopes.depth;
-    dlog_scale[at] = *dtotal * slopes.log_scale;
+    const auto derivatives = terms.derivatives(at, pixel.y, pixel.x);
+    dprediction[at] = *dtotal * derivatives.prediction;
+    dlog_scale[at] = *dtotal * derivatives.log_scale;
   }
 };
 
 void run(Queue& queue, const op::RegressionLossGradient& call) {
-  thread_each(queue, call.depth.size(),
-              RegressionLossGradient{loss_terms(call), Pixels(call.depth), call.dtotal.data<float>(),
-                                     call.ddepth.data<float>(), call.dlog_scale.data<float>()});
+  thread_each(queue, call.prediction.size(),
+              RegressionLossGradient{loss_terms(call), Pixels(call.prediction), call.dtotal.data<float>(),
+                                     call.dprediction.data<float>(), call.dlog_scale.data<float>()});
 }
 
 }  // namespace graphdepth::cuda

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "graphdepth/backend/cuda/kernels/column_totals.cuh"
+#include "graphdepth/backend/cuda/kernels/column_reduce.cuh"
 #include "graphdepth/backend/cuda/kernels/element.cuh"
 
 // Softmax and layer norm. A warp reads its row several times, the later ones from the cache.
@@ -10,7 +10,7 @@ namespace graphdepth::cuda {
 template <class Format, class Term>
 __device__ float row_sum(Format format, const void* x, int start, int channels, Term term) {
   float sum = 0;
-  for (const int channel : warp_share(format, channels)) {
+  for (const int channel : warp_range(format, channels)) {
     for (const float value : format.load(x, start + channel).lane) sum += term(value);
   }
   return warp_sum(sum);
@@ -25,12 +25,12 @@ struct Softmax {
   __device__ void operator()(Format format, int row) const {
     const int start = row * channels;
     float peak = -INFINITY;
-    for (const int channel : warp_share(format, channels)) {
+    for (const int channel : warp_range(format, channels)) {
       for (const float value : format.load(x, start + channel).lane) peak = fmaxf(peak, value);
     }
     peak = warp_combine(peak, [](float a, float b) { return fmaxf(a, b); });
     const float sum = row_sum(format, x, start, channels, [&](float value) { return expf(value - peak); });
-    for (const int channel : warp_share(format, channels)) {
+    for (const int channel : warp_range(format, channels)) {
       auto values = format.load(x, start + channel);
       for (float& value : values.lane) value = expf(value - peak) / sum;
       format.store(y, start + channel, values);
@@ -67,7 +67,7 @@ struct LayerNorm {
   __device__ void operator()(Format format, int row) const {
     const int start = row * channels;
     const auto statistics = RowStatistics::of(format, x, start, channels, epsilon);
-    for (const int channel : warp_share(format, channels)) {
+    for (const int channel : warp_range(format, channels)) {
       auto values = format.load(x, start + channel);
       for (int i = 0; i < Format::lanes; ++i) {
         values[i] = statistics.standardise(values[i]) * scale[channel + i] + shift[channel + i];
@@ -100,7 +100,7 @@ struct LayerNormGradient : Sums<float, 2> {
     if (warp_lane() == 0) row_statistics[row] = statistics;
     float mean_dy = 0;
     float mean_dy_xhat = 0;
-    for (const int channel : warp_share(format, channels)) {
+    for (const int channel : warp_range(format, channels)) {
       const auto gradient = format.load(dy, start + channel);
       const auto inputs = format.load(x, start + channel);
       for (int i = 0; i < Format::lanes; ++i) {
@@ -110,7 +110,7 @@ struct LayerNormGradient : Sums<float, 2> {
     }
     mean_dy = warp_sum(mean_dy) / float(channels);
     mean_dy_xhat = warp_sum(mean_dy_xhat) / float(channels);
-    for (const int channel : warp_share(format, channels)) {
+    for (const int channel : warp_range(format, channels)) {
       auto gradient = format.load(dy, start + channel);
       const auto inputs = format.load(x, start + channel);
       for (int i = 0; i < Format::lanes; ++i) {
@@ -153,7 +153,7 @@ void run(Queue& queue, const op::LayerNormGradient& call) {
                               int(x.dim(-1)),
                               float(call.epsilon)};
   warp_each(queue, packing, x.rows(), job);
-  total_columns(queue, x.device(), packing, {1, x.rows(), x.dim(-1)}, job);
+  reduce_columns(queue, x.device(), packing, {1, x.rows(), x.dim(-1)}, job);
 }
 
 }  // namespace graphdepth::cuda

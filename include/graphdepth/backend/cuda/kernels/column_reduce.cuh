@@ -11,7 +11,7 @@ namespace graphdepth::cuda {
 ///   merge(a, b)                         joins two totals
 ///   finish(column, total)               uses a column's result
 template <class Job, class Format>
-struct ColumnTotals : BodyDefaults {
+struct ColumnReduce : BodyDefaults {
   static constexpr int lanes = Format::lanes;
   using Total = typename Job::Total;
   using Totals = Pack<Total, lanes>;
@@ -66,13 +66,13 @@ struct ColumnTotals : BodyDefaults {
 
 /// `shape` is [outer, rows, inner]; its columns are numbered through outer and inner together.
 template <class Choice, class Job>
-void total_columns(Queue& queue, const Device& device, const Choice& choice, const Shape& shape, const Job& job) {
+void reduce_columns(Queue& queue, const Device& device, const Choice& choice, const Shape& shape, const Job& job) {
   constexpr Index min_columns = 64;  // at least a 128-byte line of memory
   constexpr Index min_rows_per_thread = 4;
   const Index rows = shape[1];
   const Index max_threads_down = std::max<Index>(2 * rows - 1, 1);
   with_format(choice, [&](auto format) {
-    using Body = ColumnTotals<Job, decltype(format)>;
+    using Body = ColumnReduce<Job, decltype(format)>;
     Index width = 1;
     while (width * Body::lanes < std::min(shape[2], min_columns) || block_threads / width > max_threads_down)
       width *= 2;
