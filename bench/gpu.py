@@ -33,7 +33,7 @@ class Case:
 RESNET = Case("inference", "resnet101", (1, 384, 768))
 RESNET_KNN = replace(RESNET, graph="knn")
 # The speed-up wanted over each peer.
-TARGETS = {
+TARGETS: dict[Case, dict[str, float]] = {
     Case("inference", "dinov2-small", (1, 336, 448)): {"compiled": 1.5},
     RESNET: {"compiled": 2, "eager": 4},
     Case("training", "dinov2-small", (8, 336, 448)): {"compiled": 1.3},
@@ -55,6 +55,7 @@ class Contender:
         self.deadline = deadline
 
     def wait_until_compiled(self, deadline: float) -> None:
+        assert self.process.stdout
         if not select.select([self.process.stdout], [], [], max(deadline - time.monotonic(), 0))[0]:
             self.process.kill()
 

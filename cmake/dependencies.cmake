@@ -19,7 +19,7 @@ find_path(GRAPHDEPTH_STB_PARENT stb/stb_image.h DOC "The folder that holds stb/s
 if(NOT GRAPHDEPTH_STB_PARENT)
   set(GRAPHDEPTH_STB_PARENT "${PROJECT_BINARY_DIR}/fetched")
   FetchContent_Declare(graphdepth_stb SOURCE_DIR "${GRAPHDEPTH_STB_PARENT}/stb"
-                       URL https://github.com/nothings/stb/archive/8b5f1f37b5b75829fc72d38e7b5d4bcbf8a26d55.tar.gz)
+                       URL https://github.com/nothings/stb/archive/9f755b604db3492df2cbeb39bf84b81e3e3932e3.tar.gz)
   FetchContent_MakeAvailable(graphdepth_stb)
 endif()
 

@@ -26,22 +26,4 @@ inline Predictor load_predictor(const std::filesystem::path& weights, const Comp
   return {load_model(file, config, compute), lens.with_input(input.value_or(lens.input))};
 }
 
-inline Dataset open_data(const std::filesystem::path& path, DataOptions options, SplitKind purpose) {
-  options.purpose = purpose;
-  Dataset data = Dataset::open(path, options);
-  if (!data.unpaired().empty()) {
-    note("Left out of ", path, " for want of a partner: ", counted(std::ssize(data.unpaired()), "file"), ", such as ",
-         data.unpaired().front());
-  }
-  return data;
-}
-
-inline Split open_split(const TrainArguments& arguments) {
-  const Dataset data = open_data(arguments.data, arguments.data_options, SplitKind::training);
-  if (arguments.validation_data.empty()) return split_off_validation(data, arguments.validation_share);
-  DataOptions options = arguments.data_options;
-  if (!arguments.validation_root.empty()) options.root = arguments.validation_root;
-  return {data, open_data(arguments.validation_data, options, SplitKind::testing)};
-}
-
 }  // namespace graphdepth::cli

@@ -42,24 +42,24 @@ class SameSubgradients final : public DispatchingBackend<SameSubgradients> {
 
   void dispatch(const op::RegressionLossGradient& call) {
     run_on(cpu_device(), call);
-    if (call.depth.dtype() == DType::float64) {
-      for (const View* view : {&call.depth, &call.dprediction}) record(*view);
+    if (call.prediction.dtype() == DType::float64) {
+      for (const View* view : {&call.prediction, &call.dprediction}) record(*view);
       return;
     }
     const std::vector<double> depth = next_recorded();
     const std::vector<double> ddepth = next_recorded();
     const float* target = call.target.data<float>();
     const auto exact = [&](Index i) { return depth[i] - target[i]; };
-    const auto rounded = [&](Index i) { return call.depth.data<float>()[i] - target[i]; };
+    const auto rounded = [&](Index i) { return call.prediction.data<float>()[i] - target[i]; };
     const auto settle = [&](double exact_term, float term, std::initializer_list<Index> pixels) {
       if (((exact_term > 0) == (term > 0) && term != 0) || std::abs(exact_term - term) > margin) return;
       for (const Index i : pixels) call.dprediction.data<float>()[i] = float(ddepth[i]);
       ++flipped_signs;
     };
-    for (Index i = 0; i < call.depth.size(); ++i) {
+    for (Index i = 0; i < call.prediction.size(); ++i) {
       settle(exact(i), rounded(i), {i});
-      for (const Index j : {i + 1, i + call.depth.dim(2)}) {
-        if (j < call.depth.size()) settle(exact(j) - exact(i), rounded(j) - rounded(i), {i, j});
+      for (const Index j : {i + 1, i + call.prediction.dim(2)}) {
+        if (j < call.prediction.size()) settle(exact(j) - exact(i), rounded(j) - rounded(i), {i, j});
       }
     }
   }
