@@ -28,9 +28,13 @@ printf '\x93NUMPY\1\0\100\0%-64s12345678' "{'descr': '<f4', 'fortran_order': Fal
 printf 'Pf\n2 1\n-1.0\n12345678' >pfm/seed
 printf 'image,depth,focal\r\na.jpg,a.png,518.8\r\n"b c.jpg",a.png,500\r\n' >lists/commas
 printf 'a.jpg a.png\n' >lists/spaces
+printf 'image,depth,fx,fy,cx,cy,scene\na.jpg,a.png,5,6,1,2,hall\n' | tee files/frames.csv >lists/intrinsics
+printf 'source,weight,scale,scale_error,focal,depth_scale\nframes.csv,2,relative,0.1,5,256\n' >lists/sources
 printf 'image;class;left;top;right;bottom;distance\na.jpg;"car";1,5;2;30;40;9\n' >labels/csv
 printf 'Car 0 0 0 100 50 300 150 1 1 3 1 1 12 0\n' >labels/kitti
 printf '1 0.25 0.25 0.25 0.25 0.9\n' >labels/yolo
+printf '0 0.1 0.1 0.5 0.1 0.5 0.5 0.1 0.4\n' >labels/polygon
+printf '[{"name":"car","class":2,"confidence":0.9,"box":{"x1":1,"y1":2,"x2":30,"y2":40},"track_id":3}]' >labels/ultralytics
 printf '{"categories":[{"id":3,"name":"car"}],"images":[{"id":7,"file_name":"a.jpg","width":8,"height":4,"focal":5}],
 "annotations":[{"image_id":7,"category_id":3,"bbox":[1,5,2,9],"distance":2,"iscrowd":0}]}' >labels/coco
 

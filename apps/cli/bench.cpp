@@ -13,9 +13,13 @@ namespace {
 
 Timing time_training(AnyGraphDepth model, const Shape& input, Index repeats) {
   Random random;
-  const Batch batch{std::vector<Index>(input[0]), Tensor<float>::normal(input, random).to_vector(),
-                    Tensor<float>::uniform(input.with(3, 1), random, 0.5, model.config().max_depth).to_vector(),
-                    input.elements(0, 3)};
+  Batch batch{std::vector<Index>(input[0]), Tensor<float>::normal(input, random).to_vector(),
+              Tensor<float>::uniform(input.with(3, 1), random, 0.5, model.config().max_depth).to_vector(),
+              input.elements(0, 3)};
+  if (model.config().camera_aware) {
+    batch.sky.assign(batch.target.size(), -1);
+    batch.conditions.assign(input[0] * Batch::conditions_per_sample, 1);
+  }
   model.train();
   AdamW optimizer = Recipe{}.optimizer_for(model, warm_up_runs + repeats);
   TrainingStep step(model, optimizer, {input[1], input[2]});

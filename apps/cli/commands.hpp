@@ -52,6 +52,7 @@ struct EvalArguments {
   std::string protocol = "full";
   std::optional<double> max_depth;
   std::optional<Size> input;
+  InputSize size = InputSize::large;
 };
 
 struct ExportArguments {

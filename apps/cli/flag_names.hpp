@@ -31,6 +31,8 @@ inline std::string with_flag_names(std::string message) {
       {"SceneOptions::min_score", "--min-score"},
       {"SceneOptions::track_ids", "--track-ids"},
       {"SceneOptions::split", "--split"},
+      {"PredictOptions::size", "--size"},
+      {"LensRule::rays", "--lens rays"},
       {"Recipe::trust_depth", "--trust-depth"},
       {"Recipe::keep_best", "--keep-best"},
       {"RunOptions::overwrite", "--overwrite"},

@@ -64,7 +64,8 @@ void add_input_options(CLI::App& command, std::optional<Size>& input) {
 
 CLI::Option* add_data_options(CLI::App& command, std::filesystem::path& data, DataOptions& options) {
   CLI::Option* source = command.add_option(
-      "--data", data, "A list of `image depth [focal]` lines, a folder of pairs, or a published data set");
+      "--data", data,
+      "A list of `image depth [focal]` lines, a folder of pairs, a published data set, or a table of such sources");
   command.add_option("--data-root", options.root, "Where the list's paths start; else its own folder");
   command.add_option("--depth-root", options.depth_root, "Where its depth paths start, if elsewhere");
   command
@@ -87,7 +88,7 @@ void add_recipe_option(CLI::App& command) {
 
 void add_protocol_option(CLI::App& command, std::string& protocol) {
   const auto checked = [](const std::string& name) { return Protocol::named(name, 1).name; };
-  add_named(command, "--protocol", protocol, checked, text("Which pixels are scored, among ", Protocol::names).c_str())
+  add_named(command, "--protocol", protocol, checked, text("Which pixels are scored, among ", Protocol::names))
       ->default_str(protocol);
 }
 
@@ -102,11 +103,14 @@ void add_learning_options(CLI::App& command, Recipe& recipe) {
   command.add_option("--teacher", recipe.teacher,
                      "A DINOv2 model to learn from too, such as weights/indoor.safetensors");
   add_number("--max-depth", recipe.model.max_depth, "The model's range in metres")->check(positive);
-  const auto rule_named = [](const std::string& name) { return name == "plain" ? LensRule::plain : LensRule::aware; };
-  add_named(command, "--lens", recipe.lens, rule_named,
-            "Scale metres by the focal length, or ignore it as the paper does")
-      ->check(CLI::IsMember({"aware", "plain"}))
+  add_named(command, "--lens", recipe.lens, lens_rule_named,
+            "Scale metres by the focal length, ignore it as the paper does, or show the network its rays")
+      ->check(CLI::IsMember({"aware", "plain", "rays"}))
       ->default_str("aware");
+  command.add_option("--size-mix", recipe.sizes, "With rays, how often to train at the small, medium and large size")
+      ->delimiter(',')
+      ->check(CLI::Range(0.0, 1e6))
+      ->default_str("1,1,1");
   CLI::Option* epochs =
       add_number("--epochs", recipe.epochs, "The run's length in passes over the data")->check(positive);
   command.add_option("--steps", recipe.steps, "The run's length in updates")->check(positive)->excludes(epochs);
@@ -126,6 +130,7 @@ void add_learning_options(CLI::App& command, Recipe& recipe) {
   add_number("--warm-up", recipe.warm_up_fraction, "The fraction of the run in which the rate rises");
   add_number("--weight-decay", recipe.weight_decay, "AdamW's");
   command.add_flag("--freeze-encoder", recipe.freeze_encoder, "Keep the encoder's weights and statistics");
+  add_number("--freeze-blocks", recipe.frozen_blocks, "Keep the weights of DINOv2's stem and first blocks");
   command.add_flag("--freeze-norms", recipe.freeze_norms, "Keep every batch norm's statistics, as small batches need");
   add_number("--average", recipe.ema_decay, "Save a moving average of the weights with this decay, such as 0.999");
   add_number("--max-zoom", recipe.augmentation.max_zoom, "The largest random zoom; 1 for none")
@@ -175,6 +180,7 @@ void add_eval_options(CLI::App& command, EvalArguments& arguments) {
   command.add_option("--max-depth", arguments.max_depth, "Another limit in metres than the protocol's")
       ->check(positive);
   add_input_options(command, arguments.input);
+  add_size_option(command, arguments.size);
 }
 
 void add_export_options(CLI::App& command, ExportArguments& arguments) {

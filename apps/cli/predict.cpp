@@ -4,6 +4,7 @@
 #include <format>
 #include <future>
 #include <graphdepth/util/output_folder.hpp>
+#include <ranges>
 
 #include "flag_names.hpp"
 #include "inputs.hpp"
@@ -46,6 +47,19 @@ std::string describe_focal(const DepthMap& map) {
   return std::format("; focal length {:.0f} px{}", *map.focal, source);
 }
 
+std::string describe_depth(float metres, float error) {
+  if (is_infinite(error)) return "sky";
+  return std::format("{:.2f} m{}", metres, is_nan(error) ? "" : std::format(", give or take {:.2f}", error));
+}
+
+/// Zeros if it is all sky.
+std::ranges::minmax_result<float> range_of_surfaces(const DepthMap& map) {
+  const auto is_surface = [](const auto& pixel) { return !is_infinite(std::get<1>(pixel)); };
+  auto depths =
+      std::views::zip(map.depth.values, map.uncertainty.values) | std::views::filter(is_surface) | std::views::keys;
+  return depths.empty() ? std::ranges::minmax_result<float>{} : std::ranges::minmax(depths);
+}
+
 /// Predicts a list of images. Whatever goes wrong with one costs only its own results.
 class BatchPrediction {
  public:
@@ -81,8 +95,8 @@ class BatchPrediction {
     std::unique_ptr<Result> previous;
     for (Index done = 0; done < std::ssize(jobs) && !interrupted(); ++done) {
       if (done > 0) bar.show(done);
-      std::future<Image> reading = std::move(next);
-      if (done + 1 < std::ssize(jobs)) next = start_reading(jobs[done + 1]);
+      std::future<Image> reading =
+          std::exchange(next, done + 1 < std::ssize(jobs) ? start_reading(jobs[done + 1]) : std::future<Image>());
       finish(std::exchange(previous, start(jobs[done], std::move(reading))));
     }
     finish(std::move(previous));
@@ -107,7 +121,7 @@ class BatchPrediction {
     std::unique_ptr<Result> started;
     attempt(job, [&] {
       auto result = std::make_unique<Result>(job, reading.get(), DepthMap{});
-      result->map = predictor_.predict(result->image, {arguments_.focal});
+      result->map = predictor_.predict(result->image, {.focal = arguments_.focal, .size = arguments_.size});
       for (const PredictOutput& output : outputs_) {
         result->writes.push_back(in_background([this, &output, &job, &image = result->image, &map = result->map] {
           return folder_.write(job.prefix + output.suffix, job.image,
@@ -160,7 +174,7 @@ class BatchPrediction {
   void add_result(const Result& result, const std::vector<std::string>& files) {
     const DepthMap& map = result.map;
     const std::string name = result.job.image;
-    const auto [nearest, farthest] = std::ranges::minmax(map.depth.values);
+    const auto [nearest, farthest] = range_of_surfaces(map);
     const float centre = map.depth(map.height() / 2, map.width() / 2);
     const float error = map.uncertainty(map.height() / 2, map.width() / 2);
     const std::vector<std::string> warnings = warnings_of(result.image, map);
@@ -176,9 +190,9 @@ class BatchPrediction {
                                       {"focal_source", to_string(map.focal_source)},
                                       {"warnings", warnings},
                                       {"files", files}});
-    report_.words +=
-        std::format("{}: {:.2f} to {:.2f} m; at the centre {:.2f} m{}{}\n", name, nearest, farthest, centre,
-                    is_nan(error) ? "" : std::format(", give or take {:.2f}", error), describe_focal(map));
+    report_.words += std::format("{}: {}; at the centre {}{}\n", name,
+                                 nearest > 0 ? std::format("{:.2f} to {:.2f} m", nearest, farthest) : "no surface",
+                                 describe_depth(centre, error), describe_focal(map));
     for (const std::string& file : files) report_.words += std::format("  {}\n", file);
   }
 
@@ -196,6 +210,7 @@ class BatchPrediction {
 Report predict(const PredictArguments& arguments, const Compute& compute) {
   const Predictor predictor = load_predictor(arguments.weights, compute);
   if (arguments.focal) predictor.lens().require_takes_focal();
+  predictor.lens().require_takes(arguments.size);
   Report report{{{"images", Json::array()}, {"failures", Json::array()}, {"skipped", Json::array()}}};
   const InputImages inputs(arguments.inputs);
   report_inputs(report, inputs);

@@ -11,6 +11,7 @@ struct PredictArguments {
   std::filesystem::path weights = default_weights, out = "out";
   std::vector<std::string> formats = {"preview"};
   std::optional<FocalLength> focal;
+  InputSize size = InputSize::large;
   bool overwrite = false;
 };
 

@@ -15,6 +15,7 @@ inline void add_predict_options(CLI::App& command, PredictArguments& arguments) 
       ->check(CLI::IsMember({"preview", "png16", "npy", "pfm", "ply"}))
       ->default_str("preview");
   add_focal_options(command, arguments.focal);
+  add_size_option(command, arguments.size);
   add_overwrite_option(command, arguments.overwrite);
 }
 

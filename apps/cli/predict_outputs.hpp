@@ -24,6 +24,10 @@ void write_values(const std::filesystem::path& path, const Image& /*image*/, con
   write(path, map.*values);
 }
 
+inline void write_surfaces(const std::filesystem::path& path, const Image& /*image*/, const DepthMap& map) {
+  write_depth_png(path, map.surfaces());
+}
+
 inline void write_preview(const std::filesystem::path& path, const Image& image, const DepthMap& map) {
   write_png(path, render_preview(image, map));
 }
@@ -33,13 +37,13 @@ inline constexpr double fallback_equivalent_millimetres = 28;
 
 inline void write_cloud(const std::filesystem::path& path, const Image& image, const DepthMap& map) {
   const std::optional<FocalLength> known = map.focal ? map.focal : image.exif_focal;
-  write_ply(path, image, map.depth, known.value_or(FocalLength::from_35mm(fallback_equivalent_millimetres)));
+  write_ply(path, image, map.surfaces(), known.value_or(FocalLength::from_35mm(fallback_equivalent_millimetres)));
 }
 
 inline std::vector<PredictOutput> outputs_of(const std::vector<std::string>& formats, bool has_uncertainty) {
   std::vector<PredictOutput> outputs{
       {"preview", ".preview.png", write_preview},
-      {"png16", ".depth.png", write_values<write_depth_png, &DepthMap::depth>},
+      {"png16", ".depth.png", write_surfaces},
       {"png16", ".uncertainty.png", write_values<write_depth_png, &DepthMap::uncertainty>},
       {"npy", ".depth.npy", write_values<write_npy, &DepthMap::depth>},
       {"npy", ".uncertainty.npy", write_values<write_npy, &DepthMap::uncertainty>},

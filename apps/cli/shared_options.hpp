@@ -30,6 +30,16 @@ inline std::array<CLI::Option*, 3> add_focal_options(CLI::App& command, std::opt
   return {pixels, equivalent->excludes(pixels), fov->excludes(pixels)->excludes(equivalent)};
 }
 
+inline void add_size_option(CLI::App& command, InputSize& size) {
+  const auto set = [&size](const std::string& name) {
+    size = name == "small" ? InputSize::small : name == "medium" ? InputSize::medium : InputSize::large;
+  };
+  command
+      .add_option_function<std::string>("--size", set, "A camera-aware model is quicker and coarser at a smaller one")
+      ->check(CLI::IsMember({"small", "medium", "large"}))
+      ->default_str("large");
+}
+
 inline CLI::Option* add_overwrite_option(CLI::App& command, bool& overwrite) {
   return command.add_flag("--overwrite", overwrite, "Replace files that this command did not write from this input");
 }

@@ -33,7 +33,9 @@ inline Timing time_runs(const Device& device, Index repeats, const std::function
 /// Packing releases the model's weights, so the model cannot be used afterwards.
 inline Timing time_inference(const AnyGraphDepth& model, const Shape& input, Index repeats) {
   const auto forward = [&](const AnyTensor& image) {
-    const auto [depth, log_scale] = model(image);
+    const auto [depth, log_scale] = model.config().camera_aware
+                                        ? model.to_metres(model.predict_metric(image, model.unknown_cameras(image)))
+                                        : model(image);
     return std::vector{depth, log_scale};
   };
   PackedWeightCache packed_weights{true};

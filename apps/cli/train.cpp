@@ -3,15 +3,10 @@
 
 #include "data_inputs.hpp"
 #include "interrupt.hpp"
+#include "scores.hpp"
 
 namespace graphdepth::cli {
 namespace {
-
-std::string scores_text(const DepthMetrics& scores) {
-  return std::format(
-      "delta1 {:.3f}, abs_rel {:.3f}, rmse {:.3f} m{}", scores.delta1, scores.abs_rel, scores.rmse,
-      scores.stereo_images > 0 ? std::format(", bad2 {:.3f}, mae {:.3f} m", scores.bad2, scores.mae) : "");
-}
 
 void note_model(const Trainer& trainer, const Recipe& recipe) {
   const Lens& lens = trainer.lens();
@@ -68,21 +63,25 @@ std::string epoch_and_loss(const Progress& progress) {
 Report report_of(const Trainer& trainer, std::optional<double> first_loss) {
   const Progress& end = trainer.progress();
   const std::optional<BestModel::Score> best = trainer.best();
-  const Json json{{"model", trainer.model_file().string()},
-                  {"report", trainer.report_file().string()},
-                  {"finished", end.finished()},
-                  {"step", end.step},
-                  {"steps", end.steps},
-                  {"model_step", best ? best->step : end.saved_step},
-                  {"first_loss", value_or_null(first_loss)},
-                  {"loss", value_or_null(end.loss)},
-                  {"samples_per_second", value_or_null(end.samples_per_second)},
-                  {"empty_batches", end.empty_batches},
-                  {"skipped_steps", end.skipped_steps},
-                  {"masked_fraction", trainer.stats().masked_fraction(trainer.lens(), trainer.max_depth())},
-                  {"starting_scores", value_or_null(trainer.starting_scores().transform(scores_json))},
-                  {"validation", value_or_null(end.validation.transform(scores_json))}};
+  Json json{{"model", trainer.model_file().string()},
+            {"report", trainer.report_file().string()},
+            {"finished", end.finished()},
+            {"step", end.step},
+            {"steps", end.steps},
+            {"model_step", best ? best->step : end.saved_step},
+            {"first_loss", value_or_null(first_loss)},
+            {"loss", value_or_null(end.loss)},
+            {"samples_per_second", value_or_null(end.samples_per_second)},
+            {"empty_batches", end.empty_batches},
+            {"skipped_steps", end.skipped_steps},
+            {"masked_fraction", trainer.stats().masked_fraction(trainer.lens(), trainer.max_depth())},
+            {"starting_scores", value_or_null(trainer.starting_scores().transform(scores_json))},
+            {"validation", value_or_null(end.validation.transform(scores_json))}};
   std::string summary;
+  if (end.validation_by_source.size() > 1) {
+    json["validation_sources"] = sources_json(end.validation_by_source);
+    summary += "Validation by source:\n" + sources_text(end.validation_by_source);
+  }
   if (end.empty_batches > 0) summary += std::format("Batches skipped for want of depth: {}\n", end.empty_batches);
   if (end.skipped_steps > 0)
     summary += std::format("Steps skipped for a gradient that was not finite: {}\n", end.skipped_steps);

@@ -22,6 +22,10 @@ struct PredictOptions {
   /// A number is in the image's pixels. Without it the image's EXIF is used, or else the training camera's field of
   /// view.
   std::optional<FocalLength> focal{};
+  /// In pixels from the image's top left corner, or else its centre. Only a camera-aware model needs it.
+  std::optional<Point> principal_point{};
+  /// A camera-aware model gives the same metres at a smaller size, sooner. Any other refuses.
+  InputSize size = InputSize::large;
 };
 
 /// Metres and an uncertainty for each pixel of an image of any size. Copies share the weights, and any number of

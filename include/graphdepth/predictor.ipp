@@ -19,16 +19,19 @@ class Predictor::Engine {
                                     .random_weights = false,
                                     .masters = false,
                                     .deferred = deferred}),
-        packed_weights_(description.config.block == nullptr) {}
+        packed_weights_(description.config.block == nullptr) {
+    description.check();
+  }
 
   const AnyGraphDepth& model() const { return model_; }
   const Lens& lens() const { return lens_; }
 
   /// A GPU also makes its plans and captures its graph, so that the first prediction is as quick as any.
   void warm_up() {
-    Programs taken = take_program({1, lens_.input.height, lens_.input.width, 3});
+    Programs taken = take_program(1, camera_aware() ? lens_.input_size_for(lens_.input) : lens_.input);
     if (!device().memory().is_host()) {
       taken.front().input().fill(0);
+      if (camera_aware()) taken.front().input(1).fill(0);
       taken.front().run();
       taken.front().run();
     }
@@ -41,7 +44,8 @@ class Predictor::Engine {
     const std::size_t max_batch = device().memory().is_host() ? 1 : 8;
     std::vector<DepthMap> maps(images.size());
     for (std::size_t begin = 0, end = 1; begin < images.size(); begin = end++) {
-      while (end < images.size() && end - begin < max_batch && input_for(images[end]) == input_for(images[begin]))
+      while (end < images.size() && end - begin < max_batch &&
+             input_for(images[end], options) == input_for(images[begin], options))
         ++end;
       fill_maps(images.subspan(begin, end - begin), &maps[begin], options);
     }
@@ -65,7 +69,10 @@ class Predictor::Engine {
   };
 
   const Device& device() const { return model_.device(); }
-  Size input_for(const ImageView& image) const { return lens_.input_size_for({image.height, image.width}); }
+  bool camera_aware() const { return model_.config().camera_aware; }
+  Size input_for(const ImageView& image, const PredictOptions& options) const {
+    return lens_.input_size_for({image.height, image.width}, options.size);
+  }
 
   void fill_maps(std::span<const ImageView> images, DepthMap* maps, const PredictOptions& options) {
     std::vector<FloatImage*> planes;
@@ -117,8 +124,8 @@ class Predictor::Engine {
   /// The jobs have one input size.
   [[gnu::noinline]] void run(std::span<const Job> jobs, const PredictOptions& options) {
     using namespace detail;
-    const Size size = input_for(jobs[0].image);
-    Programs taken = take_program({std::ssize(jobs), size.height, size.width, 3});
+    const Size size = input_for(jobs[0].image, options);
+    Programs taken = take_program(std::ssize(jobs), size);
     Program& program = taken.front();
     for (Index i = 0; i < std::ssize(jobs); ++i) {
       const ImageView& image = jobs[i].image;
@@ -127,24 +134,54 @@ class Predictor::Engine {
                               .restrided({image.height, image.width, pixel}, {image.bytes_per_row(), pixel, 1});
       const View input = program.input().view().sliced(0, i, i + 1).reshaped({size.height, size.width, 3});
       launch(op::PrepareImage{pixels, input, image.format, imagenet_colours});
+      if (camera_aware()) write_camera(program.input(1).view().sliced(0, i, i + 1), image, options);
     }
     const std::vector<AnyTensor>& outputs = program.run();
-    for (Index i = 0; i < std::ssize(jobs); ++i) {
-      const Job& job = jobs[i];
-      const double scale = depth_scale(job.image, options);
-      const auto write = [&](float* to, const View& output) {
-        const View target = View::borrow(to, device(), DType::float32, {1, job.image.height, job.image.width, 1});
-        launch(op::Resize{cast(AnyTensor(scaled(output, scale)), DType::float32).view(), {}, target});
-      };
-      if (job.depth != nullptr) write(job.depth, outputs[0].view().sliced(0, i, i + 1));
-      if (job.uncertainty != nullptr)
-        write(job.uncertainty, map(ElementwiseOp::exp, outputs[1].view().sliced(0, i, i + 1)));
-    }
+    for (Index i = 0; i < std::ssize(jobs); ++i)
+      write_results(jobs[i], outputs, i, depth_scale(jobs[i].image, options));
     release(std::move(taken));
   }
 
+  /// Number by number, since a CUDA graph around the caller could not hold an upload.
+  [[gnu::cold]] void write_camera(const View& to, const ImageView& image, const PredictOptions& options) const {
+    const auto numbers =
+        CameraEncoding::of({{image.height, image.width}, focal_of(image, options), options.principal_point},
+                           options.focal || image.exif_focal);
+    for (Index i = 0; i < CameraEncoding::size; ++i)
+      detail::launch(
+          op::Elementwise{.function = ElementwiseOp::constant, .y = to.sliced(3, i, i + 1), .p = numbers[i]});
+  }
+
+  [[gnu::cold]] void write_results(const Job& job, const std::vector<AnyTensor>& outputs, Index number,
+                                   double scale) const {
+    using namespace detail;
+    const Shape shape{1, job.image.height, job.image.width, 1};
+    const auto output = [&](std::size_t which) { return outputs[which].view().sliced(0, number, number + 1); };
+    const auto resize_into = [](const View& to, const View& from) {
+      launch(op::Resize{cast(AnyTensor(from), DType::float32).view(), {}, to});
+    };
+    // Sky is decided at the image's size, so that no pixel is a blend of sky and a surface.
+    View sky;
+    if (camera_aware()) {
+      sky = View::allocate(device(), DType::float32, shape);
+      resize_into(sky, output(2));
+      launch(op::Elementwise{.function = ElementwiseOp::relu, .a = sky, .y = sky});
+    }
+    const auto write = [&](float* to, const View& values, double on_sky) {
+      const View target = View::borrow(to, device(), DType::float32, shape);
+      resize_into(target, scaled(values, scale));
+      if (sky)
+        launch(op::Elementwise{ElementwiseOp::where, sky, filled(device(), DType::float32, {}, on_sky).broadcast(shape),
+                               target, target});
+    };
+    if (job.depth != nullptr) write(job.depth, output(0), model_.config().max_depth);
+    if (job.uncertainty != nullptr)
+      write(job.uncertainty, map(ElementwiseOp::exp, output(1)), from_bits<float>(0x7f800000U));
+  }
+
   /// A program for the calling thread alone.
-  [[gnu::noinline]] Programs take_program(const Shape& input) {
+  [[gnu::noinline]] Programs take_program(Index batch, Size size) {
+    const Shape input{batch, size.height, size.width, 3};
     const std::lock_guard lock(mutex_);
     Programs taken;
     const auto fits = [&](const Program& program) { return program.input().shape() == input; };
@@ -155,11 +192,18 @@ class Predictor::Engine {
     // A CPU traces again in a few milliseconds. A GPU must capture again, so it keeps several cameras' sizes.
     const std::size_t max_kept = device().memory().is_host() ? 0 : 7;
     while (idle_.size() > max_kept) idle_.pop_back();
-    const auto forward = [this](const AnyTensor& image) {
-      const auto [depth, log_scale] = model_(image);
-      return std::vector{depth, log_scale};
+    const auto forward = [this](const std::vector<AnyTensor>& inputs) {
+      if (!camera_aware()) {
+        const auto [depth, log_scale] = model_(inputs[0]);
+        return std::vector{depth, log_scale};
+      }
+      const MetricPrediction prediction = model_.predict_metric(inputs[0], inputs[1]);
+      const auto [depth, log_scale] = model_.to_metres(prediction);
+      return std::vector{depth, log_scale, prediction.sky_logit};
     };
-    taken.emplace_back(forward, input, device(), model_.dtype(), packed_weights_);
+    std::vector<Program::Input> inputs{{input, model_.dtype()}};
+    if (camera_aware()) inputs.push_back({{batch, 1, 1, CameraEncoding::size}, DType::float32});
+    taken.emplace_back(forward, inputs, device(), packed_weights_);
     return taken;
   }
 
@@ -175,6 +219,10 @@ class Predictor::Engine {
     require(image.bytes_per_row() >= image.width * bytes_per_pixel(image.format), "predict: a row stride of ",
             image.row_stride, " bytes is too short for ", image.width, " pixels");
     if (options.focal) lens_.require_takes_focal();
+    const Point centre = options.principal_point.value_or(Point{});
+    require(std::abs(centre.x) + std::abs(centre.y) < 100 * double(image.width + image.height),
+            "predict: the principal point is far outside the image");
+    input_for(image, options);
     depth_scale(image, options);  // refuses a bad focal length before any buffer is written
   }
 

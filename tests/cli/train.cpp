@@ -6,6 +6,7 @@ using namespace graphdepth::testing;
 
 namespace {
 
+const std::string shipped_weights = GRAPHDEPTH_SOURCE_DIR "/weights/indoor.safetensors";
 const std::string recipes = GRAPHDEPTH_SOURCE_DIR "/recipes/";
 
 void check_fails(const Words& words, std::initializer_list<std::string> parts) {
@@ -82,7 +83,7 @@ TEST_CASE("eval keeps the camera at another input size, and one bad frame does n
                    "--data",
                    write_frames(scratch, 3),
                    "--weights",
-                   GRAPHDEPTH_SOURCE_DIR "/weights/indoor.safetensors",
+                   shipped_weights,
                    "--height",
                    "42",
                    "--width",
@@ -101,7 +102,7 @@ TEST_CASE("Ctrl-C saves and stops, and a kill while saving loses only the newest
   const Words train = program + Words{"train", "--steps", "5000", "--batch", "2"} +
                       small_training(write_frames(scratch, 4), scratch / "run") + on_cpu_as_json;
   Process first(train);
-  first.run_until([&] { return first.errors().find("epoch 1/") != std::string::npos; });
+  first.run_until([&] { return first.errors().contains("epoch 2/"); });
   first.send(SIGINT);
   const Ending stopped = first.finish();
   CHECK(stopped.status == 130);
@@ -233,4 +234,26 @@ TEST_CASE("a killed rank ends the job with an error, and the job then resumes" *
   check_mentions(resumed.errors, {"Resuming after step"});
   CHECK(resumed.status == 0);
   CHECK((contents_of(scratch / "run/model.safetensors") == contents_of(scratch / "whole/model.safetensors")));
+}
+
+TEST_CASE("the shipped model becomes camera-aware on a table of sources, and only then takes a size" *
+          doctest::test_suite("slow")) {
+  const Scratch scratch;
+  for (const Index i : {0, 1, 2, 3}) scratch.write(text(i, ".txt"), write_frame(scratch, i));
+  const auto training = scratch.write("training.csv", "source,scale,focal\n0.txt,metric,60\n1.txt,relative,\n");
+  const auto held_out = scratch.write("held-out.csv", "source,focal\n2.txt,60\n3.txt,90\n");
+  const Ending trained = run_command({"train", "--recipe", recipes + "depth/1-mixed.toml", "--weights", shipped_weights,
+                                      "--data", training, "--val-data", held_out, "--out", scratch / "run", "--height",
+                                      "56", "--width", "84", "--steps", "2"});
+  check_mentions(trained.errors, {"up to 1000 m"});
+  const std::string model = trained.json()["model"];
+  const auto scores = run_command({"eval", "--weights", model, "--data", held_out}).json();
+  CHECK(double(scores["sources"]["3.txt"]["rmse"]) ==
+        doctest::Approx(trained.json()["validation_sources"]["3.txt"]["rmse"]));
+  CHECK(double(scores["rmse"]) ==
+        doctest::Approx(std::midpoint<double>(scores["sources"]["2.txt"]["rmse"], scores["sources"]["3.txt"]["rmse"])));
+
+  const Words predict{"predict", scratch / "2_rgb.png", "--out", scratch / "out", "--size", "small", "--weights"};
+  CHECK(run_command(predict + Words{model}).status == 0);
+  check_fails(predict + Words{shipped_weights}, {"trained at one size", "--size"});
 }

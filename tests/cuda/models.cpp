@@ -33,16 +33,16 @@ Image noise_picture(int seed) {
   return {30, 41, cast<std::uint8_t>(seeded(text("image ", seed), {30, 41, 3}, 0, 256)).to_vector()};
 }
 
-/// The largest difference, as a share of how much `expected` varies.
-double share_off(const FloatImage& actual, const FloatImage& expected) {
-  float max_count = 0;
+/// The largest difference, as a fraction of how much `expected` varies.
+double fraction_off(const FloatImage& actual, const FloatImage& expected) {
+  float largest = 0;
   for (std::size_t i = 0; i < expected.values.size(); ++i) {
     const float apart = std::abs(actual.values.at(i) - expected.values[i]);
-    max_count = apart <= max_count ? max_count : apart;
-    if (is_nan(max_count)) break;
+    largest = apart <= largest ? largest : apart;
+    if (is_nan(largest)) break;
   }
   const auto [low, high] = std::ranges::minmax(expected.values);
-  return max_count / (high - low);
+  return largest / (high - low);
 }
 
 constexpr Lens small_lens{.input = {40, 56}};
@@ -112,8 +112,8 @@ TEST_CASE("A predictor on a GPU agrees with the CPU's, and its replays with its 
       const Predictor predictor(seeded_model(graph, gpu_under_test(), type), small_lens);
       const DepthMap first = predictor.predict(input_image);
       const double allowed = type == DType::float32 ? 1e-4 : type == DType::float16 ? 0.025 : 0.2;
-      CHECK(share_off(first.depth, expected.depth) < allowed);
-      CHECK(share_off(first.uncertainty, expected.uncertainty) < allowed);
+      CHECK(fraction_off(first.depth, expected.depth) < allowed);
+      CHECK(fraction_off(first.uncertainty, expected.uncertainty) < allowed);
       CHECK(predictor.predict(noise_picture(1)).depth.values != first.depth.values);
       CHECK(predictor.predict(input_image).depth.values == first.depth.values);
     }
@@ -128,10 +128,36 @@ TEST_CASE("A batch on a GPU gives each image its own map, with DINOv2 too" * doc
     seed_weights(model);
     return Predictor(model, {.input = {20, 27}});
   };
-  const Predictor on_processor = predictor(cpu_device());
+  const Predictor on_cpu = predictor(cpu_device());
   const std::vector<DepthMap> maps = predictor(gpu_under_test()).predict_batch(std::array<ImageView, 2>{first, second});
-  CHECK(share_off(maps.at(0).depth, on_processor.predict(first).depth) < 1e-4);
-  CHECK(share_off(maps.at(1).depth, on_processor.predict(second).depth) < 1e-4);
+  CHECK(fraction_off(maps.at(0).depth, on_cpu.predict(first).depth) < 1e-4);
+  CHECK(fraction_off(maps.at(1).depth, on_cpu.predict(second).depth) < 1e-4);
+}
+
+TEST_CASE("A camera-aware model predicts and trains on a GPU as on the CPU" * doctest::test_suite("slow")) {
+  constexpr Index side = 28;
+  const auto results = [](const Device& device) {
+    AnyGraphDepth model({.encoder = Encoder::dinov2_small, .min_depth = 0.1, .camera_aware = true},
+                        {.device = device, .random_weights = false});
+    seed_weights(model);
+    const Predictor predictor(model, {LensRule::rays, {side, side}, 30});
+    predictor.predict(noise_picture(0), {80});  // so that the next replays with another camera
+    const DepthMap map = predictor.predict(noise_picture(0), {40});
+
+    model.train();
+    model.freeze("encoder");
+    AdamW optimizer(model.parameters(), {.learning_rate = cosine(1e-4, 3, 1)});
+    TrainingStep step(model, optimizer, {side, side});
+    Batch batch = two_slopes(side, 0);
+    batch.sky.assign(batch.target.size(), -1);
+    batch.conditions.assign(2 * Batch::conditions_per_sample, 1);
+    for (int i = 0; i < 3; ++i) step.run(batch);
+    return std::pair{map.depth, FloatImage{1, 3, step.take_losses()}};
+  };
+  const auto [expected_depth, expected_losses] = results(cpu_device());
+  const auto [depth, losses] = results(gpu_under_test());
+  CHECK(fraction_off(depth, expected_depth) < 1e-3);
+  CHECK(fraction_off(losses, expected_losses) < 1e-2);
 }
 
 TEST_CASE("A traced transformer block, with its fusions, agrees with the CPU's eager one") {

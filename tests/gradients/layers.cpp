@@ -1,5 +1,5 @@
 #include "gradients/finite_differences.hpp"
-#include "graphdepth/models/log_loss.hpp"
+#include "graphdepth/models/metric_loss.hpp"
 #include "graphdepth/nn/linear.hpp"
 #include "graphdepth/tensor/softmax.hpp"
 
@@ -163,6 +163,28 @@ TEST_CASE("Gradients of the depth loss, with missing pixels") {
   check_gradient("log loss", of_depth, sample(shape, 0.5, 10));
   const auto of_scale = [&](const Doubles& scale) { return summed_log_loss({sample(shape, 0.5, 10), scale}, target); };
   check_gradient("log loss's uncertainty", of_scale, sample(shape));
+}
+
+TEST_CASE("Gradients of the metric loss and of convex upsampling") {
+  const Shape maps{2, 4, 5, 1};
+  const Shape images{2, 1, 1, 1};
+  const MetricTargets targets{relu(sample(maps, -2, 10)), 2 * (sample(maps) > 0) - 1,
+                              Doubles::from(images, std::vector{1.0, 0.0}), sample(images, 0.1, 1)};
+  // The likelihoods do not train the depth, so they are made too flat to show in its differences.
+  const auto of_depth = [&](const Doubles& log_depth) {
+    return summed_metric_loss({log_depth, sample(maps, 30, 31), sample(images, 30, 31), sample(maps)}, targets);
+  };
+  check_gradient("depth", of_depth, sample(maps, 0, 2));
+  const auto of_the_rest = [&](const Doubles& shape_error, const Doubles& scale_error, const Doubles& sky) {
+    return summed_metric_loss({sample(maps, 0, 2), shape_error, scale_error, sky}, targets);
+  };
+  check_gradient("uncertainties and sky", of_the_rest, sample(maps), sample(images), sample(maps, -3, 3));
+
+  const Module module = double_module();
+  const ConvexUpsampling upsampling(module.scope(), 2);
+  for (const Parameter& weight : module.parameters()) weight.assign(sample(weight.value.shape(), -0.2, 0.2));
+  const auto upsampled = [&](const Doubles& x) { return concat(upsampling(x, x, sample({2, 8, 12, 3})), 3); };
+  check_gradient("convex upsampling", module, upsampled, sample({2, 2, 3, 2}), 30);
 }
 
 TEST_CASE("Gradients of the model's blocks") {

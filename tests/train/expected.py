@@ -1,4 +1,4 @@
-"""Prints the values that metrics.cpp and blocks.cpp expect, from the published formulas in NumPy."""
+"""Prints the values that metrics.cpp, blocks.cpp and camera_aware.cpp expect, from the formulas in NumPy."""
 
 import math
 
@@ -77,6 +77,41 @@ class Layers:
         x = x + self.mlp(self.norm(x).swapaxes(1, 2), 32).swapaxes(1, 2)
         return x + self.mlp(self.norm(x), 256)
 
+    def conv(self, x: Array, outputs: int, size: int, stride: int, padding: int) -> Array:
+        padded = np.pad(x, ((0, 0), (padding, padding), (padding, padding), (0, 0)))
+        windows = np.lib.stride_tricks.sliding_window_view(padded, (size, size), (1, 2))[:, ::stride, ::stride]
+        return np.einsum("byxcij,oijc->byxo", windows, self.weight(outputs, size, size, x.shape[-1])) + self.weight(
+            outputs
+        )
+
+    def convex_upsampling(self, x: Array, features: Array, image: Array) -> Array:
+        hidden = np.maximum(self.conv(features, 48, 3, 1, 1) + self.conv(image, 48, 8, 4, 2), 0)
+        tent = np.maximum(0, 1 - np.abs(np.arange(-1, 2)[:, None] - ((np.arange(4) + 0.5) / 4 - 0.5)))
+        bilinear = np.einsum("iu,jv->ijuv", tent, tent) + 0.005
+        weights = bilinear * np.exp(hidden @ self.weight(144, 48).T).reshape(*x.shape[:3], 3, 3, 4, 4)
+        padded = np.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0)), "edge")
+        around = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), (1, 2))
+        fine = np.einsum("byxijuv,byxcij->byuxvc", weights / weights.sum((3, 4), keepdims=True), around)
+        return fine.reshape(*image.shape[:3], -1)
+
+
+def metric_loss(index: int, is_metric: bool, log_scale_error: float, prior: float) -> float:
+    log_depth, log_error, logit, label, depth = (wave((2, 5, 6), pace)[index] for pace in (0.3, 0.5, 0.7, 0.9, 1.1))
+    valid = 2 + 3 * depth > 0
+    e = np.where(valid, log_depth - np.log(np.abs(2 + 3 * depth)), np.nan)
+    m = np.nanmean(e)
+    gradients = sum(np.nansum(np.abs(d[step:] - d[:-step])) for d in (e, e.T) for step in (1, 2, 4))
+    shape_likelihood = np.nanmean(np.abs(e - m) / np.exp(log_error) + log_error)
+    scale_likelihood = math.hypot(m * is_metric, prior) / math.exp(log_scale_error) + log_scale_error
+    sky = 1 / (1 + np.exp(-3 * logit))
+    return (
+        math.sqrt(np.nanvar(e) + 1e-6)
+        + 0.5 * gradients / valid.sum()
+        + 0.5 * math.sqrt(is_metric * m**2 + 1e-3)
+        + 0.05 * (shape_likelihood + scale_likelihood)
+        - 0.3 * np.log(np.where(label > 0, sky, 1 - sky))[np.abs(label) > 0.3].mean()
+    )
+
 
 def show(name: str, values: list[float]) -> None:
     print(name, "{" + ", ".join(f"{value:.12g}" for value in values) + "}")
@@ -87,3 +122,6 @@ show("kitti", metrics((0.40810811, 0.99189189), (0.03594771, 0.96405229)))
 show("kitti-eigen", metrics((0.3324324, 0.91351351), (0.0359477, 0.96405229)))
 blocks = Layers().transformer, Layers().mixer
 show("blocks", [(block(wave((2, 6, 64), 0.7)) * wave((2, 6, 64), 1.3)).sum() for block in blocks])
+show("metric loss", [metric_loss(0, True, -1, 0.1) + metric_loss(1, False, 0.5, 0.8)])
+upsampled = Layers().convex_upsampling(wave((2, 3, 4, 2), 0.7), wave((2, 3, 4, 2), 0.4), wave((2, 12, 16, 3), 0.2))
+show("convex upsampling", [(upsampled * wave((2, 12, 16, 2), 1.3)).sum()])

@@ -14,20 +14,30 @@ namespace graphdepth {
 /// Trace again after the weights change. One thread runs it at a time.
 class Program {
  public:
-  using Forward = detail::Tracer::Forward;
+  using Forward = FunctionRef<std::vector<AnyTensor>(const AnyTensor&)>;
+  struct Input {
+    Shape shape;
+    DType type;
+  };
 
   /// Calls `forward` on a symbolic input, whose values it cannot read: once, or twice if it writes into tensors from
   /// outside. Such writes happen on each run, and not now.
   Program(Forward forward, const Shape& shape, const Device& device, DType type, PackedWeightCache& packed_weights)
-      : input_(View::allocate(device, type, shape)) {
+      : Program([&](const std::vector<AnyTensor>& inputs) { return forward(inputs[0]); }, {{shape, type}}, device,
+                packed_weights) {}
+
+  /// The same for a function of a vector of inputs.
+  [[gnu::cold]] Program(detail::Tracer::Forward forward, const std::vector<Input>& inputs, const Device& device,
+                        PackedWeightCache& packed_weights) {
+    for (const auto& [shape, type] : inputs) inputs_.emplace_back(View::allocate(device, type, shape));
     const auto trace = std::make_shared<detail::Trace>();
     detail::Tracer tracer(*trace);
-    tracer.record(forward, input_);
+    tracer.record(forward, inputs_);
     if (device.backend().takes_transformer_fusions()) detail::fuse_qkv_projections(*trace, tracer);
     detail::fuse_convolutions(*trace, device.backend(), packed_weights, tracer);
     arena_bytes_ = detail::plan_memory(*trace, device);
     calls_ = std::ssize(trace->resets) + std::ssize(trace->calls);
-    input_.view().storage()->is_symbolic = false;
+    for (const AnyTensor& input : inputs_) input.view().storage()->is_symbolic = false;
     written_ = tracer.state();
     for (const View& result : trace->results) {
       outputs_.emplace_back(result);
@@ -39,7 +49,10 @@ class Program {
   }
 
   /// Write the input here before `run`.
-  const AnyTensor& input() const { return input_; }
+  const AnyTensor& input(std::size_t number = 0) const {
+    require(number < inputs_.size(), "the program has no input ", number);
+    return inputs_[number];
+  }
 
   /// The results, which the next run overwrites.
   const std::vector<AnyTensor>& run() {
@@ -70,8 +83,7 @@ class Program {
     }
   }
 
-  AnyTensor input_;
-  std::vector<AnyTensor> outputs_;
+  std::vector<AnyTensor> inputs_, outputs_;
   std::vector<std::shared_ptr<Storage>> written_;
   std::vector<std::weak_ptr<Storage>> folded_;
   std::uint64_t traced_version_ = 0;

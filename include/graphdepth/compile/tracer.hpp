@@ -14,7 +14,7 @@ namespace graphdepth::detail {
 /// State is a tensor from outside that the function writes in place; it is symbolic while the tracer lives.
 class Tracer final : public TraceObserver {
  public:
-  using Forward = FunctionRef<std::vector<AnyTensor>(const AnyTensor&)>;
+  using Forward = FunctionRef<std::vector<AnyTensor>(const std::vector<AnyTensor>&)>;
 
   explicit Tracer(Trace& trace) : trace_(trace) {}
   Tracer(const Tracer&) = delete;
@@ -23,15 +23,15 @@ class Tracer final : public TraceObserver {
     for (const auto& storage : state_) storage->is_symbolic = false;
   }
 
-  [[gnu::noinline]] void record(Forward forward, const AnyTensor& input) {
-    input.view().storage()->is_symbolic = true;
-    record_once(forward, input);
+  [[gnu::noinline]] void record(Forward forward, const std::vector<AnyTensor>& inputs) {
+    for (const AnyTensor& input : inputs) input.view().storage()->is_symbolic = true;
+    record_once(forward, inputs);
     if (const std::size_t found = state_.size(); found > 0) {
       // Reads of the state before its first write were folded as constants.
-      record_once(forward, input);
+      record_once(forward, inputs);
       require(state_.size() == found, "a traced function must write the same tensors each time it is called");
     }
-    check_nothing_escaped(input.view());
+    check_nothing_escaped(inputs);
   }
 
   const std::vector<std::shared_ptr<Storage>>& state() const { return state_; }
@@ -63,25 +63,27 @@ class Tracer final : public TraceObserver {
   }
 
  private:
-  void record_once(Forward forward, const AnyTensor& input) {
+  void record_once(Forward forward, const std::vector<AnyTensor>& inputs) {
     trace_ = {};
     folded_.clear();
     start_ = next_version();
     const NoGradient inference;
     const ScopedValue tracing(thread_state.trace, &trace_.calls);
     const ScopedValue<TraceObserver*> observing(thread_state.trace_observer, this);
-    for (const AnyTensor& result : forward(input)) trace_.results.push_back(result.view());
+    for (const AnyTensor& result : forward(inputs)) trace_.results.push_back(result.view());
   }
 
   /// A program cannot repeat an assignment such as `previous = x`, which shows as an owner outside the trace.
-  void check_nothing_escaped(const View& input) const {
-    std::map<Storage*, double> owned{{input.storage().get(), input.ownership()}};
+  void check_nothing_escaped(const std::vector<AnyTensor>& inputs) const {
+    std::map<Storage*, double> owned;
+    for (const AnyTensor& input : inputs) owned[input.view().storage().get()] = input.view().ownership();
     for (const op::Copy& reset : trace_.resets) owned[reset.y.storage().get()] += reset.y.ownership();
     trace_.for_each_use([&](const View& view, std::size_t /*position*/, bool /*is_written*/) {
       owned[view.storage().get()] += view.ownership();
     });
     for (const auto& [storage, fraction] : owned) {
-      const bool is_own = storage->created_version > start_ || storage == input.storage().get();
+      bool is_own = storage->created_version > start_;
+      for (const AnyTensor& input : inputs) is_own = is_own || storage == input.view().storage().get();
       require(!is_own || !storage->is_symbolic || fraction > 1 - 1e-9,
               "a traced function kept one of its tensors in a variable outside it, which a program cannot repeat; "
               "return the tensor, or write it into state with copy_from");

@@ -38,6 +38,19 @@ inline FloatImage read_own_depth(const std::filesystem::path& path, const DataOp
   return read_depth(path, options.units_per_metre);
 }
 
+/// `photo.sky.png` beside `photo.jpg`, or nothing.
+inline FloatImage read_sky_mask(std::filesystem::path image, Size size) {
+  std::error_code ignored;
+  if (!exists(image.replace_extension(".sky.png"), ignored)) return {};
+  const Image mask = read_image(image);
+  require(has_same_aspect({mask.height, mask.width}, size), ErrorCode::invalid_file, image, " is ", mask.width, "x",
+          mask.height, " but its image is ", size.width, "x", size.height);
+  FloatImage sky{mask.height, mask.width, std::vector<float>(mask.height * mask.width)};
+  const std::uint8_t white = std::max<std::uint8_t>(std::ranges::max(mask.pixels), 1);
+  for (std::size_t i = 0; i < sky.values.size(); ++i) sky.values[i] = float(2 * mask.pixels[3 * i] > white);
+  return sky;
+}
+
 /// Clears the depth where the mask, of any resolution, is zero.
 inline void apply_mask(FloatImage& depth, const std::filesystem::path& path) {
   const FloatImage mask = read_stored_depth(path).values;

@@ -87,17 +87,18 @@ class DatasetStats {
     std::vector<double> focals;
     for (const Camera& camera : cameras_) {
       const Size size = camera.picture;
-      if (camera.focal) focals.push_back(*camera.focal * std::sqrt(lens.input_size_for(size).area() / size.area()));
+      const Size seen = rule == LensRule::rays ? input : lens.input_size_for(size);
+      if (camera.focal) focals.push_back(*camera.focal * std::sqrt(seen.area() / size.area()));
     }
     std::ranges::sort(focals);
-    if (rule == LensRule::aware && !focals.empty()) lens.focal = focals[focals.size() / 2];
+    if (rule != LensRule::plain && !focals.empty()) lens.focal = focals[focals.size() / 2];
     return lens;
   }
 
   /// How many metres of this data's median camera one metre of a model with `lens` stands for.
   double depth_scale(const Lens& lens) const {
     const std::optional<double> focal = lens_for(lens.input, lens.rule).focal;
-    return focal && lens.focal ? *focal / *lens.focal : 1;
+    return lens.rule != LensRule::rays && focal && lens.focal ? *focal / *lens.focal : 1;
   }
 
   /// Refuses depth that is so far from a range of `max_depth` metres that its unit must be wrong. A published set has

@@ -11,13 +11,52 @@ inline constexpr Index min_calibration_images = 20;
 
 /// Multiplies every uncertainty that the model predicts.
 inline void scale_uncertainty(const AnyGraphDepth& model, double factor) {
+  const char* name = model.config().camera_aware ? "log_uncertainty_factor" : "uncertainty_head.out.bias";
   for (const Parameter& tensor : model.state()) {
-    if (tensor.name == "uncertainty_head.out.bias") tensor.assign(tensor.full_precision() + std::log(factor));
+    if (tensor.name == name) tensor.assign(tensor.full_precision() + std::log(factor));
   }
 }
 
+namespace detail {
+
+/// Error over uncertainty at each scored pixel.
+inline std::vector<double> error_ratios(const Predictor& predictor, const Dataset& data, Index index) {
+  const Sample sample = data.load(index);
+  const DepthMap map = predict_sample(predictor, sample, data.options());
+  std::vector<double> ratios;
+  for (const ScoredPixel& pixel :
+       scored_pixels(map.depth, sample.depth, Protocol::full(predictor.config().max_depth), map.uncertainty, {}))
+    ratios.push_back(pixel.error() / pixel.uncertainty);
+  return ratios;
+}
+
+/// The factor with which the 90% interval holds nine tenths of the truth, with sources and their images counting alike.
+/// One source that the model cannot read would dominate a mean.
+inline double factor_for_coverage(const Predictor& predictor, const Dataset& data) {
+  std::vector<std::pair<double, double>> weighted;
+  for (const std::vector<Index>& members : data.indices_by_source()) {
+    for (const Index index : members) {
+      if (!data.source(index).is_metric) continue;
+      const std::vector<double> ratios = error_ratios(predictor, data, index);
+      const Index kept = std::min<Index>(std::ssize(ratios), 1000);
+      for (Index i = 0; i < kept; ++i)
+        weighted.emplace_back(ratios[i * std::ssize(ratios) / kept], 1 / double(kept * std::ssize(members)));
+    }
+  }
+  std::ranges::sort(weighted);
+  double left = 0;
+  for (const auto& [ratio, weight] : weighted) left += 0.9 * weight;
+  for (const auto& [ratio, weight] : weighted) {
+    if ((left -= weight) <= 0) return ratio / std::numbers::ln10;
+  }
+  return 0;
+}
+
+}  // namespace detail
+
 /// A model errs less on the frames that it was trained on, so it is overconfident on new ones. This scales its
-/// uncertainty by the maximum-likelihood factor on `unseen`, the mean of error over uncertainty, and returns that.
+/// uncertainty by the maximum-likelihood factor on `unseen`, the mean of error over uncertainty, and returns that. On a
+/// table of sources it makes the mean coverage of the 90% interval right instead.
 inline double calibrate_uncertainty(const AnyGraphDepth& model, const Lens& lens, const Dataset& unseen) {
   require(model.config().uncertainty, "this model has no uncertainty to calibrate");
   const auto require_enough = [&](Index images) {
@@ -27,21 +66,20 @@ inline double calibrate_uncertainty(const AnyGraphDepth& model, const Lens& lens
   };
   require_enough(unseen.size());
   const Predictor predictor(model, lens);
-  require_same_scale(predictor, unseen);
-  double sum = 0;
-  Index images = 0;
-  for (Index i = 0; i < unseen.size(); ++i) {
-    const Sample sample = unseen.load(i);
-    const DepthMap map = predict_sample(predictor, sample, unseen.options());
-    const auto pixels =
-        detail::scored_pixels(map.depth, sample.depth, Protocol::full(model.config().max_depth), map.uncertainty, {});
-    if (pixels.empty()) continue;
-    sum +=
-        detail::mean_over(pixels, [](const detail::ScoredPixel& pixel) { return pixel.error() / pixel.uncertainty; });
-    ++images;
-  }
-  require_enough(images);
-  const double factor = sum / double(images);
+  const auto mean_ratio = [&] {
+    require_same_scale(predictor, unseen);
+    double sum = 0;
+    Index images = 0;
+    for (Index i = 0; i < unseen.size(); ++i) {
+      const std::vector<double> ratios = detail::error_ratios(predictor, unseen, i);
+      if (ratios.empty()) continue;
+      sum += std::ranges::fold_left(ratios, 0.0, std::plus()) / double(ratios.size());
+      ++images;
+    }
+    require_enough(images);
+    return sum / double(images);
+  };
+  const double factor = unseen.sources().empty() ? mean_ratio() : detail::factor_for_coverage(predictor, unseen);
   require(is_finite(factor) && factor > 0, ErrorCode::not_finite, "the errors on ", unseen.name(),
           " give the uncertainty a factor of ", factor);
   scale_uncertainty(model, factor);

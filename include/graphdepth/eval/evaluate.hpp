@@ -12,16 +12,19 @@
 namespace graphdepth {
 
 /// A model that takes no focal length does without a list's or EXIF's, but must refuse the caller's.
-inline DepthMap predict_sample(const Predictor& predictor, const Sample& sample, const DataOptions& options) {
-  if (!predictor.lens().takes_focal()) return predictor.predict(sample.image, {options.focal});
-  return predictor.predict(sample.image, {sample.camera.focal});
+inline DepthMap predict_sample(const Predictor& predictor, const Sample& sample, const DataOptions& options,
+                               InputSize size = InputSize::large) {
+  if (!predictor.lens().takes_focal()) return predictor.predict(sample.image, {.focal = options.focal, .size = size});
+  return predictor.predict(
+      sample.image, {.focal = sample.camera.focal, .principal_point = sample.camera.principal_point, .size = size});
 }
 
 /// Predicts every sample and scores it. `on_progress` gets the number done. A sample that cannot be read is an
 /// error, unless `on_unreadable` takes it.
 inline DepthMetrics evaluate(const Predictor& predictor, const Dataset& data, const Protocol& protocol,
                              const std::function<void(Index)>& on_progress = {},
-                             const std::function<void(Index, const Error&)>& on_unreadable = {}) {
+                             const std::function<void(Index, const Error&)>& on_unreadable = {},
+                             InputSize size = InputSize::large) {
   const auto start_loading = [&](Index index) {
     return index < data.size() ? std::async(std::launch::async, &Dataset::load, &data, index) : std::future<Sample>();
   };
@@ -38,7 +41,7 @@ inline DepthMetrics evaluate(const Predictor& predictor, const Dataset& data, co
     next = start_loading(done);
     if (!loaded) continue;
     const Sample& sample = *loaded;
-    DepthMap map = predict_sample(predictor, sample, data.options());
+    DepthMap map = predict_sample(predictor, sample, data.options(), size);
     if (!predictor.config().uncertainty) map.uncertainty = {};
     metrics.merge(score_depth(map.depth, sample.depth, protocol, map.uncertainty, sample.stereo));
     if (on_progress) on_progress(done);

@@ -15,7 +15,11 @@ inline double count_flops(const AnyGraphDepth& model, Size input) {
   const detail::ScopedValue tracing(detail::thread_state.trace, &calls);
   const AnyTensor image(detail::output(model.device(), model.dtype(), {1, input.height, input.width, 3}));
   image.view().storage()->is_symbolic = true;
-  model(image);
+  if (model.config().camera_aware) {
+    model.predict_metric(image, model.unknown_cameras(image));
+  } else {
+    model(image);
+  }
   double flops = 0;
   for (const detail::TracedCall& call : calls) {
     if (const auto* conv = std::get_if<op::Conv2d>(&call)) {

@@ -174,7 +174,9 @@ inline double resized_value(const FloatImage& map, const FloatImage& like, Index
   const auto rows = kernels::LerpTaps<double>::of(y, map.height, like.height);
   const auto columns = kernels::LerpTaps<double>::of(x, map.width, like.width);
   const auto along = [&](Index row) {
-    return std::lerp(double(map(row, columns.low)), double(map(row, columns.high)), columns.fraction);
+    // The uncertainty of sky is infinite, which would interpolate to NaN.
+    const auto at = [&](Index column) { return std::min(double(map(row, column)), 1e30); };
+    return std::lerp(at(columns.low), at(columns.high), columns.fraction);
   };
   return std::lerp(along(rows.low), along(rows.high), rows.fraction);
 }

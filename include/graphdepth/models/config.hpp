@@ -50,8 +50,12 @@ struct GraphDepthConfig {
   bool uncertainty = true;               ///< Without that head, every predicted uncertainty is NaN.
   const BlockKind* block = nullptr;      ///< Takes GraphSAGE's place. It must outlive the model.
   Size block_input{};                    ///< The training input's size, for `block`.
+  bool camera_aware = false;  ///< Sees rays, and predicts log depth, sky and its scale's error. See `LensRule::rays`.
 
   bool operator==(const GraphDepthConfig&) const = default;
 };
+
+/// The range against which depth may look too near to be in metres. A camera-aware model spans close-ups and roads.
+inline double usual_range(const GraphDepthConfig& config) { return config.camera_aware ? 1 : config.max_depth; }
 
 }  // namespace graphdepth

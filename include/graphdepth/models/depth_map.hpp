@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 
+#include "graphdepth/core/scalar.hpp"
 #include "graphdepth/vision/image.hpp"
 
 namespace graphdepth {
@@ -29,6 +30,15 @@ struct DepthMap {
 
   Index height() const { return depth.height; }
   Index width() const { return depth.width; }
+
+  /// `depth` with zero on sky, which a camera-aware model marks with an infinite uncertainty.
+  FloatImage surfaces() const {
+    FloatImage solid = depth;
+    for (std::size_t i = 0; i < uncertainty.values.size(); ++i) {
+      if (is_infinite(uncertainty.values[i])) solid.values[i] = 0;
+    }
+    return solid;
+  }
 };
 
 }  // namespace graphdepth

@@ -7,6 +7,7 @@
 
 #include "graphdepth/graph/layers/sage.hpp"
 #include "graphdepth/models/config.hpp"
+#include "graphdepth/models/metric_heads.hpp"
 #include "graphdepth/nn/channel_attention.hpp"
 #include "graphdepth/nn/resize.hpp"
 
@@ -105,18 +106,10 @@ class AnyGraphDepth : public Module {
   const GraphDepthConfig& config() const { return config_; }
 
   /// The encoder's maps, at 1/4 to 1/32 of the image's size.
-  std::array<AnyTensor, 4> encode(const AnyTensor& image) const { return encoder_(image); }
+  std::array<AnyTensor, 4> encode(const AnyTensor& image) const { return encoder_(image, unknown_cameras(image)).maps; }
 
   /// The decoder's maps, at 1/32 to 1/4 of the image's size.
-  std::array<AnyTensor, 4> features(const AnyTensor& image) const {
-    require(image.rank() == 4 && image.dim(3) == 3 && is_floating(image.dtype()),
-            "GraphDepth: wants a floating image [batch, height, width, 3] but got ", image.dtype(), " ", image.shape());
-    auto skips = encode(cast(image, dtype()));
-    std::array<AnyTensor, 4> maps;
-    for (std::size_t scale = 0; scale < maps.size(); ++scale)
-      maps[scale] = decoder_[scale](scale > 0 ? maps[scale - 1] : AnyTensor(), std::exchange(skips[3 - scale], {}));
-    return maps;
-  }
+  std::array<AnyTensor, 4> features(const AnyTensor& image) const { return decode(encode(as_input(image))); }
 
   /// The prediction at `size`, from the decoder's last map.
   DepthPrediction<AnyTensor> apply_heads(const AnyTensor& map, Size size) const {
@@ -130,17 +123,62 @@ class AnyGraphDepth : public Module {
 
   /// `image` is [batch, height, width, 3], of any size and floating type, scaled by `imagenet_colours`.
   DepthPrediction<AnyTensor> operator()(const AnyTensor& image) const {
+    require(!metric_heads_, "a camera-aware model needs its images' cameras: call predict_metric, or use a Predictor");
     const AnyTensor map = features(image).back();
     return apply_heads(map, {image.dim(1), image.dim(2)});
+  }
+
+  /// For a camera-aware model. `cameras` holds each image's `CameraEncoding`.
+  [[gnu::cold]] MetricPrediction predict_metric(const AnyTensor& image, const AnyTensor& cameras) const {
+    const AnyTensor input = as_input(image);
+    require(cameras.shape() == Shape{image.dim(0), 1, 1, CameraEncoding::size},
+            "GraphDepth: wants cameras [batch, 1, 1, 6] but got ", cameras.shape());
+    const MetricHeads& heads = metric_heads();
+    const AnyTensor wide_cameras = cast(cameras, acc_type(dtype()));
+    Encoded encoded = encoder_(input, wide_cameras);
+    const AnyTensor map = decode(std::move(encoded.maps)).back();
+    return heads(heads_(map), map, encoded.summary, input, wide_cameras);
+  }
+
+  /// Stands in for `cameras` where only the work counts, not the metres. Undefined unless the model is camera-aware.
+  AnyTensor unknown_cameras(const AnyTensor& image) const {
+    if (!metric_heads_) return {};
+    return AnyTensor::full({image.dim(0), 1, 1, CameraEncoding::size}, 0, device(), acc_type(dtype()));
+  }
+
+  /// Metres within the model's range, and their uncertainty, as if no pixel were sky.
+  [[gnu::cold]] DepthPrediction<AnyTensor> to_metres(const MetricPrediction& prediction) const {
+    const AnyTensor log_depth = clamp(prediction.log_depth, std::log(config_.min_depth), std::log(config_.max_depth));
+    return {exp(log_depth), log_depth + metric_heads().log_relative_error(prediction)};
   }
 
  private:
   AnyGraphDepth(const Module& base, const GraphDepthConfig& config)
       : Module(base),
         config_(checked(config)),
-        encoder_(spec().make(scope("encoder"))),
+        encoder_(spec().make(scope("encoder"), config.camera_aware)),
         decoder_(make_decoder()),
-        heads_(scope(), spec().decoder.back(), spec().head, config.uncertainty) {}
+        heads_(scope(), spec().decoder.back(), spec().head, config.uncertainty) {
+    if (config.camera_aware) metric_heads_.emplace(scope(), spec().decoder.back(), spec().summary_channels);
+  }
+
+  const MetricHeads& metric_heads() const {
+    if (!metric_heads_) fail("this model is not camera-aware");
+    return *metric_heads_;
+  }
+
+  AnyTensor as_input(const AnyTensor& image) const {
+    require(image.rank() == 4 && image.dim(3) == 3 && is_floating(image.dtype()),
+            "GraphDepth: wants a floating image [batch, height, width, 3] but got ", image.dtype(), " ", image.shape());
+    return cast(image, dtype());
+  }
+
+  std::array<AnyTensor, 4> decode(std::array<AnyTensor, 4> skips) const {
+    std::array<AnyTensor, 4> maps;
+    for (std::size_t scale = 0; scale < maps.size(); ++scale)
+      maps[scale] = decoder_[scale](scale > 0 ? maps[scale - 1] : AnyTensor(), std::exchange(skips[3 - scale], {}));
+    return maps;
+  }
 
   static GraphDepthConfig checked(const GraphDepthConfig& config) {
     require(config.min_depth >= 0 && config.min_depth < config.max_depth && is_finite(config.max_depth),
@@ -148,6 +186,10 @@ class AnyGraphDepth : public Module {
             config.max_depth);
     require(config.sage_scales >= 0 && config.sage_scales <= 4, "GraphDepth: sage_scales must be from 0 to 4, not ",
             config.sage_scales);
+    require(!config.camera_aware ||
+                (spec_of(config.encoder).summary_channels > 0 && config.uncertainty && config.min_depth > 0),
+            "GraphDepth: a camera-aware model needs the encoder dinov2-small, its uncertainty, and a range that starts "
+            "above zero");
     return config;
   }
 
@@ -167,6 +209,7 @@ class AnyGraphDepth : public Module {
   EncoderFunction encoder_;
   std::vector<DecoderStage> decoder_;
   DepthHeads heads_;
+  std::optional<MetricHeads> metric_heads_;
 };
 
 /// GraphDepth with activations of type `T`. A 16-bit model keeps float32 master weights.

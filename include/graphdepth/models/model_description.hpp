@@ -15,6 +15,11 @@ namespace graphdepth {
 struct ModelDescription {
   GraphDepthConfig config;
   Lens lens;
+
+  void check() const {
+    require(config.camera_aware == (lens.rule == LensRule::rays) && (lens.focal || !config.camera_aware),
+            "a camera-aware model, and no other, needs a lens with LensRule::rays and a focal length to assume");
+  }
 };
 
 namespace detail {
@@ -90,10 +95,11 @@ inline ModelDescription parse_description(const MetadataReader& file, std::span<
     *knn = {file.number<Index>("knn_k", 1, op::NearestNeighbours::max_k),
             file.number("knn_feature_weight", 0.0, max_value), file.number("knn_position_weight", 0.0, max_value)};
   }
-  model.lens.rule = file.flag("lens", "aware", "plain") ? LensRule::aware : LensRule::plain;
+  model.lens.rule = lens_rule_named(file.get("lens"));
+  model.config.camera_aware = model.lens.rule == LensRule::rays;
   model.lens.input = {file.number<Index>("input_height", 1, Lens::max_side),
                       file.number<Index>("input_width", 1, Lens::max_side)};
-  if (file.has("focal")) model.lens.focal = file.number("focal", 1e-3, max_value);
+  if (file.has("focal") || model.config.camera_aware) model.lens.focal = file.number("focal", 1e-3, max_value);
   if (file.has("block")) {
     model.config.block = block_named(file.get("block"), blocks);
     model.config.block_input = model.lens.input;
@@ -106,14 +112,15 @@ inline ModelDescription parse_description(const MetadataReader& file, std::span<
 inline Metadata to_metadata(const ModelDescription& model) {
   using detail::exact_text;
   const auto& [config, lens] = model;
-  Metadata metadata{{format_version_key, text(weight_format_version)},
+  model.check();
+  Metadata metadata{{format_version_key, config.camera_aware ? "2" : "1"},
                     {"encoder", to_string(config.encoder)},
                     {"graph", to_string(config.graph)},
                     {"sage_scales", text(config.sage_scales)},
                     {"attention", config.attention ? "true" : "false"},
                     {"min_depth", exact_text(config.min_depth)},
                     {"max_depth", exact_text(config.max_depth)},
-                    {"lens", lens.rule == LensRule::aware ? "aware" : "plain"},
+                    {"lens", to_string(lens.rule)},
                     {"input_height", text(lens.input.height)},
                     {"input_width", text(lens.input.width)}};
   if (!config.uncertainty) metadata["uncertainty"] = "false";

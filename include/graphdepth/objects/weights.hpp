@@ -17,7 +17,7 @@ inline void save_object_model(const ObjectModel& model, const std::filesystem::p
     names += name + "\n";
   }
   save_weights(model, path,
-               {{format_version_key, text(weight_format_version)},
+               {{format_version_key, "1"},
                 {"object_network", to_string(network)},
                 {"layers", text(layers)},
                 {"graph_layers", text(graph_layers)},

@@ -56,6 +56,22 @@ inline double range_through_lens(double max_depth, double scale) {
   return std::max(max_depth, detail::parse_number<double>(significant(max_depth * scale, 2)).value_or(0));
 }
 
+/// Starts a camera-aware `model` from one with a sigmoid head. The new parts keep their initial weights, and the depth
+/// head is linearised in log depth at a quarter of its range.
+inline void make_camera_aware(const AnyGraphDepth& start, const AnyGraphDepth& model) {
+  for (const Parameter& known : start.state()) {
+    const auto tensor = std::ranges::find(model.state(), known.name, &Parameter::name);
+    require(tensor != model.state().end(), "the starting model's ", known.name, " has no place in the new one");
+    AnyTensor values = known.full_precision();
+    if (known.name.starts_with("depth_head.out.")) values = 0.75 * values;
+    if (known.name == "depth_head.out.bias")
+      values = values + 0.75 * std::log(3) + std::log(start.config().max_depth / 4);
+    if (known.name.starts_with("uncertainty_head.out."))
+      values = full_like(values, known.name.ends_with("bias") ? -2.5 : 0);
+    tensor->assign(values);
+  }
+}
+
 /// Adjusts the last layers of `model`, which holds the weights of `start`, so that with its own range and the data's
 /// camera it predicts the metres that `start` does. That is exact if the range scales with the focal length. Otherwise
 /// the two sigmoids differ in shape, and the match is closest at the data's depths.
@@ -67,8 +83,8 @@ inline void keep_metres(const AnyGraphDepth& model, const ModelDescription& star
       config.max_depth == start.config.max_depth) {
     return;
   }
-  std::vector<double> depths;
-  for (int i = 0; i < 32; ++i) depths.push_back(stats.depth_at((i + 0.5) / 32));
+  std::vector<double> depths(32);
+  for (int i = 0; i < 32; ++i) depths[i] = stats.depth_at((i + 0.5) / 32);
   // A few more across the common range hold the slope where the data is all at one distance.
   const double common_range = std::min(scale * start.config.max_depth, config.max_depth);
   for (int i = 1; i <= 8; ++i) depths.push_back(common_range * std::pow(0.7, i));

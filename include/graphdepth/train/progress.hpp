@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "graphdepth/eval/metrics.hpp"
+#include "graphdepth/eval/by_source.hpp"
 
 namespace graphdepth {
 
@@ -15,6 +15,7 @@ struct Progress {
   std::optional<double> loss{};                ///< The mean of the latest steps. A GPU reports it a few steps late.
   std::optional<double> samples_per_second{};  ///< Without the first step, validation and saving.
   std::optional<DepthMetrics> validation{};    ///< Only on a step that ends an epoch or the run.
+  std::vector<SourceMetrics> validation_by_source{};  ///< Of which `validation` is the mean.
 
   bool finished() const { return step >= steps; }
   bool ends_epoch() const { return step % steps_per_epoch == 0 || finished(); }

@@ -7,6 +7,7 @@
 #include <format>
 #include <optional>
 
+#include "graphdepth/data/sampler.hpp"
 #include "graphdepth/data/stats.hpp"
 #include "graphdepth/data/transforms/augmentation.hpp"
 #include "graphdepth/models/model_description.hpp"
@@ -47,6 +48,9 @@ struct Recipe {
   /// Save the model with the best validation AbsRel, not the newest. Unless given, only fine-tuning does.
   std::optional<bool> keep_best{};
   bool trust_depth = false;  ///< Fine-tune even on depth that is a unit's worth from the starting model's.
+
+  Index frozen_blocks = 0;  ///< Of a transformer: its stem and this many blocks keep their weights.
+  SizeMix sizes{1, 1, 1};   ///< For `LensRule::rays`.
 
   bool keeps_best() const { return keep_best.value_or(!starting_weights.empty()); }
   double peak_rate() const { return learning_rate.value_or(spec_of(model.encoder).learning_rate); }
@@ -99,6 +103,10 @@ struct Recipe {
     ModelDescription description{model, stats.lens_for(size, lens)};
     if (model.block != nullptr) description.config.block_input = size;
     const std::optional<ModelDescription> start = starting_description();
+    description.config.camera_aware = lens == LensRule::rays;
+    require(description.config.camera_aware || !start || !start->config.camera_aware,
+            "the starting model is camera-aware, so it keeps its lens rule (LensRule::rays)");
+    if (lens == LensRule::rays) return camera_aware_description(description, start);
     if (!start) return description;
     const Lens trained = start->lens.with_input(size);
     if (lens == LensRule::aware && trained.takes_focal() && !description.lens.focal)
@@ -125,37 +133,66 @@ struct Recipe {
         std::move(weights),
         {.learning_rate = schedule(total_steps), .weight_decay = weight_decay, .max_gradient_norm = max_gradient_norm});
     if (!freeze_encoder) scale_encoder_rates(optimizer);
+    if (lens == LensRule::rays) {  // These start from nothing.
+      for (const char* part : {"encoder.rays.", "scale_head.", "sky_head.", "upsampling."})
+        optimizer.scale_rate(part, 3);
+    }
     return optimizer;
   }
 
   /// What a resumed run must have in common with the one that stopped, beyond the model's own description.
   Metadata settings() const {
-    const auto& [zoom, degrees, mirror, gamma, brightness, colour, border_probability] = augmentation;
-    return {{"precision", to_string(precision)},
-            {"batch_size", text(batch_size)},
-            {"learning_rate", detail::exact_text(peak_rate())},
-            {"encoder_rate_scale", detail::exact_text(encoder_lr_scale())},
-            {"loss", loss == LossKind::log ? "log" : "paper"},
-            {"warm_up_share", detail::exact_text(warm_up_fraction)},
-            {"weight_decay", detail::exact_text(weight_decay)},
-            {"max_gradient_norm", detail::exact_text(max_gradient_norm)},
-            {"freeze_encoder", freeze_encoder ? "true" : "false"},
-            {"freeze_norms", freeze_norms ? "true" : "false"},
-            {"average_decay", detail::exact_text(ema_decay)},
-            {"augmentation", std::format("zoom {:g}, turn {:g}{}, gamma {:g}, brightness {:g}, colour {:g}", zoom,
-                                         degrees, mirror ? ", mirror" : "", gamma, brightness, colour)},
-            {"seed", text(seed)}};
+    const auto& [zoom, degrees, mirror, gamma, brightness, colour, border_probability, vary_camera] = augmentation;
+    Metadata all{{"precision", to_string(precision)},
+                 {"batch_size", text(batch_size)},
+                 {"learning_rate", detail::exact_text(peak_rate())},
+                 {"encoder_rate_scale", detail::exact_text(encoder_lr_scale())},
+                 {"loss", loss == LossKind::log ? "log" : "paper"},
+                 {"warm_up_share", detail::exact_text(warm_up_fraction)},
+                 {"weight_decay", detail::exact_text(weight_decay)},
+                 {"max_gradient_norm", detail::exact_text(max_gradient_norm)},
+                 {"freeze_encoder", freeze_encoder ? "true" : "false"},
+                 {"freeze_norms", freeze_norms ? "true" : "false"},
+                 {"average_decay", detail::exact_text(ema_decay)},
+                 {"augmentation", std::format("zoom {:g}, turn {:g}{}, gamma {:g}, brightness {:g}, colour {:g}", zoom,
+                                              degrees, mirror ? ", mirror" : "", gamma, brightness, colour)},
+                 {"seed", text(seed)}};
+    if (lens == LensRule::rays) all["sizes"] = std::format("{}{}", sizes, vary_camera ? "" : ", one camera");
+    return all;
+  }
+
+  void freeze_parts(AnyGraphDepth& network) const {
+    const EncoderSpec& spec = spec_of(model.encoder);
+    const LayerDecay& layers = spec.layer_decay;
+    require(frozen_blocks >= 0 && frozen_blocks <= layers.blocks, model.encoder, " has ", layers.blocks,
+            " blocks to freeze, not ", frozen_blocks);
+    network.freeze_norms(freeze_norms);
+    if (freeze_encoder) network.freeze(spec.pretrained);
+    const std::string_view stem = layers.stem_prefix;
+    if (frozen_blocks > 0) network.freeze(text(spec.pretrained, ".", stem.substr(0, stem.size() - 1)));
+    for (Index block = 0; block < frozen_blocks; ++block)
+      network.freeze(text(spec.pretrained, ".", layers.block_prefix, block));
   }
 
  private:
+  static ModelDescription camera_aware_description(ModelDescription description,
+                                                   const std::optional<ModelDescription>& start) {
+    GraphDepthConfig& config = description.config;
+    if (config.min_depth == 0) config.min_depth = 0.1;
+    if (!description.lens.focal && start) description.lens.focal = start->lens.with_input(description.lens.input).focal;
+    require(description.lens.focal.has_value(),
+            "a camera-aware model needs focal lengths to learn from (DataOptions::focal)");
+    return description;
+  }
+
   void scale_encoder_rates(Adam& optimizer) const {
     const std::string prefix = text(spec_of(model.encoder).pretrained, ".");
     optimizer.scale_rate(prefix, encoder_lr_scale());
     const LayerDecay& decay = spec_of(model.encoder).layer_decay;
     double scale = 1;
-    for (Index block = decay.blocks - 1; block >= 0; --block, scale *= decay.factor)
+    for (Index block = decay.blocks - 1; block >= frozen_blocks; --block, scale *= decay.factor)
       optimizer.scale_rate(text(prefix, decay.block_prefix, block, "."), scale);
-    optimizer.scale_rate(prefix + decay.stem_prefix, scale);
+    if (frozen_blocks == 0) optimizer.scale_rate(prefix + decay.stem_prefix, scale);
   }
 };
 

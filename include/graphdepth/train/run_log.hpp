@@ -37,6 +37,10 @@ class RunLog {
     if (progress.loss) record["loss"] = *progress.loss;
     if (progress.samples_per_second) record["samples_per_second"] = *progress.samples_per_second;
     if (progress.validation) record["validation"] = scores_json(*progress.validation);
+    if (progress.validation && progress.validation_by_source.size() > 1) {
+      for (const auto& [source, scores] : progress.validation_by_source)
+        record["by_source"][source] = scores_json(scores);
+    }
     history_.add(std::move(record));
   }
 

@@ -10,7 +10,7 @@
 #include "graphdepth/data/batch.hpp"
 #include "graphdepth/distributed/gradient_exchange.hpp"
 #include "graphdepth/models/lens.hpp"
-#include "graphdepth/models/log_loss.hpp"
+#include "graphdepth/models/metric_loss.hpp"
 #include "graphdepth/optim/adam.hpp"
 #include "graphdepth/train/distillation.hpp"
 
@@ -39,11 +39,11 @@ class TrainingStep {
         optimizer_(&optimizer),
         input_(input),
         options_(options),
-        pixels_(Tensor<float>::zeros({}, model.device())),
+        terms_(Tensor<float>::zeros({}, model.device())),
         loss_(Tensor<float>::zeros({1}, model.device())),
         losses_(Tensor<float>::zeros({max_unread}, model.device())) {
     require(options.micro_batch_size.value_or(1) > 0, "a micro-batch needs at least one sample");
-    make_constants();
+    require(options.distillation == nullptr || !camera_aware(), "a camera-aware model takes no teacher");
     if (options.ranks->size() == 1) return;
     exchange_.emplace(model, *options.ranks);
     if (options.distillation != nullptr) distillation_exchange_.emplace(*options.distillation, *options.ranks);
@@ -68,7 +68,7 @@ class TrainingStep {
   /// The same without the update: it leaves the whole step's gradient in the parameters.
   bool differentiate(const Batch& batch) {
     const CapturedStep* step = upload(batch);
-    if (step != nullptr) add_gradients(step->image, step->target);
+    if (step != nullptr) add_gradients(step->inputs);
     return step != nullptr;
   }
 
@@ -76,39 +76,60 @@ class TrainingStep {
   std::vector<float> take_losses() { return slice(losses_, 0, 0, std::exchange(unread_, 0)).to_vector(); }
 
  private:
+  struct Inputs {
+    AnyTensor image, target;
+    AnyTensor sky{}, conditions{};  ///< Only for a camera-aware model.
+
+    Inputs part(Index begin, Index end) const {
+      const auto of = [&](const AnyTensor& x) { return x.defined() ? slice(x, 0, begin, end) : x; };
+      return {of(image), of(target), of(sky), of(conditions)};
+    }
+  };
   struct CapturedStep {
-    Tensor<float> image, target;
+    Inputs inputs;
     std::function<void()> replay{};
   };
 
+  bool camera_aware() const { return model_->config().camera_aware; }
+
   /// DINOv2 uploads its position embeddings for a new size, which a captured step cannot do.
-  void make_constants() const {
+  void make_constants(Size input) const {
+    if (model_->device().memory().is_host()) return;
     const NoGradient no_grad;
-    const auto blank = [&] {
-      return AnyTensor::full({1, input_.height, input_.width, 3}, 0, model_->device(), model_->dtype());
-    };
-    if (spec_of(model_->config().encoder).uploads_constants) model_->encode(blank());
-    if (options_.distillation != nullptr) options_.distillation->teacher_features(blank());
+    const auto blank = AnyTensor::full({1, input.height, input.width, 3}, 0, model_->device(), model_->dtype());
+    if (spec_of(model_->config().encoder).uploads_constants) model_->encode(blank);
+    if (options_.distillation != nullptr) options_.distillation->teacher_features(blank);
   }
 
   const CapturedStep* upload(const Batch& batch) {
-    const auto pixels = float(options_.ranks->total(double(batch.valid_pixels)));
-    if (pixels == 0) return nullptr;
-    const CapturedStep& step = step_for(batch.size());
-    pixels_.copy_from(std::span(&pixels, 1));
+    const auto terms = float(options_.ranks->total(double(camera_aware() ? batch.size() : batch.valid_pixels)));
+    if (terms == 0) return nullptr;
+    const CapturedStep& step = step_for(batch.size(), batch.input == Size{} ? input_ : batch.input);
+    terms_.copy_from(std::span(&terms, 1));
     if (batch.size() == 0) return &step;
-    step.image.copy_from(batch.image);
-    step.target.copy_from(batch.target);
+    Tensor<float>(step.inputs.image).copy_from(batch.image);
+    Tensor<float>(step.inputs.target).copy_from(batch.target);
+    if (!camera_aware()) return &step;
+    Tensor<float>(step.inputs.sky).copy_from(batch.sky);
+    Tensor<float>(step.inputs.conditions).copy_from(batch.conditions);
     return &step;
   }
 
-  const CapturedStep& step_for(Index samples) {
-    if (const auto found = steps_.find(samples); found != steps_.end()) return found->second;
+  const CapturedStep& step_for(Index samples, Size input) {
+    const std::array key{samples, input.height, input.width};
+    if (const auto found = steps_.find(key); found != steps_.end()) return found->second;
+    make_constants(input);
     const Device& device = model_->device();
-    CapturedStep step{Tensor<float>::empty({samples, input_.height, input_.width, 3}, device),
-                      Tensor<float>::empty({samples, input_.height, input_.width, 1}, device)};
-    step.replay = [this, image = step.image, target = step.target] {
-      add_gradients(image, target);
+    const auto maps = [&](Index channels) {
+      return Tensor<float>::empty({samples, input.height, input.width, channels}, device);
+    };
+    CapturedStep step{{maps(3), maps(1)}};
+    if (camera_aware()) {
+      step.inputs.sky = maps(1);
+      step.inputs.conditions = Tensor<float>::empty({samples, 1, 1, Batch::conditions_per_sample}, device);
+    }
+    step.replay = [this, inputs = step.inputs] {
+      add_gradients(inputs);
       optimizer_->step();
     };
     if (!exchange_ || options_.ranks->is_capturable()) {
@@ -116,13 +137,27 @@ class TrainingStep {
       step.replay = steps_.empty() ? backend.replayable(step.replay)
                                    : backend.replayable_in_pool_of(steps_.begin()->second.replay, step.replay);
     }
-    return steps_[samples] = std::move(step);
+    return steps_[key] = std::move(step);
   }
 
-  AnyTensor summed_loss(const AnyTensor& image, const AnyTensor& target) const {
+  AnyTensor summed_camera_aware_loss(const Inputs& inputs) const {
+    const auto wide = [&](const AnyTensor& x) { return cast(x, acc_type(model_->dtype())); };
+    const auto conditions = [&](Index begin, Index count) {
+      return wide(slice(inputs.conditions, 3, begin, begin + count));
+    };
+    constexpr Index camera = CameraEncoding::size;
+    return summed_metric_loss(
+        model_->predict_metric(inputs.image, conditions(0, camera)),
+        {wide(inputs.target), wide(inputs.sky), conditions(camera, 1), conditions(camera + 1, 1)});
+  }
+
+  AnyTensor summed_loss(const Inputs& inputs) const {
+    if (camera_aware()) return summed_camera_aware_loss(inputs);
+    const AnyTensor& image = inputs.image;
+    const AnyTensor& target = inputs.target;
     const GraphDepthConfig& config = model_->config();
     const std::array<AnyTensor, 4> maps = model_->features(image);
-    const DepthPrediction<AnyTensor> prediction = model_->apply_heads(maps.back(), input_);
+    const DepthPrediction<AnyTensor> prediction = model_->apply_heads(maps.back(), {image.dim(1), image.dim(2)});
     AnyTensor loss = options_.loss == LossKind::log
                          ? summed_log_loss(prediction, target, config.uncertainty)
                          : summed_graphdepth_loss(prediction, target, loss_weights_for(config)).total;
@@ -130,15 +165,15 @@ class TrainingStep {
     return loss + options_.distillation->loss(image, maps) * cast(sum(target > 0), loss.dtype());
   }
 
-  /// Every micro-batch divides by the valid pixels of the whole step, so the sum is the gradient of one large batch.
-  void add_gradients(const AnyTensor& image, const AnyTensor& target) {
-    const Index samples = image.dim(0);
+  /// Every micro-batch divides by `terms_`, so the sum is the gradient of one large batch.
+  void add_gradients(const Inputs& inputs) {
+    const Index samples = inputs.image.dim(0);
     const Index micro_batch_size = options_.micro_batch_size.value_or(samples);
-    const AnyTensor pixels = cast(pixels_, acc_type(model_->dtype()));
-    AnyTensor sum = full_like(pixels, 0);
+    const AnyTensor terms = cast(terms_, acc_type(model_->dtype()));
+    AnyTensor sum = full_like(terms, 0);
     for (Index begin = 0; begin < samples; begin += micro_batch_size) {
       const Index end = std::min(begin + micro_batch_size, samples);
-      const AnyTensor loss = summed_loss(slice(image, 0, begin, end), slice(target, 0, begin, end)) / pixels;
+      const AnyTensor loss = summed_loss(inputs.part(begin, end)) / terms;
       sum = sum + loss.detach();
       if (exchange_ && end == samples) exchange_->watch(loss);
       optimizer_->backward(loss);
@@ -153,9 +188,10 @@ class TrainingStep {
   Size input_;
   StepOptions options_;
   std::optional<GradientExchange> exchange_, distillation_exchange_;
-  Tensor<float> pixels_, loss_, losses_;
+  Tensor<float> terms_;  ///< The valid pixels of the whole step, or for a camera-aware model its images.
+  Tensor<float> loss_, losses_;
   Index unread_ = 0;
-  std::map<Index, CapturedStep> steps_;  ///< By batch size.
+  std::map<std::array<Index, 3>, CapturedStep> steps_;  ///< By batch size, height and width.
 };
 
 }  // namespace graphdepth

@@ -96,7 +96,8 @@ class Trainer {
                    .augmentation = recipe_.augmentation,
                    .threads = threads,
                    .shard = ranks().rank(),
-                   .shards = ranks().size()},
+                   .shards = ranks().size(),
+                   .sizes = recipe_.sizes},
                   progress_.step);
     // A kill may have come between the last checkpoint and its model file.
     if (progress_.finished() && ranks().is_root()) folder_.save_model(kept_model(), lens());
@@ -124,13 +125,17 @@ class Trainer {
   const AnyGraphDepth& kept_model() const { return best_ && best_->score() ? best_->model() : result_; }
 
   DatasetStats checked_stats() const {
-    require(recipe_.lens == LensRule::aware || !data_.training.options().focal,
+    require(recipe_.lens != LensRule::plain || !data_.training.options().focal,
             "a model with the plain lens rule uses no focal length; leave DataOptions::focal out");
     DatasetStats stats(data_.training);
     const auto trained_range =
         recipe_.starting_description().transform([](const ModelDescription& start) { return start.config.max_depth; });
-    stats.require_range(recipe_.model.max_depth, trained_range);
     require_disjoint(data_);
+    if (recipe_.lens == LensRule::rays) {
+      stats.require_range(recipe_.model.max_depth, usual_range({.camera_aware = true}));
+      return stats;
+    }
+    stats.require_range(recipe_.model.max_depth, trained_range);
     if (data_.validation.size() == 0 || data_.validation.name() == data_.training.name()) return stats;
     // Separate validation data may be in another unit. A few near frames may just be close-ups.
     const DatasetStats validation(data_.validation);
@@ -160,12 +165,13 @@ class Trainer {
 
   void score_starting_model() {
     const Predictor predictor(result_, lens());
-    if (!recipe_.trust_depth && !data_.training.unit_is_known())
+    // A model that is to learn several sources does not know all their scales yet.
+    if (!recipe_.trust_depth && !data_.training.unit_is_known() && data_.training.sources().empty())
       require_same_scale(predictor, data_.training, ". If the depth is right, say so (Recipe::trust_depth)");
     if (data_.validation.size() == 0) {
       starting_scores_ = evaluate(predictor, data_.training.evenly_spaced(scale_check_samples), protocol());
     } else {
-      take_validation(evaluate(predictor, shard(data_.validation, ranks()), protocol()));
+      validate();
       starting_scores_ = progress_.validation;
     }
   }
@@ -173,8 +179,7 @@ class Trainer {
   AnyGraphDepth make_model() const {
     AnyGraphDepth model(description_.config, {options_.device, recipe_.precision, recipe_.seed});
     model.train();
-    model.freeze_norms(recipe_.freeze_norms);
-    if (recipe_.freeze_encoder) model.freeze(spec_of(recipe_.model.encoder).pretrained);
+    recipe_.freeze_parts(model);
     return model;
   }
 
@@ -188,8 +193,14 @@ class Trainer {
   }
 
   void load_start(const AnyGraphDepth& model) const {
+    const std::optional<ModelDescription> start = recipe_.starting_description();
+    if (start && !start->config.camera_aware && model.config().camera_aware) {
+      const AnyGraphDepth earlier(start->config, {options_.device, recipe_.precision});
+      load_weights(earlier, recipe_.starting_weights);
+      return make_camera_aware(earlier, model);
+    }
     if (!recipe_.starting_weights.empty()) load_weights(model, recipe_.starting_weights);
-    if (const auto start = recipe_.starting_description()) keep_metres(model, *start, lens().input, stats_);
+    if (start && !start->config.camera_aware) keep_metres(model, *start, lens().input, stats_);
     if (!recipe_.encoder_weights.empty()) load_encoder_weights(model, recipe_.encoder_weights);
   }
 
@@ -238,13 +249,13 @@ class Trainer {
 
   void validate() {
     if (data_.validation.size() == 0) return;
-    DepthMetrics own;
-    saving_on_error([&] { own = evaluate(Predictor(result_, lens()), shard(data_.validation, ranks()), protocol()); });
-    take_validation(own);
-  }
-
-  void take_validation(const DepthMetrics& of_this_rank) {
-    progress_.validation = merged_over(ranks(), of_this_rank);
+    const Predictor predictor(result_, lens());
+    progress_.validation_by_source = evaluate_by_source(data_.validation, ranks(), [&](const Dataset& part) {
+      DepthMetrics own;
+      saving_on_error([&] { own = evaluate(predictor, part, protocol()); });
+      return own;
+    });
+    progress_.validation = mean_over_sources(progress_.validation_by_source);
     if (best_) best_->offer(result_, progress_.step, *progress_.validation);
   }
 
@@ -283,6 +294,7 @@ class Trainer {
         .newer_settings = {{"camera", camera.focal ? std::format("of focal length {:g} px",
                                                                  camera.assumed_focal(stats_.typical_size()))
                                                    : "of unknown focal length"},
+                           {"frozen_blocks", text(recipe_.frozen_blocks)},
                            {"border_probability", detail::exact_text(recipe_.augmentation.border_probability)}},
         .parts = {{"model.", model_.state()}, {"optimizer.", optimizer_.state()}, {"dropout.", model_.generators()}}};
     if (best_ && best_->score()) {

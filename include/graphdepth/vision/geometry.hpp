@@ -20,6 +20,8 @@ struct Size {
 /// In pixels, from the top left corner of an image.
 struct Point {
   double x = 0, y = 0;
+
+  bool operator==(const Point&) const = default;
 };
 
 /// In pixels from the image's top left corner.

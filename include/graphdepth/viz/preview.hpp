@@ -90,7 +90,8 @@ inline Image render_preview(const ImageView& image, const DepthMap& map) {
           "render_preview: the image or its depth map is empty");
   detail::PreviewSheet sheet(image.height, image.width);
   sheet.draw_image(image);
-  sheet.draw_map(1, map.depth, ColourBar::spanning(map.depth, depth_palette), "depth");
+  const FloatImage depth = map.surfaces();
+  sheet.draw_map(1, depth, ColourBar::spanning(depth, depth_palette), "depth");
   sheet.draw_map(2, map.uncertainty, ColourBar::spanning(map.uncertainty, uncertainty_palette), "expected error");
   return std::move(sheet).finish();
 }

@@ -50,6 +50,7 @@ class ListReader {
 
   struct Columns {
     std::size_t image = 0, depth = 1, focal = 2, mask = absent, count = 3;
+    std::size_t focal_y = absent, centre_x = absent, centre_y = absent, scene = absent;
   };
 
   static std::string field(const Row& row, std::size_t column) { return column < row.size() ? row[column] : ""; }
@@ -66,6 +67,10 @@ class ListReader {
                        {"mask", "masks", "valid", "validity", "depth", "gt", "path", "file", "filename", "name"});
     };
     if (has({"mask", "valid"})) return std::ranges::all_of(tokens, names_validity) ? &Columns::mask : nullptr;
+    if (name == "fy") return &Columns::focal_y;
+    if (name == "cx") return &Columns::centre_x;
+    if (name == "cy") return &Columns::centre_y;
+    if (name == "scene") return &Columns::scene;
     if (has({"focal"}) || is_one_of(name, {"f", "fx"})) return &Columns::focal;
     const auto names_number = [](std::string_view token) {
       return is_one_of(token, {"id", "scale", "width", "height", "min", "max", "time", "timestamp"});
@@ -110,7 +115,10 @@ class ListReader {
       listing.samples.push_back({.image = locate(image, root_),
                                  .depth = locate(depth, depth_root_),
                                  .focal = focal,
-                                 .mask = mask.empty() || mask == "None" ? "" : locate(mask, depth_root_)});
+                                 .mask = mask.empty() || mask == "None" ? "" : locate(mask, depth_root_),
+                                 .focal_y = parse_focal(field(row, columns_.focal_y)),
+                                 .principal_point = parse_principal_point(row),
+                                 .scene = field(row, columns_.scene)});
     } else {
       listing.unpaired.emplace_back(image);
     }
@@ -124,6 +132,19 @@ class ListReader {
             "` is not a focal length; give pixels with a decimal point, such as 518.86, or name ",
             "the columns in a header row, such as `image,depth,mask`");
     return focal;
+  }
+
+  /// A list has OpenCV's convention, in which pixels' centres are at whole numbers.
+  std::optional<Point> parse_principal_point(const Row& row) const {
+    const std::string x = field(row, columns_.centre_x);
+    const std::string y = field(row, columns_.centre_y);
+    if (x.empty() && y.empty()) return std::nullopt;
+    const auto coordinate = [&](const std::string& token) {
+      const std::optional<double> number = parse_number<double>(token);
+      require(number.has_value(), "the principal point (`", x, "`, `", y, "`) is not two numbers of pixels");
+      return number.value_or(0) + 0.5;
+    };
+    return Point{coordinate(x), coordinate(y)};
   }
 
   /// A leading slash may still mean the root, as it does in BTS's lists.

@@ -42,6 +42,7 @@ inline SampleIndex read_paired_folder(const std::filesystem::path& folder) {
   std::map<std::string, Frame> frames;
   for_each_file_under(folder, [&](const std::filesystem::path& file) {
     if (!has_image_extension(file) && !has_array_extension(file)) return;
+    if (file.stem().extension() == ".sky") return;
     const detail::FrameName name(file.lexically_relative(folder));
     (name.is_depth ? frames[name.frame].depths : frames[name.frame].images).push_back(file);
   });

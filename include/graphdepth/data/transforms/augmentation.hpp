@@ -17,6 +17,7 @@ struct AugmentParams {
   double gamma = 1;
   std::array<double, 3> gain{1, 1, 1};  ///< Of red, green and blue.
   double border = 0;  ///< If the image had a blank border, one this many times as thick goes around the view.
+  bool grey = false;
 };
 
 /// The limits of the random changes to training samples.
@@ -27,8 +28,10 @@ struct Augmentation {
   double gamma = 0.1, brightness = 0.25, colour = 0.1;  ///< Each factor lies within this much of 1.
   /// A predictor sees a camera's border, which upsets a network that never has. So some views get it back.
   double border_probability = 0.5;
+  /// For a camera-aware model, some views are grey, strongly rolled, close-ups, blank, or have their camera withheld.
+  bool vary_camera = true;
 
-  static constexpr Augmentation none() { return {1, 0, false, 0, 0, 0, 0}; }
+  static constexpr Augmentation none() { return {1, 0, false, 0, 0, 0, 0, false}; }
 
   AugmentParams draw(Random random) const {
     require(max_zoom >= 1, "the largest zoom must be at least 1, not ", max_zoom);

@@ -9,6 +9,7 @@
 #include "graphdepth/data/sample.hpp"
 #include "graphdepth/data/transforms/augmentation.hpp"
 #include "graphdepth/data/transforms/border.hpp"
+#include "graphdepth/data/transforms/tone_curve.hpp"
 #include "graphdepth/io/stored_depth.hpp"
 #include "graphdepth/models/lens.hpp"
 #include "graphdepth/vision/resample.hpp"
@@ -21,30 +22,6 @@ struct InputSpec {
   double max_depth = 10;  ///< A target beyond it is out of the network's reach, and is masked.
   ColourScale colours = imagenet_colours;
 };
-
-namespace detail {
-
-/// Gamma, gain and the network's normalisation of one channel as a table, since a power per pixel would be most of the
-/// loader's work.
-class ToneCurve {
- public:
-  ToneCurve(const AugmentParams& params, const ColourScale& colours, int channel) {
-    for (std::size_t byte = 0; byte < table_.size(); ++byte) {
-      const double light = std::pow(double(byte) / 255, params.gamma) * params.gain[channel];
-      table_[byte] = float(255 * std::min(light, 1.0)) * colours.scale[channel] + colours.shift[channel];
-    }
-  }
-
-  float operator()(float byte) const {
-    const auto below = static_cast<int>(byte);
-    return table_[below] + (byte - float(below)) * (table_[below + 1] - table_[below]);
-  }
-
- private:
-  std::array<float, 257> table_{};
-};
-
-}  // namespace detail
 
 /// One augmented view of a sample at the network's input size. It borrows the sample.
 class AugmentedView {
@@ -85,11 +62,9 @@ class AugmentedView {
   void write_image(float* image) const {
     std::vector<float> resized(input_.height * input_.width * 3);
     Resampler(sample_->image, window_, input_.height, input_.width).write_rows(0, input_.height, resized.data());
-    const std::array<detail::ToneCurve, 3> curves{
-        {{params_, spec_.colours, 0}, {params_, spec_.colours, 1}, {params_, spec_.colours, 2}}};
+    const detail::ToneCurves curves(params_, spec_.colours);
     for_each_pixel([&, to = image](double y, double x) mutable {
-      const std::array<float, 3> colour = blend(resized.data(), y, x);
-      for (int channel = 0; channel < 3; ++channel) *to++ = curves[channel](colour[channel]);
+      to = std::ranges::copy(curves(detail::bilinear_colour(resized.data(), input_, y, x)), to).out;
     });
     if (params_.border > 0 && usable_.top > 0) paint_border(image);
   }
@@ -164,24 +139,6 @@ class AugmentedView {
         visit(middle_y + y * cosine_ + x * sine_, middle_x + x * cosine_ - y * sine_);
       }
     }
-  }
-
-  std::array<float, 3> blend(const float* resized, double y, double x) const {
-    const double row = std::clamp(y - 0.5, 0.0, double(input_.height - 1));
-    const double column = std::clamp(x - 0.5, 0.0, double(input_.width - 1));
-    const auto down = float(row - double(Index(row)));
-    const auto across = float(column - double(Index(column)));
-    const float* above = resized + (Index(row) * input_.width + Index(column)) * 3;
-    if (sine_ == 0) return {above[0], above[1], above[2]};
-    const float* below = above + (down > 0 ? input_.width * 3 : 0);
-    const Index next = across > 0 ? 3 : 0;
-    std::array<float, 3> colour{};
-    for (Index channel = 0; channel < 3; ++channel) {
-      const float upper = above[channel] + across * (above[channel + next] - above[channel]);
-      const float lower = below[channel] + across * (below[channel + next] - below[channel]);
-      colour[channel] = upper + down * (lower - upper);
-    }
-    return colour;
   }
 
   const Sample* sample_;

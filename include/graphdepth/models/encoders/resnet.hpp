@@ -94,11 +94,17 @@ class ResNet {
   std::array<std::vector<ResidualBlock>, 4> stages_;
 };
 
+inline EncoderFunction resnet_function(const Scope& scope, const ResNetLayout& layout) {
+  return [resnet = ResNet(scope, layout)](const AnyTensor& image, const AnyTensor& /*cameras*/) {
+    return Encoded{resnet(image)};
+  };
+}
+
 template <ResNetLayout layout>
 constexpr EncoderSpec resnet_spec(const char* name) {
   return {
       .name = name,
-      .make = [](const Scope& scope) -> EncoderFunction { return ResNet(scope, layout); },
+      .make = [](const Scope& scope, bool /*camera_aware*/) { return resnet_function(scope, layout); },
       .channels = {layout.channels(0), layout.channels(1), layout.channels(2), layout.channels(3)},
       .decoder = layout.bottleneck ? std::array<Index, 4>{512, 256, 160, 128} : std::array<Index, 4>{256, 128, 64, 32},
       .head = layout.bottleneck ? 64 : 32,

@@ -7,8 +7,13 @@
 
 namespace graphdepth {
 
-/// From an image [batch, height, width, 3] to its feature maps at 1/4, 1/8, 1/16 and 1/32 of the size.
-using EncoderFunction = std::function<std::array<AnyTensor, 4>(const AnyTensor&)>;
+struct Encoded {
+  std::array<AnyTensor, 4> maps;  ///< At 1/4, 1/8, 1/16 and 1/32 of the image's size.
+  AnyTensor summary{};            ///< [batch, 1, 1, channels] about the whole image, if it was given cameras.
+};
+
+/// Takes an image [batch, height, width, 3] and, in a camera-aware model, its `CameraEncoding`.
+using EncoderFunction = std::function<Encoded(const AnyTensor& image, const AnyTensor& cameras)>;
 
 /// Layer-wise learning rate decay: each block learns `factor` times as fast as the next, and the stem comes first.
 struct LayerDecay {
@@ -20,7 +25,7 @@ struct LayerDecay {
 /// All that the decoder, the weight loader and the trainer know of an encoder.
 struct EncoderSpec {
   const char* name;
-  EncoderFunction (*make)(const Scope& scope);
+  EncoderFunction (*make)(const Scope& scope, bool camera_aware);
   std::array<Index, 4> channels;  ///< Of its feature maps, finest first.
   std::array<Index, 4> decoder;   ///< The decoder's widths, coarsest first.
   Index head;
@@ -30,6 +35,7 @@ struct EncoderSpec {
   double learning_rate = 1e-3, encoder_lr_scale = 0.3;
   LayerDecay layer_decay{};
   bool uploads_constants = false;  ///< On its first image of a size, which a CUDA graph cannot capture.
+  Index summary_channels = 0;      ///< Zero if it cannot be camera-aware.
 };
 
 }  // namespace graphdepth

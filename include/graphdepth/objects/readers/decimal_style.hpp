@@ -25,7 +25,8 @@ class DecimalStyle {
     const std::size_t mark = field.find_last_of(".,");
     if (mark == std::string_view::npos) return number_in(field, heading);
     char decimal_mark = field[mark];
-    if (may_be_thousands(field) && !(comma_separated_ && decimal_mark == '.' && !has_decimal_commas_)) {
+    const bool is_plain_point = comma_separated_ && decimal_mark == '.' && !has_decimal_commas_;
+    if (may_be_thousands(field) && !is_plain_point) {
       require(has_decimal_points_ != has_decimal_commas_, "the ", heading, " is `", field, "`, whose `", field[mark],
               "` may mark thousands or decimals; write it with no thousands mark, or with another number of decimals");
       decimal_mark = has_decimal_points_ ? '.' : ',';
