@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <format>
+#include <functional>
 #include <future>
+#include <graphdepth/calibrated_predictor.hpp>
 #include <graphdepth/util/output_folder.hpp>
 #include <ranges>
 
+#include "camera_file.hpp"
 #include "flag_names.hpp"
 #include "inputs.hpp"
 #include "interrupt.hpp"
@@ -16,6 +19,27 @@ namespace graphdepth::cli {
 namespace {
 
 using Path = std::filesystem::path;
+using PredictFunction = std::function<DepthMap(const Image&)>;
+
+std::optional<Calibration> calibration_of(const PredictArguments& arguments) {
+  if (arguments.camera_file.empty()) return std::nullopt;
+  Calibration camera = read_camera_file(arguments.camera_file);
+  camera.roll_degrees = arguments.roll_degrees;
+  return camera;
+}
+
+PredictFunction predict_function(const Predictor& predictor, const std::optional<Calibration>& camera,
+                                 const PredictArguments& arguments) {
+  predictor.lens().require_takes(arguments.size);
+  if (camera) {
+    return [calibrated = CalibratedPredictor(predictor, *camera), &arguments](const Image& image) {
+      return calibrated.predict(image, arguments.size);
+    };
+  }
+  if (arguments.focal) predictor.lens().require_takes_focal();
+  return
+      [&](const Image& image) { return predictor.predict(image, {.focal = arguments.focal, .size = arguments.size}); };
+}
 
 void add_failure(Report& report, const Path& input, const std::string& message) {
   const std::string shown = with_flag_names(message.contains(input.string()) ? message : text(input, ": ", message));
@@ -63,10 +87,10 @@ std::ranges::minmax_result<float> range_of_surfaces(const DepthMap& map) {
 /// Predicts a list of images. Whatever goes wrong with one costs only its own results.
 class BatchPrediction {
  public:
-  BatchPrediction(const PredictArguments& arguments, const Predictor& predictor, std::vector<PredictOutput> outputs,
+  BatchPrediction(const PredictArguments& arguments, PredictFunction predict, std::vector<PredictOutput> outputs,
                   Report& report)
       : arguments_(arguments),
-        predictor_(predictor),
+        predict_(std::move(predict)),
         outputs_(std::move(outputs)),
         folder_(arguments.out, {.overwrite = arguments.overwrite}),
         report_(report) {}
@@ -121,7 +145,7 @@ class BatchPrediction {
     std::unique_ptr<Result> started;
     attempt(job, [&] {
       auto result = std::make_unique<Result>(job, reading.get(), DepthMap{});
-      result->map = predictor_.predict(result->image, {.focal = arguments_.focal, .size = arguments_.size});
+      result->map = predict_(result->image);
       for (const PredictOutput& output : outputs_) {
         result->writes.push_back(in_background([this, &output, &job, &image = result->image, &map = result->map] {
           return folder_.write(job.prefix + output.suffix, job.image,
@@ -162,7 +186,7 @@ class BatchPrediction {
   std::vector<std::string> warnings_of(const Image& image, const DepthMap& map) const {
     std::vector<std::string> warnings = image.warnings;
     const bool writes_cloud = std::ranges::contains(arguments_.formats, "ply");
-    if (!image.focal_note.empty() && !arguments_.focal && (map.focal || writes_cloud))
+    if (!image.focal_note.empty() && map.focal_source != FocalSource::caller && (map.focal || writes_cloud))
       warnings.push_back(image.focal_note);
     if (writes_cloud && !map.focal && !image.exif_focal) {
       warnings.push_back(std::format("no focal length is known, so the cloud is spread as by a {} mm lens",
@@ -197,7 +221,7 @@ class BatchPrediction {
   }
 
   const PredictArguments& arguments_;
-  const Predictor& predictor_;
+  PredictFunction predict_;
   std::vector<PredictOutput> outputs_;
   OutputFolder folder_;
   Report& report_;
@@ -208,9 +232,9 @@ class BatchPrediction {
 }  // namespace
 
 Report predict(const PredictArguments& arguments, const Compute& compute) {
+  const std::optional<Calibration> camera = calibration_of(arguments);
   const Predictor predictor = load_predictor(arguments.weights, compute);
-  if (arguments.focal) predictor.lens().require_takes_focal();
-  predictor.lens().require_takes(arguments.size);
+  const PredictFunction predict_image = predict_function(predictor, camera, arguments);
   Report report{{{"images", Json::array()}, {"failures", Json::array()}, {"skipped", Json::array()}}};
   const InputImages inputs(arguments.inputs);
   report_inputs(report, inputs);
@@ -219,12 +243,12 @@ Report predict(const PredictArguments& arguments, const Compute& compute) {
     return report;
   }
 
-  const std::vector<PredictOutput> outputs = outputs_of(arguments.formats, predictor.config().uncertainty);
+  const std::vector<PredictOutput> outputs = outputs_of(arguments.formats, predictor.config().uncertainty, camera);
   std::vector<std::string> suffixes;
   std::ranges::transform(outputs, std::back_inserter(suffixes), &PredictOutput::suffix);
   const std::vector<Job> jobs = name_results(inputs.images, arguments.out, suffixes);
   stop_cleanly_on_interrupt();
-  BatchPrediction(arguments, predictor, outputs, report).run(jobs);
+  BatchPrediction(arguments, predict_image, outputs, report).run(jobs);
   if (interrupted()) report.exit_status = interrupted_status();
   return report;
 }

@@ -11,6 +11,8 @@ struct PredictArguments {
   std::filesystem::path weights = default_weights, out = "out";
   std::vector<std::string> formats = {"preview"};
   std::optional<FocalLength> focal;
+  std::filesystem::path camera_file;
+  double roll_degrees = 0;
   InputSize size = InputSize::large;
   bool overwrite = false;
 };

@@ -14,7 +14,12 @@ inline void add_predict_options(CLI::App& command, PredictArguments& arguments) 
       ->allow_extra_args(false)
       ->check(CLI::IsMember({"preview", "png16", "npy", "pfm", "ply"}))
       ->default_str("preview");
-  add_focal_options(command, arguments.focal);
+  CLI::Option* camera =
+      command.add_option("--camera", arguments.camera_file, "A calibration in OpenCV's or ROS's YAML");
+  for (CLI::Option* focal : add_focal_options(command, arguments.focal)) focal->excludes(camera);
+  command
+      .add_option("--roll", arguments.roll_degrees, "The degrees by which its images must turn clockwise to be upright")
+      ->needs(camera);
   add_size_option(command, arguments.size);
   add_overwrite_option(command, arguments.overwrite);
 }

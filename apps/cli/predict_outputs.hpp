@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <functional>
 #include <graphdepth/io/npy.hpp>
 #include <graphdepth/io/pfm.hpp>
 #include <graphdepth/io/ply.hpp>
 #include <graphdepth/io/png_writer.hpp>
+#include <graphdepth/vision/calibration.hpp>
 #include <graphdepth/viz/preview.hpp>
 #include <string>
 #include <vector>
@@ -16,7 +18,7 @@ namespace graphdepth::cli {
 struct PredictOutput {
   const char* format;
   const char* suffix;
-  void (*write)(const std::filesystem::path& path, const Image& image, const DepthMap& map);
+  std::function<void(const std::filesystem::path& path, const Image& image, const DepthMap& map)> write;
 };
 
 template <auto write, FloatImage DepthMap::* values>
@@ -35,12 +37,20 @@ inline void write_preview(const std::filesystem::path& path, const Image& image,
 /// For the point cloud of a model that takes no focal length, from an image that records none.
 inline constexpr double fallback_equivalent_millimetres = 28;
 
-inline void write_cloud(const std::filesystem::path& path, const Image& image, const DepthMap& map) {
+inline void write_cloud(const std::optional<Calibration>& camera, const std::filesystem::path& path, const Image& image,
+                        const DepthMap& map) {
+  if (camera) {
+    const Calibration own = camera->resized({image.height, image.width});
+    const Rotation upright = own.to_upright();
+    return write_ply(path, image, map.surfaces(),
+                     [&](Point pixel) { return upright(own.unproject(pixel).value_or(Ray{})); });
+  }
   const std::optional<FocalLength> known = map.focal ? map.focal : image.exif_focal;
   write_ply(path, image, map.surfaces(), known.value_or(FocalLength::from_35mm(fallback_equivalent_millimetres)));
 }
 
-inline std::vector<PredictOutput> outputs_of(const std::vector<std::string>& formats, bool has_uncertainty) {
+inline std::vector<PredictOutput> outputs_of(const std::vector<std::string>& formats, bool has_uncertainty,
+                                             const std::optional<Calibration>& camera) {
   std::vector<PredictOutput> outputs{
       {"preview", ".preview.png", write_preview},
       {"png16", ".depth.png", write_surfaces},
@@ -49,7 +59,7 @@ inline std::vector<PredictOutput> outputs_of(const std::vector<std::string>& for
       {"npy", ".uncertainty.npy", write_values<write_npy, &DepthMap::uncertainty>},
       {"pfm", ".depth.pfm", write_values<write_pfm, &DepthMap::depth>},
       {"pfm", ".uncertainty.pfm", write_values<write_pfm, &DepthMap::uncertainty>},
-      {"ply", ".ply", write_cloud},
+      {"ply", ".ply", std::bind_front(write_cloud, camera)},
   };
   std::erase_if(outputs, [&](const PredictOutput& output) {
     return !std::ranges::contains(formats, output.format) ||

@@ -175,8 +175,7 @@ class Predictor::Engine {
                                target, target});
     };
     if (job.depth != nullptr) write(job.depth, output(0), model_.config().max_depth);
-    if (job.uncertainty != nullptr)
-      write(job.uncertainty, map(ElementwiseOp::exp, output(1)), from_bits<float>(0x7f800000U));
+    if (job.uncertainty != nullptr) write(job.uncertainty, map(ElementwiseOp::exp, output(1)), infinity());
   }
 
   /// A program for the calling thread alone.

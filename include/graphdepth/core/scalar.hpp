@@ -21,6 +21,7 @@ GRAPHDEPTH_HOST_DEVICE To from_bits(const From& from) {
 // These read the bits because a host's -ffast-math turns std::isfinite into `true`.
 GRAPHDEPTH_HOST_DEVICE inline bool is_finite(float x) { return (from_bits<std::uint32_t>(x) >> 23 & 0xff) != 0xff; }
 GRAPHDEPTH_HOST_DEVICE inline bool is_finite(double x) { return (from_bits<std::uint64_t>(x) >> 52 & 0x7ff) != 0x7ff; }
+GRAPHDEPTH_HOST_DEVICE inline float infinity() { return from_bits<float>(0xffU << 23); }
 GRAPHDEPTH_HOST_DEVICE inline bool is_infinite(float x) { return from_bits<std::uint32_t>(x) << 1 == 0xffU << 24; }
 GRAPHDEPTH_HOST_DEVICE inline bool is_nan(float x) { return from_bits<std::uint32_t>(x) << 1 > 0xffU << 24; }
 GRAPHDEPTH_HOST_DEVICE inline bool is_nan(double x) { return from_bits<std::uint64_t>(x) << 1 > 0x7ffULL << 53; }

@@ -6,29 +6,9 @@
 
 #include "graphdepth/data/transforms/augmentation.hpp"
 #include "graphdepth/ops/pixel_format.hpp"
-#include "graphdepth/vision/geometry.hpp"
 
 // From resized RGB to a network's input.
 namespace graphdepth::detail {
-
-/// The colour at (y, x) from the corner of `rgb`. Beyond the edge it is the edge's.
-inline std::array<float, 3> bilinear_colour(const float* rgb, Size size, double y, double x) {
-  const double row = std::clamp(y - 0.5, 0.0, double(size.height - 1));
-  const double column = std::clamp(x - 0.5, 0.0, double(size.width - 1));
-  const auto down = float(row - double(Index(row)));
-  const auto across = float(column - double(Index(column)));
-  const float* above = rgb + (Index(row) * size.width + Index(column)) * 3;
-  if (down == 0 && across == 0) return {above[0], above[1], above[2]};
-  const float* below = above + (down > 0 ? size.width * 3 : 0);
-  const Index next = across > 0 ? 3 : 0;
-  std::array<float, 3> colour{};
-  for (Index channel = 0; channel < 3; ++channel) {
-    const float upper = above[channel] + across * (above[channel + next] - above[channel]);
-    const float lower = below[channel] + across * (below[channel + next] - below[channel]);
-    colour[channel] = upper + down * (lower - upper);
-  }
-  return colour;
-}
 
 /// Gamma, gain and the network's normalisation of one channel as a table, since a power per pixel would be most of the
 /// loader's work.

@@ -11,6 +11,7 @@
 #include "graphdepth/data/transforms/tone_curve.hpp"
 #include "graphdepth/io/stored_depth.hpp"
 #include "graphdepth/models/lens.hpp"
+#include "graphdepth/vision/bilinear.hpp"
 #include "graphdepth/vision/rotation.hpp"
 
 namespace graphdepth {
