@@ -7,7 +7,8 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 # Plain -O2 with no -march, as a user would compile: the kernels choose their instruction set at run time.
 if(NOT CMAKE_BUILD_TYPE)
-  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O2>)
+  # Instrumented code takes far longer to compile at -O2.
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O$<IF:$<BOOL:$<1:${GRAPHDEPTH_SANITIZE}>>,1,2>>)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow>")
 if(GRAPHDEPTH_WERROR)

@@ -77,6 +77,16 @@ check_current_clang() {
   ctest --test-dir build/current-clang --output-on-failure --parallel "$(nproc)"
 }
 
+# The hosted back end alone, which needs nothing from nvcc.
+check_cuda_sanitizers() {
+  has_cuda || { echo "skipped: there is no nvcc" && return; }
+  install_packages clang-22 libclang-rt-22-dev llvm-22
+  configure build/cuda-sanitizers -DGRAPHDEPTH_UNITY=ON -DGRAPHDEPTH_CUDA=ON -DCMAKE_CXX_COMPILER=clang++-22 \
+    -DGRAPHDEPTH_SANITIZE=address,undefined
+  build build/cuda-sanitizers cuda_hosted_tests
+  ctest --test-dir build/cuda-sanitizers --output-on-failure --no-tests=error --tests-regex '^cuda_hosted$'
+}
+
 check_planted_faults() {
   if has_cuda; then scripts/check-planted-faults.sh; else echo "skipped: there is no nvcc"; fi
 }
@@ -100,7 +110,8 @@ check_mpi_speed() {
   scripts/check-mpi-speed.sh
 }
 
-(($#)) || set -- ci compile_time aerial objects mpi_speed interop arm no_avx current_clang cuda_12 planted_faults hosts fuzz
+(($#)) || set -- ci compile_time aerial objects mpi_speed interop arm no_avx current_clang cuda_12 \
+  cuda_sanitizers planted_faults hosts fuzz
 for check in "$@"; do
   echo "== $check"
   "check_$check"

@@ -6,4 +6,4 @@ source "$(dirname "$0")/setup.sh"
 configure build "$@"
 build build
 # Verbose, so that a test that skips for want of real data says so.
-ctest --test-dir build --verbose --label-exclude cuda
+ctest --test-dir build --verbose --parallel "$(nproc)" --label-exclude cuda
