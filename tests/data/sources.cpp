@@ -62,6 +62,16 @@ TEST_CASE("camera-aware batches mix sizes, and depend only on their number") {
   CHECK(std::ranges::min(counts) > 1);
 }
 
+TEST_CASE("a table as a spreadsheet saves it is the same table") {
+  const Scratch scratch;
+  const std::string clean = Dataset::open(write_sources(scratch, two_sources)).fingerprint();
+  const std::string saved =
+      "My "
+      "sources;;;\r\nWeight;Source;Scale;Focal;Depth_scale;Notes;\r\n3;rooms.csv;Metric;;;mine;\r\n1;other.txt;;80;100;"
+      ";\r\n";
+  CHECK(Dataset::open(write_sources(scratch, saved)).fingerprint() == clean);
+}
+
 TEST_CASE("a table's mistakes are named") {
   const Scratch scratch;
   const auto check_table = [&](const std::string& table, std::initializer_list<std::string> parts,

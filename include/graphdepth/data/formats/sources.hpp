@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <map>
 #include <string>
 #include <vector>
 
@@ -15,43 +14,52 @@ namespace detail {
 
 class SourceTableReader {
  public:
-  /// False once the file has shown that it is some other list.
-  bool read_line(std::string_view line) {
-    if (line.find_first_not_of(" \t;,\"") == std::string_view::npos || trimmed(line).starts_with('#')) return true;
+  void read_line(std::string_view line) {
+    if (columns_.empty() && lines_before_header_ > max_title_lines) return;
+    if (line.find_first_not_of(" \t;,\"") == std::string_view::npos || trimmed(line).starts_with('#')) return;
     if (columns_.empty()) return read_header(line);
     const std::vector<std::string> row = split_csv_row(line, separator_);
     require(row.size() <= columns_.size(), "the line has ", row.size(), " columns, not ", columns_.size(),
             "; use decimal points");
     Source& source = sources.emplace_back();
     for (std::size_t i = 0; i < row.size(); ++i) {
-      if (!row[i].empty()) read_field(source, columns_[i], row[i]);
+      if (!row[i].empty() && !is_remark(columns_[i])) read_field(source, columns_[i], row[i]);
     }
     require(!source.name.empty(), "the line names no source");
-    return true;
   }
 
   std::vector<Source> sources;
 
  private:
-  bool read_header(std::string_view line) {
+  static constexpr int max_title_lines = 4;
+
+  void read_header(std::string_view line) {
+    ++lines_before_header_;
     separator_ = line.contains(';') ? ';' : line.contains('\t') ? '\t' : ',';
     const std::vector<std::string> names = split_csv_row(lower_case(std::string(line)), separator_);
     const auto is_of_frames = [](const std::string& name) { return name.contains("depth") && name != "depth_scale"; };
-    if (names[0] != "source" || std::ranges::any_of(names, is_of_frames)) return false;
+    if (std::ranges::any_of(names, is_of_frames)) lines_before_header_ += max_title_lines;
+    if (!std::ranges::contains(names, "source") || lines_before_header_ > max_title_lines) return;
     for (const std::string& name : names) {
-      require(is_one_of(name, {"source", "weight", "scale", "scale_error", "focal", "depth_scale"}), "`", name,
-              "` is not a column of a table of sources: source, weight, scale, scale_error, focal or depth_scale");
+      require(
+          is_remark(name) || is_one_of(name, {"source", "weight", "scale", "scale_error", "focal", "depth_scale"}), "`",
+          name,
+          "` is not a column of a table of sources: source, weight, scale, scale_error, focal, depth_scale or notes");
     }
     columns_ = names;
-    return true;
+  }
+
+  static bool is_remark(const std::string& column) {
+    return is_one_of(column, {"", "note", "notes", "remarks", "comment", "comments"});
   }
 
   static void read_field(Source& source, const std::string& column, const std::string& field) {
     if (column == "source") {
       source.name = field;
     } else if (column == "scale") {
-      require(field == "metric" || field == "relative", "the scale is `", field, "`, not metric or relative");
-      source.is_metric = field == "metric";
+      source.is_metric = lower_case(field) == "metric";
+      require(source.is_metric || lower_case(field) == "relative", "the scale is `", field,
+              "`, not metric or relative");
     } else {
       const double number = parse_number<double>(field).value_or(-1);
       require(number > 0 || (number == 0 && column == "scale_error"), "the ", column, " is `", field,
@@ -65,16 +73,17 @@ class SourceTableReader {
 
   std::vector<std::string> columns_;
   char separator_ = ',';
+  int lines_before_header_ = 0;
 };
 
 }  // namespace detail
 
-/// The rows of a table whose first column is `source`, or none if the file is another kind of list.
+/// The rows of a table with a column named `source`, or none if the file is another kind of list.
 inline std::vector<Source> read_source_table(const std::filesystem::path& path) {
+  std::error_code ignored;
+  if (!is_regular_file(path, ignored)) return {};  // A pipe could not then be read again as a list.
   detail::SourceTableReader reader;
-  bool is_table = true;
-  detail::for_each_line(
-      path, [&](std::string_view line, Index /*number*/) { is_table = is_table && reader.read_line(line); });
+  detail::for_each_line(path, [&](std::string_view line, Index /*number*/) { reader.read_line(line); });
   return std::move(reader.sources);
 }
 
