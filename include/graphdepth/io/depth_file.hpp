@@ -62,6 +62,7 @@ inline bool looks_rotated(const StoredDepth& stored) {
   std::bitset<8192> seen;
   for (const float value : stored.values.values) {
     const auto bits = static_cast<unsigned>(value);
+    if (bits == 0xffff) continue;
     if ((bits & 6) != 0) return false;
     seen.set(bits >> 3);
   }
@@ -87,10 +88,10 @@ inline StoredDepth read_stored_depth(const std::filesystem::path& path) {
 /// Metres, with zero where depth is missing. Unless the caller or the file gives a scale, integers are millimetres and
 /// floats are metres.
 inline FloatImage to_metres(StoredDepth stored, std::optional<double> units_per_metre,
-                            const std::filesystem::path& path) {
+                            const std::filesystem::path& path, float no_reading = 0) {
   try {
     const auto units = float(detail::choose_units_per_metre(stored, units_per_metre));
-    for (float& value : stored.values.values) value = is_valid_depth(value) ? value / units : 0;
+    for (float& value : stored.values.values) value = is_valid_depth(value) && value != no_reading ? value / units : 0;
   } catch (const Error& error) {
     fail_in_file(error, "cannot read ", path);
   }
@@ -110,19 +111,21 @@ inline void undo_bit_rotation(StoredDepth& stored) {
 /// scale and so is one of ours; and `rotated_units_per_metre` undoes the rotation where the values show it.
 inline FloatImage read_depth(const std::filesystem::path& path, std::optional<double> units_per_metre = {}) {
   StoredDepth stored = read_stored_depth(path);
-  if (!stored.units_per_metre) std::ranges::replace(stored.values.values, 65535.0F, 0.0F);
+  const float no_reading = stored.units_per_metre ? 0 : 0xffff;
   if (units_per_metre == rotated_units_per_metre && detail::looks_rotated(stored)) {
     undo_bit_rotation(stored);
     return to_metres(std::move(stored), 1000, path);
   }
   if (!units_per_metre && detail::looks_rotated(stored)) {
     // Millimetres in steps of 8 share the pattern, but neither wrap nor reach far beyond a depth camera's range.
-    const auto betrays_rotation = [](float value) { return value > 10'000 || static_cast<unsigned>(value) % 8 == 1; };
+    const auto betrays_rotation = [&](float value) {
+      return value != no_reading && (value > 10'000 || static_cast<unsigned>(value) % 8 == 1);
+    };
     require(std::ranges::none_of(stored.values.values, betrays_rotation), ErrorCode::invalid_file, "cannot read ", path,
             ": its values come in steps of 8, as SUN RGB-D's rotated bits do; set the depth scale "
             "(DataOptions::units_per_metre) to 8000 for those, or to 1000 for millimetres");
   }
-  return to_metres(std::move(stored), units_per_metre, path);
+  return to_metres(std::move(stored), units_per_metre, path, no_reading);
 }
 
 }  // namespace graphdepth

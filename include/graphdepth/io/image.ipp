@@ -52,11 +52,17 @@ inline std::shared_ptr<void> decode_rgb(std::string_view file, const ImageHeader
 
 /// Stored RGB rows, mirrored and rotated as an EXIF orientation says.
 inline std::vector<std::uint8_t> upright(const std::uint8_t* stored, Index height, Index width, int orientation) {
-  if (orientation == 1) return {stored, stored + height * width * 3};
+  std::vector<std::uint8_t> pixels;
+  pixels.reserve(height * width * 3);
+  system::prefer_large_pages(pixels.data(), pixels.capacity());
+  if (orientation == 1) {
+    pixels.assign(stored, stored + height * width * 3);
+    return pixels;
+  }
   const bool transposed = orientation >= 5;
   const bool from_right = orientation == 2 || orientation == 3 || orientation >= 7;
   const bool from_bottom = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
-  std::vector<std::uint8_t> pixels(height * width * 3);
+  pixels.resize(height * width * 3);
   for (Index row = 0; row < height; ++row) {
     const Index y = from_bottom ? height - 1 - row : row;
     for (Index column = 0; column < width; ++column) {

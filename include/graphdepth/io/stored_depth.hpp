@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string_view>
 
@@ -22,6 +23,7 @@ struct NumberFormat {
   int bytes = 4;
   std::endian order = std::endian::little;
 
+  bool operator==(const NumberFormat&) const = default;
   bool is_uint16() const { return kind == Kind::unsigned_integer && bytes == 2; }
 
   float decode(std::string_view number) const {
@@ -53,6 +55,10 @@ StoredDepth decode_array(std::string_view data, Index height, Index width, Numbe
           " that its header describes; save one ", width, "x", height, " map of the header's type in it");
   FloatImage map{height, width, std::vector<float>(height * width)};
   for (Index y = 0; y < height; ++y) {
+    if (format == NumberFormat{.order = std::endian::native} && position(y, 1) == position(y, 0) + 1) {
+      std::memcpy(&map(y, 0), &data[position(y, 0) * format.bytes], width * format.bytes);
+      continue;
+    }
     for (Index x = 0; x < width; ++x)
       map(y, x) = format.decode(data.substr(position(y, x) * format.bytes, format.bytes));
   }

@@ -16,19 +16,27 @@
 
 namespace graphdepth::system {
 
-/// Page-aligned memory, or null. Large pages spare the kernels most of their address translation misses.
+inline constexpr Index large_page = Index{2} << 20;
+
+/// Asks for large pages within memory that has not been touched yet, which spares most page faults and address
+/// translation misses. The ends are left out, since each would take a whole large page. Returns `start`.
+[[gnu::noinline]] inline void* prefer_large_pages(void* start, [[maybe_unused]] std::size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  const std::size_t skipped = -reinterpret_cast<std::uintptr_t>(start) % large_page;
+  if (start != nullptr && bytes >= skipped + large_page)
+    madvise(static_cast<char*>(start) + skipped, (bytes - skipped) / large_page * large_page, MADV_HUGEPAGE);
+#endif
+  return start;
+}
+
+/// Page-aligned memory, or null.
 inline std::shared_ptr<void> allocate_pages(Index bytes) {
-  constexpr Index large_page = Index{2} << 20;
   const auto size = static_cast<std::size_t>(round_up(bytes, large_page));
   // Mapped, since malloc may keep what it is given back. The spare page lets the start be aligned.
   void* const mapped = mmap(nullptr, size + large_page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapped == MAP_FAILED) return nullptr;
   void* const pages = static_cast<char*>(mapped) + (-reinterpret_cast<std::uintptr_t>(mapped) & (large_page - 1));
-#ifdef MADV_HUGEPAGE
-  // Not the tail, which would take a whole large page.
-  madvise(pages, static_cast<std::size_t>(bytes - bytes % large_page), MADV_HUGEPAGE);
-#endif
-  return {pages, [mapped, size](void*) { munmap(mapped, size + large_page); }};
+  return {prefer_large_pages(pages, bytes), [mapped, size](void*) { munmap(mapped, size + large_page); }};
 }
 
 /// The first `bytes` of an open file as read-only memory, which outlives the file. Null, with errno set, on failure.

@@ -28,6 +28,7 @@ class ListReader {
     if (line.find_first_not_of(" \t;,\"") == std::string_view::npos || trimmed(line).starts_with('#')) return;
     // The separator is the one that leaves file names in the right columns, so names may hold any of the others.
     for (const char separator : {'\t', ';', ',', ' '}) {
+      if (separator != ' ' && !line.contains(separator)) continue;
       Row row = split_csv_row(separator == ' ' ? trimmed(line) : line, separator);
       for (const formats::DatasetFormat* format : formats::all) {
         if (format->adapt_row != nullptr && !has_header_) format->adapt_row(row);

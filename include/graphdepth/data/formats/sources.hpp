@@ -80,8 +80,6 @@ class SourceTableReader {
 
 /// The rows of a table with a column named `source`, or none if the file is another kind of list.
 inline std::vector<Source> read_source_table(const std::filesystem::path& path) {
-  std::error_code ignored;
-  if (!is_regular_file(path, ignored)) return {};  // A pipe could not then be read again as a list.
   detail::SourceTableReader reader;
   detail::for_each_line(path, [&](std::string_view line, Index /*number*/) { reader.read_line(line); });
   return std::move(reader.sources);

@@ -2,7 +2,6 @@
 
 // Passes over the codes of one 8x8 block in each kind of scan (ITU T.81 annexes F and G), and keeps no value.
 
-#include <bit>
 #include <cstdint>
 
 #include "graphdepth/io/jpeg/huffman.hpp"
@@ -74,7 +73,11 @@ class ProgressiveAc {
 
   /// Each coefficient that was already nonzero gets one more bit.
   static void skip_corrections(BitReader& reader, std::uint64_t coefficients) {
-    const auto bits = static_cast<unsigned>(std::popcount(coefficients));
+    // std::popcount is a call into libgcc without -mpopcnt.
+    const std::uint64_t pairs = coefficients - (coefficients >> 1 & 0x5555555555555555);
+    const std::uint64_t nibbles = (pairs & 0x3333333333333333) + (pairs >> 2 & 0x3333333333333333);
+    const auto bits =
+        static_cast<unsigned>(((nibbles + (nibbles >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56);
     if (bits > 32) reader.take(32);
     reader.take(bits > 32 ? bits - 32 : bits);
   }
