@@ -47,7 +47,8 @@ inline double factor_for_coverage(const Predictor& predictor, const Dataset& dat
   double left = 0;
   for (const auto& [ratio, weight] : weighted) left += 0.9 * weight;
   for (const auto& [ratio, weight] : weighted) {
-    if ((left -= weight) <= 0) return ratio / std::numbers::ln10;
+    left -= weight;
+    if (left <= 0) return ratio / std::numbers::ln10;
   }
   return 0;
 }

@@ -36,7 +36,7 @@ inline AnyTensor summed_log_loss(const DepthPrediction<AnyTensor>& prediction, c
   const auto per_image = [](const AnyTensor& x) { return sum(x, {1, 2, 3}); };
   const AnyTensor pixels = per_image(valid);
   const AnyTensor bias = per_image(error);
-  const AnyTensor total = detail::add_gradient_errors(
+  AnyTensor total = detail::add_gradient_errors(
       sum(sqrt(pixels * per_image(error * error) - 0.5 * bias * bias + 1e-12)), error, valid, valid);
   if (!uncertainty) return total;
   const DepthPrediction<AnyTensor> spread{prediction.depth.detach(), prediction.log_scale};

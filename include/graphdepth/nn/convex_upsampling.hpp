@@ -56,9 +56,9 @@ class ConvexUpsampling {
     const Shape shape = x.shape();
     for (const Index axis : {1, 2})
       x = concat({slice(x, axis, 0, 1), x, slice(x, axis, shape[axis] - 1, shape[axis])}, axis);
-    std::vector<AnyTensor> shifted;
+    std::vector<AnyTensor> shifted(taps);
     for (Index tap = 0; tap < taps; ++tap)
-      shifted.push_back(slice(slice(x, 1, tap / 3, tap / 3 + shape[1]), 2, tap % 3, tap % 3 + shape[2]));
+      shifted[tap] = slice(slice(x, 1, tap / 3, tap / 3 + shape[1]), 2, tap % 3, tap % 3 + shape[2]);
     return reshape(concat(shifted, 3), {-1, taps, shape[3]});
   }
 
