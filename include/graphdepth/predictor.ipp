@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "graphdepth/compile/program.hpp"
+#include "graphdepth/models/blank_frames.hpp"
 #include "graphdepth/predictor.hpp"
 
 namespace graphdepth {
@@ -54,7 +55,7 @@ class Predictor::Engine {
 
   void predict_into(const ImageView& image, float* depth, float* uncertainty, const PredictOptions& options) {
     check(image, options);
-    const Job job{image, depth, uncertainty};
+    const Job job{image, depth, uncertainty, device().memory().is_host() ? detail::relative_error_floor(image) : 0};
     run({&job, 1}, options);
   }
 
@@ -65,6 +66,7 @@ class Predictor::Engine {
   struct Job {
     ImageView image;
     float *depth, *uncertainty;
+    float relative_error_floor;
     View held_pixels{};
   };
 
@@ -103,8 +105,9 @@ class Predictor::Engine {
     for (ImageView image : images) {
       const Index pixels = image.height * image.width;
       const View uploaded = detail::uploaded(device(), DType::uint8, {bytes_of(image)}, image.pixels);
+      const float floor = detail::relative_error_floor(image);
       image.pixels = uploaded.data<std::uint8_t>();
-      jobs.push_back({image, next, next + pixels, uploaded});
+      jobs.push_back({image, next, next + pixels, floor, uploaded});
       next += 2 * pixels;
     }
     run(jobs, options);
@@ -175,7 +178,11 @@ class Predictor::Engine {
                                target, target});
     };
     if (job.depth != nullptr) write(job.depth, output(0), model_.config().max_depth);
-    if (job.uncertainty != nullptr) write(job.uncertainty, map(ElementwiseOp::exp, output(1)), infinity());
+    if (job.uncertainty == nullptr) return;
+    View error = map(ElementwiseOp::exp, output(1));
+    if (job.relative_error_floor > 0 && model_.config().uncertainty)
+      error = map(ElementwiseOp::maximum, error, scaled(output(0), job.relative_error_floor));
+    write(job.uncertainty, error, infinity());
   }
 
   /// A program for the calling thread alone.

@@ -1,6 +1,7 @@
 // The shipped weights, through the program and the examples.
 #include "cli/process.hpp"
 #include "graphdepth/io/depth_file.hpp"
+#include "graphdepth/io/png_writer.hpp"
 #include "io/image_files.hpp"
 
 namespace graphdepth::testing {
@@ -19,6 +20,20 @@ TEST_CASE("the shipped weights place the bundled image's wall behind its motorcy
   const FloatImage depth = read_depth(scratch / "motorcycle.depth.npy");
   CHECK(depth(30, 370) / depth(250, 370) == doctest::Approx(4.16 / 2.40).epsilon(0.1).scale(0));
   check_mentions(Process({beside_program("host_buffer"), indoor_weights, bundled_photo}).finish().output, {"m away"});
+}
+
+TEST_CASE("the shipped weights do not trust a blank frame, or a dark one's noise" * doctest::test_suite("slow")) {
+  const Scratch scratch;
+  Random random(1);
+  for (const auto& [level, noise] : {std::pair{0, 1}, {200, 1}, {0, 16}}) {
+    Image frame{480, 640, std::vector<std::uint8_t>(480UZ * 640 * 3)};
+    for (std::uint8_t& byte : frame.pixels) byte = std::uint8_t(level + random.below(noise));
+    write_png(scratch / text("in/", level + noise, ".png"), frame);
+  }
+  const auto images =
+      run_command({"predict", scratch / "in", "--weights", indoor_weights, "--out", scratch / "out"}).json()["images"];
+  REQUIRE(images.size() == 3);
+  for (const auto& image : images) CHECK(double(image["centre_uncertainty"]) >= 0.5 * double(image["centre_depth"]));
 }
 
 TEST_CASE("the video filter paints equal frames alike, and names a cut-off one" * doctest::test_suite("slow")) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -22,6 +23,11 @@ struct ImageView {
   std::optional<double> exif_focal{};  ///< In pixels, if the file recorded one.
 
   Index bytes_per_row() const { return row_stride != 0 ? row_stride : width * bytes_per_pixel(format); }
+
+  std::array<std::uint8_t, 3> rgb(Index y, Index x) const {
+    const std::uint8_t* pixel = pixels + y * bytes_per_row() + x * bytes_per_pixel(format);
+    return {pixel[channel_offset(format, 0)], pixel[channel_offset(format, 1)], pixel[channel_offset(format, 2)]};
+  }
 };
 
 /// An upright RGB image.
