@@ -7,8 +7,12 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 # Plain -O2 with no -march, as a user would compile: the kernels choose their instruction set at run time.
 if(NOT CMAKE_BUILD_TYPE)
-  # Instrumented code takes far longer to compile at -O2.
-  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O$<IF:$<BOOL:$<1:${GRAPHDEPTH_SANITIZE}>>,1,2>>)
+  # Instrumented code is slow to optimise, so only targets with the property GRAPHDEPTH_HOT are.
+  set(level 2)
+  if(GRAPHDEPTH_SANITIZE)
+    set(level $<BOOL:$<TARGET_PROPERTY:GRAPHDEPTH_HOT>>)
+  endif()
+  add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O${level}>)
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow>")
 if(GRAPHDEPTH_WERROR)
@@ -22,5 +26,6 @@ endif()
 
 # The kernels and parsers, compiled once for all programs.
 add_library(graphdepth_compiled STATIC cmake/implementation.cpp)
+set_target_properties(graphdepth_compiled PROPERTIES GRAPHDEPTH_HOT ON)
 target_compile_definitions(graphdepth_compiled PUBLIC GRAPHDEPTH_SEPARATE_COMPILATION)
 target_link_libraries(graphdepth_compiled PUBLIC graphdepth::graphdepth)

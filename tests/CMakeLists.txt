@@ -34,6 +34,7 @@ endfunction()
 file(GLOB backend_sources CONFIGURE_DEPENDS backend/*.cpp)
 list(FILTER backend_sources EXCLUDE REGEX "/cpu_devices\\.cpp$")
 add_library(backend_cases OBJECT ${backend_sources})
+set_target_properties(backend_cases PROPERTIES GRAPHDEPTH_HOT ON)
 target_link_libraries(backend_cases PUBLIC test_support)
 graphdepth_add_tests(backend SOURCES backend/cpu_devices.cpp LIBRARIES backend_cases)
 

@@ -14,6 +14,7 @@ target_link_libraries(cuda_cases PUBLIC test_support graphdepth_cuda_api)
 # The back end's own host code, with its kernels on fibers and mocks for the calls that need a device.
 add_library(hosted_cuda OBJECT
   hosted/cublas.cpp hosted/cudnn.cpp hosted/fiber.cpp hosted/grid.cpp hosted/kernels.cpp hosted/runtime.cpp)
+set_target_properties(hosted_cuda PROPERTIES GRAPHDEPTH_HOT ON)
 target_include_directories(hosted_cuda PUBLIC ..)
 target_link_libraries(hosted_cuda PUBLIC graphdepth_compiled graphdepth_cuda_api
                                   INTERFACE $<TARGET_OBJECTS:graphdepth_cuda_device>)
