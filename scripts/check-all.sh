@@ -71,7 +71,7 @@ check_no_avx() {
 }
 
 check_current_clang() {
-  install_packages clang-22
+  install_packages clang-22 ffmpeg
   configure build/current-clang -DGRAPHDEPTH_WERROR=ON -DGRAPHDEPTH_UNITY=ON -DCMAKE_CXX_COMPILER=clang++-22
   build build/current-clang
   ctest --test-dir build/current-clang --output-on-failure --parallel "$(nproc)"

@@ -13,6 +13,7 @@ tensor
 nn graph optim compile distributed
 serialize
 models
+fusion
 io viz
 predictor
 data

@@ -3,6 +3,7 @@
 set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 
+install_packages ffmpeg
 configure build "$@"
 build build
 # Verbose, so that a test that skips for want of real data says so.

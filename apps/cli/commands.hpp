@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <graphdepth/data/dataset.hpp>
 #include <graphdepth/distributed/communicator.hpp>
+#include <graphdepth/eval/evaluate.hpp>
 #include <graphdepth/train/recipe.hpp>
 #include <nlohmann/json.hpp>
 #include <optional>
@@ -52,7 +53,7 @@ struct EvalArguments {
   std::string protocol = "full";
   std::optional<double> max_depth;
   std::optional<Size> input;
-  InputSize size = InputSize::large;
+  EvaluationOptions options;
 };
 
 struct ExportArguments {

@@ -9,7 +9,7 @@ namespace graphdepth::cli {
 Report eval(const EvalArguments& arguments, const Compute& compute) {
   const Predictor predictor = load_predictor(arguments.weights, compute, arguments.input);
   const Lens& lens = predictor.lens();
-  lens.require_takes(arguments.size);
+  lens.require_takes(arguments.options.size);
   Protocol protocol = Protocol::named(arguments.protocol, predictor.config().max_depth);
   protocol.max_depth = arguments.max_depth.value_or(protocol.max_depth);
   const Dataset data = open_dataset(arguments.data, arguments.data_options, SplitKind::testing);
@@ -29,7 +29,7 @@ Report eval(const EvalArguments& arguments, const Compute& compute) {
       failures.push_back({{"input", part.files(index).image}, {"error", message}});
     };
     return evaluate(
-        predictor, part, protocol, [&](Index /*of_part*/) { bar.show(++done); }, on_unreadable, arguments.size);
+        predictor, part, protocol, [&](Index /*of_part*/) { bar.show(++done); }, on_unreadable, arguments.options);
   });
   const DepthMetrics metrics = mean_over_sources(by_source);
   const auto unreadable = Index(compute.ranks->total(double(failures.size())));
@@ -38,10 +38,14 @@ Report eval(const EvalArguments& arguments, const Compute& compute) {
   if (const Index empty = data.size() - unreadable - metrics.images; empty > 0)
     note("Left out for want of metric depth: ", counted(empty, "image"));
 
-  const Size input = arguments.size == InputSize::large ? lens.input : lens.input_size_for(lens.input, arguments.size);
+  const Size input =
+      arguments.options.size == InputSize::large ? lens.input : lens.input_size_for(lens.input, arguments.options.size);
   std::string summary =
       std::format("{} of {}, at an input of {}x{}\nProtocol {}: {}\n", counted(metrics.images, "image"), data.name(),
                   input.width, input.height, protocol.name, protocol.description());
+  if (arguments.options.sample_points > 0)
+    summary +=
+        std::format("Corrected with {} of each image's truth\n", counted(arguments.options.sample_points, "point"));
   for (const auto& [name, value] : metrics.scores()) summary += std::format("{:<12}{:.4f}\n", name, value);
   if (!data.sources().empty()) summary += "These are means over the sources:\n" + sources_text(by_source);
   if (unreadable > 0)
@@ -51,6 +55,7 @@ Report eval(const EvalArguments& arguments, const Compute& compute) {
   json.update({{"protocol", protocol.name},
                {"protocol_description", protocol.description()},
                {"max_depth", protocol.max_depth},
+               {"sample_points", arguments.options.sample_points},
                {"unreadable", unreadable},
                {"failures", failures}});
   if (!data.sources().empty()) json["sources"] = sources_json(by_source);

@@ -32,6 +32,7 @@ inline std::string with_flag_names(std::string message) {
       {"SceneOptions::track_ids", "--track-ids"},
       {"SceneOptions::split", "--split"},
       {"PredictOptions::size", "--size"},
+      {"PointOptions::trust_unit", "--trust-depth"},
       {"LensRule::rays", "--lens rays"},
       {"Recipe::trust_depth", "--trust-depth"},
       {"Recipe::keep_best", "--keep-best"},

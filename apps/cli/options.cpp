@@ -180,7 +180,11 @@ void add_eval_options(CLI::App& command, EvalArguments& arguments) {
   command.add_option("--max-depth", arguments.max_depth, "Another limit in metres than the protocol's")
       ->check(positive);
   add_input_options(command, arguments.input);
-  add_size_option(command, arguments.size);
+  add_size_option(command, arguments.options.size);
+  command
+      .add_option("--sample-points", arguments.options.sample_points,
+                  "Correct each prediction with this many pixels of its truth")
+      ->check(CLI::Range(Index{0}, max_image_pixels));
 }
 
 void add_export_options(CLI::App& command, ExportArguments& arguments) {

@@ -14,7 +14,8 @@ namespace graphdepth::cli {
 /// One image, and what its results' names start with, relative to the output folder.
 struct Job {
   std::filesystem::path image;
-  std::string prefix;
+  std::filesystem::path stem;  ///< The prefix before any change that keeps it apart from others.
+  std::string prefix = stem;
 };
 
 /// Keeps a folder's tree, and changes names until no result can replace another or an input, even where a file system

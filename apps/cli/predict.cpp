@@ -1,45 +1,24 @@
 #include "predict.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <format>
-#include <functional>
 #include <future>
-#include <graphdepth/calibrated_predictor.hpp>
 #include <graphdepth/util/output_folder.hpp>
 #include <ranges>
 
-#include "camera_file.hpp"
+#include "ffmpeg.hpp"
 #include "flag_names.hpp"
 #include "inputs.hpp"
 #include "interrupt.hpp"
 #include "output_names.hpp"
 #include "predict_outputs.hpp"
+#include "predict_video.hpp"
 
 namespace graphdepth::cli {
 namespace {
 
 using Path = std::filesystem::path;
-using PredictFunction = std::function<DepthMap(const Image&)>;
-
-std::optional<Calibration> calibration_of(const PredictArguments& arguments) {
-  if (arguments.camera_file.empty()) return std::nullopt;
-  Calibration camera = read_camera_file(arguments.camera_file);
-  camera.roll_degrees = arguments.roll_degrees;
-  return camera;
-}
-
-PredictFunction predict_function(const Predictor& predictor, const std::optional<Calibration>& camera,
-                                 const PredictArguments& arguments) {
-  predictor.lens().require_takes(arguments.size);
-  if (camera) {
-    return [calibrated = CalibratedPredictor(predictor, *camera), &arguments](const Image& image) {
-      return calibrated.predict(image, arguments.size);
-    };
-  }
-  if (arguments.focal) predictor.lens().require_takes_focal();
-  return
-      [&](const Image& image) { return predictor.predict(image, {.focal = arguments.focal, .size = arguments.size}); };
-}
 
 void add_failure(Report& report, const Path& input, const std::string& message) {
   const std::string shown = with_flag_names(message.contains(input.string()) ? message : text(input, ": ", message));
@@ -62,15 +41,6 @@ void report_inputs(Report& report, const InputImages& inputs) {
        inputs.other_files.size() > max_named ? ", ..." : "");
 }
 
-std::string describe_focal(const DepthMap& map) {
-  if (!map.focal) return "";
-  const char* source = map.focal_source == FocalSource::exif ? " from EXIF"
-                       : map.focal_source == FocalSource::assumed
-                           ? " assumed (set it with --focal, --focal-35mm or --fov)"
-                           : "";
-  return std::format("; focal length {:.0f} px{}", *map.focal, source);
-}
-
 std::string describe_depth(float metres, float error) {
   if (is_infinite(error)) return "sky";
   return std::format("{:.2f} m{}", metres, is_nan(error) ? "" : std::format(", give or take {:.2f}", error));
@@ -84,10 +54,13 @@ std::ranges::minmax_result<float> range_of_surfaces(const DepthMap& map) {
   return depths.empty() ? std::ranges::minmax_result<float>{} : std::ranges::minmax(depths);
 }
 
+/// Numbers compare by value, so frame 2 comes before frame 10.
+bool precedes_in_sequence(const Path& a, const Path& b) { return strverscmp(a.c_str(), b.c_str()) < 0; }
+
 /// Predicts a list of images. Whatever goes wrong with one costs only its own results.
 class BatchPrediction {
  public:
-  BatchPrediction(const PredictArguments& arguments, PredictFunction predict, std::vector<PredictOutput> outputs,
+  BatchPrediction(const PredictArguments& arguments, FramePredictor predict, std::vector<PredictOutput> outputs,
                   Report& report)
       : arguments_(arguments),
         predict_(std::move(predict)),
@@ -108,7 +81,7 @@ class BatchPrediction {
   struct Result {
     const Job& job;
     Image image;
-    DepthMap map;
+    FrameResult frame;
     std::vector<std::future<Path>> writes{};  ///< Last, so that they end before what they read does.
   };
 
@@ -144,12 +117,12 @@ class BatchPrediction {
   std::unique_ptr<Result> start(const Job& job, std::future<Image> reading) {
     std::unique_ptr<Result> started;
     attempt(job, [&] {
-      auto result = std::make_unique<Result>(job, reading.get(), DepthMap{});
-      result->map = predict_(result->image);
+      auto result = std::make_unique<Result>(job, reading.get(), FrameResult{});
+      result->frame = predict_(result->image, job.stem, job.image, arguments_.sequence);
       for (const PredictOutput& output : outputs_) {
-        result->writes.push_back(in_background([this, &output, &job, &image = result->image, &map = result->map] {
+        result->writes.push_back(in_background([this, &output, &job, &image = result->image, &frame = result->frame] {
           return folder_.write(job.prefix + output.suffix, job.image,
-                               [&](const Path& path) { output.write(path, image, map); });
+                               [&](const Path& path) { output.write(path, image, frame); });
         }));
       }
       started = std::move(result);
@@ -196,7 +169,7 @@ class BatchPrediction {
   }
 
   void add_result(const Result& result, const std::vector<std::string>& files) {
-    const DepthMap& map = result.map;
+    const DepthMap& map = result.frame.map;
     const std::string name = result.job.image;
     const auto [nearest, farthest] = range_of_surfaces(map);
     const float centre = map.depth(map.height() / 2, map.width() / 2);
@@ -217,11 +190,21 @@ class BatchPrediction {
     report_.words += std::format("{}: {}; at the centre {}{}\n", name,
                                  nearest > 0 ? std::format("{:.2f} to {:.2f} m", nearest, farthest) : "no surface",
                                  describe_depth(centre, error), describe_focal(map));
+    if (result.frame.is_cut) report_.json["images"].back()["cut"] = *result.frame.is_cut;
+    if (result.frame.points) add_points(*result.frame.points);
     for (const std::string& file : files) report_.words += std::format("  {}\n", file);
   }
 
+  void add_points(const PointReport& points) {
+    const auto& [used, outvoted, invalid, scale] = points;
+    report_.json["images"].back()["points"] = {
+        {"used", used}, {"outvoted", outvoted}, {"invalid", invalid}, {"scale", scale}};
+    report_.words += std::format("  {} used, {} outvoted and {} invalid; they are {:.2f} times the predicted depth\n",
+                                 counted(used, "point"), outvoted, invalid, scale);
+  }
+
   const PredictArguments& arguments_;
-  PredictFunction predict_;
+  FramePredictor predict_;
   std::vector<PredictOutput> outputs_;
   OutputFolder folder_;
   Report& report_;
@@ -229,26 +212,45 @@ class BatchPrediction {
   std::vector<const Job*> short_of_memory_;
 };
 
+void predict_images(std::vector<InputImages::Found> images, const PredictArguments& arguments,
+                    const FramePredictor& predictor, Report& report) {
+  if (arguments.sequence) std::ranges::stable_sort(images, precedes_in_sequence, &InputImages::Found::image);
+  const std::vector<PredictOutput> outputs = outputs_of(arguments, predictor);
+  std::vector<std::string> suffixes;
+  std::ranges::transform(outputs, std::back_inserter(suffixes), &PredictOutput::suffix);
+  BatchPrediction(arguments, predictor, outputs, report).run(name_results(images, arguments.out, suffixes));
+}
+
 }  // namespace
 
 Report predict(const PredictArguments& arguments, const Compute& compute) {
-  const std::optional<Calibration> camera = calibration_of(arguments);
-  const Predictor predictor = load_predictor(arguments.weights, compute);
-  const PredictFunction predict_image = predict_function(predictor, camera, arguments);
+  const FramePredictor predictor(arguments, load_predictor(arguments.weights, compute));
   Report report{{{"images", Json::array()}, {"failures", Json::array()}, {"skipped", Json::array()}}};
-  const InputImages inputs(arguments.inputs);
+  std::vector<Path> videos;
+  std::vector<Path> others;
+  for (const Path& input : arguments.inputs)
+    (has_video_extension(input) && !is_directory(input) ? videos : others).push_back(input);
+  InputImages inputs(others);
   report_inputs(report, inputs);
-  if (inputs.images.empty()) {
-    require(!inputs.failures.empty(), "every input is an earlier result of graphdepth; give the images themselves");
-    return report;
-  }
+  require(!inputs.images.empty() || !videos.empty() || !inputs.failures.empty(),
+          "every input is an earlier result of graphdepth; give the images themselves");
+  const std::size_t subjects =
+      videos.size() + (arguments.sequence ? std::min(inputs.images.size(), 1UZ) : inputs.images.size());
+  require(subjects <= 1 || arguments.points.empty() || (is_directory(arguments.points) && videos.empty()),
+          "--points needs one image or clip, or else a folder with a file for each image");
 
-  const std::vector<PredictOutput> outputs = outputs_of(arguments.formats, predictor.config().uncertainty, camera);
-  std::vector<std::string> suffixes;
-  std::ranges::transform(outputs, std::back_inserter(suffixes), &PredictOutput::suffix);
-  const std::vector<Job> jobs = name_results(inputs.images, arguments.out, suffixes);
   stop_cleanly_on_interrupt();
-  BatchPrediction(arguments, predict_image, outputs, report).run(jobs);
+  if (!inputs.images.empty()) predict_images(std::move(inputs.images), arguments, predictor, report);
+  for (const Path& video : videos) {
+    if (interrupted()) break;
+    try {
+      const Report own = predict_video(video, arguments, predictor);
+      report.json["videos"].push_back(own.json);
+      report.words += own.words;
+    } catch (const Error& error) {
+      add_failure(report, video, error.what());
+    }
+  }
   if (interrupted()) report.exit_status = interrupted_status();
   return report;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <graphdepth/vision/camera.hpp>
+#include <graphdepth/fusion/point_cloud.hpp>
 
 #include "commands.hpp"
 
@@ -14,7 +14,10 @@ struct PredictArguments {
   std::filesystem::path camera_file;
   double roll_degrees = 0;
   InputSize size = InputSize::large;
-  bool overwrite = false;
+  std::filesystem::path points;
+  std::optional<double> units_per_metre;  ///< Of the points.
+  CloudOptions cloud;
+  bool trust_points = false, sequence = false, overwrite = false;
 };
 
 Report predict(const PredictArguments& arguments, const Compute& compute);

@@ -7,10 +7,11 @@
 #include <graphdepth/io/pfm.hpp>
 #include <graphdepth/io/ply.hpp>
 #include <graphdepth/io/png_writer.hpp>
-#include <graphdepth/vision/calibration.hpp>
 #include <graphdepth/viz/preview.hpp>
 #include <string>
 #include <vector>
+
+#include "frame_predictor.hpp"
 
 namespace graphdepth::cli {
 
@@ -18,39 +19,34 @@ namespace graphdepth::cli {
 struct PredictOutput {
   const char* format;
   const char* suffix;
-  std::function<void(const std::filesystem::path& path, const Image& image, const DepthMap& map)> write;
+  std::function<void(const std::filesystem::path& path, const Image& image, const FrameResult& result)> write;
 };
 
 template <auto write, FloatImage DepthMap::* values>
-void write_values(const std::filesystem::path& path, const Image& /*image*/, const DepthMap& map) {
-  write(path, map.*values);
+void write_values(const std::filesystem::path& path, const Image& /*image*/, const FrameResult& result) {
+  write(path, result.map.*values);
 }
 
-inline void write_surfaces(const std::filesystem::path& path, const Image& /*image*/, const DepthMap& map) {
-  write_depth_png(path, map.surfaces());
+inline void write_surfaces(const std::filesystem::path& path, const Image& /*image*/, const FrameResult& result) {
+  write_depth_png(path, result.map.surfaces());
 }
 
-inline void write_preview(const std::filesystem::path& path, const Image& image, const DepthMap& map) {
-  write_png(path, render_preview(image, map));
+inline void write_preview(const std::filesystem::path& path, const Image& image, const FrameResult& result) {
+  write_png(path, render_preview(image, result.map, result.scales));
 }
 
 /// For the point cloud of a model that takes no focal length, from an image that records none.
 inline constexpr double fallback_equivalent_millimetres = 28;
 
-inline void write_cloud(const std::optional<Calibration>& camera, const std::filesystem::path& path, const Image& image,
-                        const DepthMap& map) {
-  if (camera) {
-    const Calibration own = camera->resized({image.height, image.width});
-    const Rotation upright = own.to_upright();
-    return write_ply(path, image, map.surfaces(),
-                     [&](Point pixel) { return upright(own.unproject(pixel).value_or(Ray{})); });
-  }
-  const std::optional<FocalLength> known = map.focal ? map.focal : image.exif_focal;
-  write_ply(path, image, map.surfaces(), known.value_or(FocalLength::from_35mm(fallback_equivalent_millimetres)));
+inline void write_cloud(const std::optional<Calibration>& camera, const CloudOptions& options,
+                        const std::filesystem::path& path, const Image& image, const FrameResult& result) {
+  if (camera) return write_ply(path, point_cloud(image, result.map, *camera, options));
+  const std::optional<FocalLength> known = result.map.focal ? result.map.focal : image.exif_focal;
+  write_ply(path, point_cloud(image, result.map,
+                              known.value_or(FocalLength::from_35mm(fallback_equivalent_millimetres)), options));
 }
 
-inline std::vector<PredictOutput> outputs_of(const std::vector<std::string>& formats, bool has_uncertainty,
-                                             const std::optional<Calibration>& camera) {
+inline std::vector<PredictOutput> outputs_of(const PredictArguments& arguments, const FramePredictor& predictor) {
   std::vector<PredictOutput> outputs{
       {"preview", ".preview.png", write_preview},
       {"png16", ".depth.png", write_surfaces},
@@ -59,11 +55,11 @@ inline std::vector<PredictOutput> outputs_of(const std::vector<std::string>& for
       {"npy", ".uncertainty.npy", write_values<write_npy, &DepthMap::uncertainty>},
       {"pfm", ".depth.pfm", write_values<write_pfm, &DepthMap::depth>},
       {"pfm", ".uncertainty.pfm", write_values<write_pfm, &DepthMap::uncertainty>},
-      {"ply", ".ply", std::bind_front(write_cloud, camera)},
+      {"ply", ".ply", std::bind_front(write_cloud, predictor.camera(), arguments.cloud)},
   };
   std::erase_if(outputs, [&](const PredictOutput& output) {
-    return !std::ranges::contains(formats, output.format) ||
-           (!has_uncertainty && std::string_view(output.suffix).starts_with(".uncertainty"));
+    return !std::ranges::contains(arguments.formats, output.format) ||
+           (!predictor.has_uncertainty() && std::string_view(output.suffix).starts_with(".uncertainty"));
   });
   return outputs;
 }

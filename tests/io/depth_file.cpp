@@ -111,10 +111,11 @@ TEST_CASE("NPY, PFM and PLY files are written as their readers expect") {
   CHECK(contents_of(scratch / "pfm") == "Pf\n1 2\n-1.0\n" + raw<float>({0, 4}));
 
   const std::vector<std::uint8_t> pixels = {'b', 'g', 'r', 1, 1, 1, 1, 1, 1, 1, 1, 1};
-  write_ply(scratch / "ply", {pixels.data(), 2, 2, PixelFormat::bgr}, {2, 2, {4, 0, 0, not_a_number}}, 2);
+  const DepthMap sparse{{2, 2, {4, 0, 9, not_a_number}}, {2, 2, {0.5, 0, infinity(), 0}}};
+  write_ply(scratch / "ply", point_cloud({pixels.data(), 2, 2, PixelFormat::bgr}, sparse, 2));
   const std::string cloud = contents_of(scratch / "ply");
   check_mentions(cloud, {"ply\nformat binary_little_endian 1.0\n", "element vertex 1\n"});
-  CHECK(cloud.ends_with("end_header\n" + raw<float>({-1, 1, -4}) + "rgb"));
+  CHECK(cloud.ends_with("end_header\n" + raw<float>({-1, 1, -4}) + "rgb" + raw<float>({0.5})));
 }
 
 TEST_CASE("KITTI's real depth has its published median") {

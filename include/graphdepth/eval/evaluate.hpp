@@ -7,6 +7,7 @@
 #include "graphdepth/data/dataset.hpp"
 #include "graphdepth/distributed/communicator.hpp"
 #include "graphdepth/eval/metrics.hpp"
+#include "graphdepth/fusion/points.hpp"
 #include "graphdepth/predictor.hpp"
 
 namespace graphdepth {
@@ -19,12 +20,28 @@ inline DepthMap predict_sample(const Predictor& predictor, const Sample& sample,
       sample.image, {.focal = sample.camera.focal, .principal_point = sample.camera.principal_point, .size = size});
 }
 
+struct EvaluationOptions {
+  InputSize size = InputSize::large;
+  Index sample_points = 0;  ///< Of each image's truth, which correct its prediction.
+};
+
+/// Distinct pixels of the truth, drawn uniformly. The seed comes from the sample, so shards and subsets agree.
+inline std::vector<DepthPoint> sample_points(const Sample& sample, double max_depth, Index count) {
+  std::vector<DepthPoint> points = points_of(sample.depth, sample.size());
+  std::erase_if(points, [&](const DepthPoint& point) { return point.depth >= max_depth; });
+  count = std::min(count, std::ssize(points));
+  Random random(points.size());
+  for (Index i = 0; i < count; ++i) std::swap(points[i], points[i + random.below(std::ssize(points) - i)]);
+  points.resize(count);
+  return points;
+}
+
 /// Predicts every sample and scores it. `on_progress` gets the number done. A sample that cannot be read is an
 /// error, unless `on_unreadable` takes it.
 inline DepthMetrics evaluate(const Predictor& predictor, const Dataset& data, const Protocol& protocol,
                              const std::function<void(Index)>& on_progress = {},
                              const std::function<void(Index, const Error&)>& on_unreadable = {},
-                             InputSize size = InputSize::large) {
+                             const EvaluationOptions& options = {}) {
   const auto start_loading = [&](Index index) {
     return index < data.size() ? std::async(std::launch::async, &Dataset::load, &data, index) : std::future<Sample>();
   };
@@ -41,7 +58,11 @@ inline DepthMetrics evaluate(const Predictor& predictor, const Dataset& data, co
     next = start_loading(done);
     if (!loaded) continue;
     const Sample& sample = *loaded;
-    DepthMap map = predict_sample(predictor, sample, data.options(), size);
+    DepthMap map = predict_sample(predictor, sample, data.options(), options.size);
+    if (options.sample_points > 0) {
+      const auto points = sample_points(sample, protocol.max_depth, options.sample_points);
+      correct_with_points(map, sample.image, points, {.trust_unit = true});
+    }
     if (!predictor.config().uncertainty) map.uncertainty = {};
     metrics.merge(score_depth(map.depth, sample.depth, protocol, map.uncertainty, sample.stereo));
     if (on_progress) on_progress(done);

@@ -8,6 +8,7 @@
 
 #include "graphdepth/data/stats.hpp"
 #include "graphdepth/eval/evaluate.hpp"
+#include "graphdepth/util/median.hpp"
 
 namespace graphdepth {
 
@@ -17,11 +18,6 @@ inline constexpr Index scale_check_samples = 8;
 
 /// Ground truth over prediction: the median, over a few images, of each one's median. It is 1 if none has depth.
 inline double median_depth_ratio(const Predictor& predictor, const Dataset& data) {
-  const auto median_of = [](std::vector<double>& values) {
-    const auto middle = values.begin() + std::ssize(values) / 2;
-    std::ranges::nth_element(values, middle);
-    return *middle;
-  };
   const Dataset chosen = data.evenly_spaced(scale_check_samples);
   const Protocol uncapped = Protocol::full(std::numeric_limits<float>::max());
   std::vector<double> medians;
@@ -31,9 +27,9 @@ inline double median_depth_ratio(const Predictor& predictor, const Dataset& data
     std::vector<double> ratios;
     for (const detail::ScoredPixel& pixel : detail::scored_pixels(map.depth, sample.depth, uncapped, {}, {}))
       ratios.push_back(pixel.truth / pixel.predicted);
-    if (!ratios.empty()) medians.push_back(median_of(ratios));
+    if (!ratios.empty()) medians.push_back(detail::median_of(ratios));
   }
-  return medians.empty() ? 1 : median_of(medians);
+  return medians.empty() ? 1 : detail::median_of(medians);
 }
 
 /// Refuses depth that disagrees with a trained model by a unit's worth. `remedy` ends the message.

@@ -31,7 +31,19 @@ struct DepthMap {
   Index height() const { return depth.height; }
   Index width() const { return depth.width; }
 
-  /// `depth` with zero on sky, which a camera-aware model marks with an infinite uncertainty.
+  void require_matches(const ImageView& image) const {
+    const auto matches = [&](const FloatImage& map) {
+      return map.height == image.height && map.width == image.width && std::ssize(map.values) == map.height * map.width;
+    };
+    require(image.pixels != nullptr && !depth.values.empty() && matches(depth) && matches(uncertainty),
+            "a depth map of ", width(), "x", height(), " is not the prediction for an image of ", image.width, "x",
+            image.height);
+  }
+
+  /// False on sky, which a camera-aware model marks with an infinite uncertainty, and where there is no result.
+  bool shows_surface(Index y, Index x) const { return depth(y, x) > 0 && !is_infinite(uncertainty(y, x)); }
+
+  /// `depth` with zero on sky.
   FloatImage surfaces() const {
     FloatImage solid = depth;
     for (std::size_t i = 0; i < uncertainty.values.size(); ++i) {

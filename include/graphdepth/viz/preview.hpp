@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -84,15 +85,31 @@ class PreviewSheet {
 
 }  // namespace detail
 
+struct PreviewScales {
+  ColourBar depth, uncertainty;
+
+  static PreviewScales spanning(const DepthMap& map) {
+    return {ColourBar::spanning(map.surfaces(), depth_palette),
+            ColourBar::spanning(map.uncertainty, uncertainty_palette)};
+  }
+
+  /// With room for what later frames may show.
+  static PreviewScales for_clip(const DepthMap& first) {
+    PreviewScales scales = spanning(first);
+    for (ColourBar* bar : {&scales.depth, &scales.uncertainty}) *bar = {bar->low / 1.6, bar->high * 1.6, bar->palette};
+    return scales;
+  }
+};
+
 /// A sheet for people: the image, its depth and the expected error, with scales in metres. It has a fixed size.
-inline Image render_preview(const ImageView& image, const DepthMap& map) {
+inline Image render_preview(const ImageView& image, const DepthMap& map, std::optional<PreviewScales> scales = {}) {
   require(image.height > 0 && image.width > 0 && !map.depth.values.empty() && !map.uncertainty.values.empty(),
           "render_preview: the image or its depth map is empty");
   detail::PreviewSheet sheet(image.height, image.width);
   sheet.draw_image(image);
-  const FloatImage depth = map.surfaces();
-  sheet.draw_map(1, depth, ColourBar::spanning(depth, depth_palette), "depth");
-  sheet.draw_map(2, map.uncertainty, ColourBar::spanning(map.uncertainty, uncertainty_palette), "expected error");
+  if (!scales) scales = PreviewScales::spanning(map);
+  sheet.draw_map(1, map.surfaces(), scales->depth, "depth");
+  sheet.draw_map(2, map.uncertainty, scales->uncertainty, "expected error");
   return std::move(sheet).finish();
 }
 
