@@ -46,15 +46,15 @@ class FlyingPixels {
 
   bool contains(Index y, Index x) const {
     const float own = near_(y, x);
-    const auto around = [&](int i, Index reach) {
-      return near_(std::clamp<Index>(y + (i / 3 - 1) * reach, 0, near_.height - 1),
-                   std::clamp<Index>(x + (i % 3 - 1) * reach, 0, near_.width - 1));
+    const auto around = [&](int i) {
+      return near_(std::clamp<Index>(y + (i / 3 - 1) * radius_, 0, near_.height - 1),
+                   std::clamp<Index>(x + (i % 3 - 1) * radius_, 0, near_.width - 1));
     };
     float low = own;
     float high = own;
     for (int i = 0; i < 9; ++i) {
-      low = std::min(low, around(i, radius_));
-      high = std::max(high, around(i, radius_));
+      low = std::min(low, around(i));
+      high = std::max(high, around(i));
     }
     const float step = high - low;
     if (step < 0.18F * own || std::min(own - low, high - own) < 0.12F * step) return false;
@@ -63,7 +63,7 @@ class FlyingPixels {
       const Index row = y + 3 * (i / 3 - 1) * radius_;
       const Index column = x + 3 * (i % 3 - 1) * radius_;
       if (row < 0 || column < 0 || row >= near_.height || column >= near_.width) continue;
-      if (std::abs(near_(row, column) - own - 3 * (around(i, radius_) - own)) > 0.4F * step) return true;
+      if (std::abs(near_(row, column) - own - 3 * (around(i) - own)) > 0.4F * step) return true;
     }
     return false;
   }

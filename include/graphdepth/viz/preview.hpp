@@ -88,14 +88,13 @@ class PreviewSheet {
 struct PreviewScales {
   ColourBar depth, uncertainty;
 
-  static PreviewScales spanning(const DepthMap& map) {
-    return {ColourBar::spanning(map.surfaces(), depth_palette),
-            ColourBar::spanning(map.uncertainty, uncertainty_palette)};
+  static PreviewScales spanning(const FloatImage& surfaces, const FloatImage& errors) {
+    return {ColourBar::spanning(surfaces, depth_palette), ColourBar::spanning(errors, uncertainty_palette)};
   }
 
   /// With room for what later frames may show.
   static PreviewScales for_clip(const DepthMap& first) {
-    PreviewScales scales = spanning(first);
+    PreviewScales scales = spanning(first.surfaces(), first.uncertainty);
     for (ColourBar* bar : {&scales.depth, &scales.uncertainty}) *bar = {bar->low / 1.6, bar->high * 1.6, bar->palette};
     return scales;
   }
@@ -107,8 +106,9 @@ inline Image render_preview(const ImageView& image, const DepthMap& map, std::op
           "render_preview: the image or its depth map is empty");
   detail::PreviewSheet sheet(image.height, image.width);
   sheet.draw_image(image);
-  if (!scales) scales = PreviewScales::spanning(map);
-  sheet.draw_map(1, map.surfaces(), scales->depth, "depth");
+  const FloatImage surfaces = map.surfaces();
+  if (!scales) scales = PreviewScales::spanning(surfaces, map.uncertainty);
+  sheet.draw_map(1, surfaces, scales->depth, "depth");
   sheet.draw_map(2, map.uncertainty, scales->uncertainty, "expected error");
   return std::move(sheet).finish();
 }
