@@ -4,11 +4,11 @@
 
 #include "graphdepth/backend/cpu/copy.hpp"
 #include "graphdepth/backend/cpu/dropout.hpp"
+#include "graphdepth/backend/cpu/graph.hpp"
+#include "graphdepth/backend/cpu/prepare_image.hpp"
 #include "graphdepth/backend/cpu/regression_loss.hpp"
-#include "graphdepth/backend/cpu/reverse_edges.hpp"
 #include "graphdepth/backend/cpu/targets.hpp"
 #include "graphdepth/ops/backend.hpp"
-#include "graphdepth/vision/resample.hpp"
 
 namespace graphdepth::cpu {
 
@@ -20,19 +20,6 @@ auto for_type(DType type, const Kernel& kernel) {
   }
   require(type == DType::float32, "the CPU does not compute in ", type, " here; use float32");
   return kernel(Target{});
-}
-
-inline void prepare_image(const op::PrepareImage& call) {
-  const ImageView image{call.pixels.data<std::uint8_t>(), call.pixels.dim(0), call.pixels.dim(1), call.format,
-                        call.pixels.strides()[0]};
-  const Index height = call.y.dim(0);
-  const Resampler resampler(image, {0, 0, double(image.height), double(image.width)}, height, call.y.dim(1),
-                            call.colours);
-  const bool direct = call.y.dtype() == DType::float32;
-  const View floats = direct ? call.y : View::allocate(call.y.device(), DType::float32, call.y.shape());
-  parallel_for(height, (call.pixels.size() + call.y.size()) / height,
-               [&](Index begin, Index end) { resampler.write_rows(begin, end, floats.data<float>()); });
-  if (!direct) copy({floats, call.y});
 }
 
 #define GRAPHDEPTH_RUN_BY_DISPATCH(Name) \
@@ -50,19 +37,22 @@ class InferenceKernels : public Backend {
   void synchronize() override {}
 
   static void dispatch(const op::Copy& call) { copy(call); }
-  static void dispatch(const op::PrepareImage& call) { prepare_image(call); }
   static void dispatch(const op::Elementwise& call) {
     if (call.function == ElementwiseOp::gate && call.b.storage()->bytes < call.b.bytes()) return gate_broadcast(call);
     if (call.function != ElementwiseOp::constant || call.y.dtype() == DType::float32)
       return dispatch<op::Elementwise>(call);
     copy({View::borrow(&call.p, call.y.device(), DType::float64, {}).broadcast(call.y.shape()), call.y});
   }
-  /// Every other operation has an overload of `compute` in simd/.
+  /// Every other operation has an overload of `compute`: one for all instruction sets, or else one in simd/.
   template <class Call>
   static void dispatch(const Call& call) {
-    const op::Operands operands = call.operands();
-    const View& first = *operands.inputs[0] ? *operands.inputs[0] : *operands.outputs[0];
-    for_type<Target, with_double>(first.dtype(), [&](auto target) { compute(target, call); });
+    if constexpr (requires { compute(call); }) {
+      compute(call);
+    } else {
+      const op::Operands operands = call.operands();
+      const View& first = *operands.inputs[0] ? *operands.inputs[0] : *operands.outputs[0];
+      for_type<Target, with_double>(first.dtype(), [&](auto target) { compute(target, call); });
+    }
   }
 
  private:
@@ -122,7 +112,6 @@ class TrainingKernels : public TrainingBackend {
   GRAPHDEPTH_TRAINING_OPERATIONS(GRAPHDEPTH_RUN_BY_DISPATCH)
 
  private:
-  static void dispatch(const op::ReverseEdges& call) { reverse_edges(call); }
   static void dispatch(const op::DropoutMask& call) {
     require(call.y.dtype() == acc_type(call.y.dtype()), "the CPU does not compute in ", call.y.dtype(),
             "; use float32");

@@ -2,20 +2,18 @@
 
 // The definitions of what kernels.hpp declares. Include this in one .cu file of a program.
 #include "graphdepth/backend/cuda/kernels/adam.cuh"
-#include "graphdepth/backend/cuda/kernels/aggregate.cuh"
 #include "graphdepth/backend/cuda/kernels/batch_norm.cuh"
 #include "graphdepth/backend/cuda/kernels/dot_products.cuh"
 #include "graphdepth/backend/cuda/kernels/dropout.cuh"
 #include "graphdepth/backend/cuda/kernels/elementwise.cuh"
 #include "graphdepth/backend/cuda/kernels/flash_attention.cuh"
+#include "graphdepth/backend/cuda/kernels/graph.cuh"
 #include "graphdepth/backend/cuda/kernels/implicit_gemm.cuh"
-#include "graphdepth/backend/cuda/kernels/knn.cuh"
-#include "graphdepth/backend/cuda/kernels/neighbour_mean.cuh"
 #include "graphdepth/backend/cuda/kernels/pool.cuh"
+#include "graphdepth/backend/cuda/kernels/prepare_image.cuh"
 #include "graphdepth/backend/cuda/kernels/reduce.cuh"
 #include "graphdepth/backend/cuda/kernels/regression_loss.cuh"
 #include "graphdepth/backend/cuda/kernels/resize.cuh"
-#include "graphdepth/backend/cuda/kernels/reverse_edges.cuh"
 #include "graphdepth/backend/cuda/kernels/row_norms.cuh"
 
 const void* graphdepth::cuda::any_kernel() { return reinterpret_cast<const void*>(&kernel<ThreadEach<PrepareImage>>); }

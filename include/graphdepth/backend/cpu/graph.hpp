@@ -9,7 +9,7 @@
 namespace graphdepth::cpu {
 
 /// A counting sort of the edges by their source.
-inline void reverse_edges(const op::ReverseEdges& call) {
+inline void compute(const op::ReverseEdges& call) {
   const kernels::Neighbours graph = kernels::neighbours_of(call.graph);
   const Index nodes = call.graph.nodes();
   auto* const offsets = call.offsets.data<std::int32_t>();
