@@ -41,7 +41,7 @@ inline bool fuse_epilogue(op::Conv2d& conv, const op::Elementwise& map, const Ba
   const auto range_of = [&](const View& view) -> const Trace::LiveRange& { return ranges.at(view.storage().get()); };
   std::vector<TracedCall> kept;
   for (std::size_t position = 0; position < trace.calls.size(); ++position) {
-    auto* const conv = std::get_if<op::Conv2d>(&trace.calls[position]);
+    auto* const conv = trace.calls[position].get_if<op::Conv2d>();
     if (conv == nullptr) {
       kept.push_back(std::move(trace.calls[position]));
       continue;
@@ -55,7 +55,7 @@ inline bool fuse_epilogue(op::Conv2d& conv, const op::Elementwise& map, const Ba
         may_wait && result.is_single_use() && result.last < trace.calls.size() ? &trace.calls[result.last] : nullptr;
     bool fused = false;
     if (!conv->prepared && are_constant({&conv->weight, &conv->bias})) {
-      const auto* const norm = std::get_if<op::BatchNorm>(reader);
+      const auto* const norm = reader != nullptr ? reader->get_if<op::BatchNorm>() : nullptr;
       fused = norm != nullptr && !conv->relu && !conv->gelu && !conv->residual &&
               norm->x.storage() == conv->y.storage() && covers_storage(norm->x) && norm->x.dim(-1) == conv->y.dim(-1) &&
               are_constant({&norm->mean, &norm->variance, &norm->scale, &norm->shift});
@@ -72,11 +72,12 @@ inline bool fuse_epilogue(op::Conv2d& conv, const op::Elementwise& map, const Ba
       }
     }
     if (!conv->prepared) ensure_values(conv->weight);
-    if (const auto* const map = std::get_if<op::Elementwise>(reader)) fused = fuse_epilogue(*conv, *map, backend);
+    if (const auto* const map = reader != nullptr ? reader->get_if<op::Elementwise>() : nullptr)
+      fused = fuse_epilogue(*conv, *map, backend);
     if (fused) {
-      reader->emplace<op::Conv2d>(std::move(*conv));
+      *reader = std::move(trace.calls[position]);
     } else {
-      kept.emplace_back(std::move(*conv));
+      kept.push_back(std::move(trace.calls[position]));
     }
   }
   trace.calls = std::move(kept);

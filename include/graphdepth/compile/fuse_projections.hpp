@@ -19,7 +19,7 @@ inline View stacked(const std::array<View, 3>& parts) {
   const Trace::LiveRanges ranges = trace.live_ranges();
   std::vector<bool> dropped(trace.calls.size());
   for (TracedCall& call : trace.calls) {
-    auto* const attention = std::get_if<op::Attention>(&call);
+    auto* const attention = call.get_if<op::Attention>();
     if (attention == nullptr) continue;
     const std::array operands{&attention->query, &attention->key, &attention->value};
     std::array<std::size_t, 3> positions{};
@@ -30,7 +30,7 @@ inline View stacked(const std::array<View, 3>& parts) {
     for (; found < 3; ++found) {
       const View& operand = *operands[found];
       const Trace::LiveRange& range = ranges.at(operand.storage().get());
-      auto* const layer = std::get_if<op::Conv2d>(&trace.calls[range.first]);
+      auto* const layer = trace.calls[range.first].get_if<op::Conv2d>();
       if (found == 0) first = layer;
       if (layer == nullptr || layer->y.storage() != operand.storage() || !range.is_single_use() ||
           !covers_storage(operand) || layer->y.dim(3) != operand.dim(2) || layer->window != Window{} || layer->relu ||

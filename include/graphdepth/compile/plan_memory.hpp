@@ -18,9 +18,9 @@ inline const View* overwritable_input(const TracedCall& call, const Device& devi
            distinct(third);
   };
   if (!device.memory().is_host()) return nullptr;
-  if (const auto* const map = std::get_if<op::Elementwise>(&call))
+  if (const auto* const map = call.get_if<op::Elementwise>())
     return only_use(map->a, map->y, map->b, map->c) ? &map->a : nullptr;
-  const auto* const conv = std::get_if<op::Conv2d>(&call);
+  const auto* const conv = call.get_if<op::Conv2d>();
   return conv != nullptr && only_use(conv->residual, conv->y, conv->x, conv->weight) ? &conv->residual : nullptr;
 }
 
@@ -43,7 +43,7 @@ inline const View* overwritable_input(const TracedCall& call, const Device& devi
   };
 
   for (std::size_t i = 0; i < trace.calls.size(); ++i) {
-    const op::Operands operands = operands_of(trace.calls[i]);
+    const op::Operands& operands = trace.calls[i].operands();
     for (const View* output : operands.outputs) {
       if (output == nullptr || !*output || output->storage()->memory || allocation_of(*output) != allocations.end())
         continue;

@@ -73,14 +73,7 @@ class Program {
  private:
   static void execute(const detail::Trace& trace, const Device& device) {
     for (const op::Copy& reset : trace.resets) run_on(device, reset);
-    for (const detail::TracedCall& call : trace.calls) {
-      std::visit(
-          [&]<class Call>(const Call& typed) {
-            // The graph layer has chosen a device that has its kernel.
-            run_on(std::is_same_v<Call, op::Aggregate> ? typed.operands().outputs[0]->device() : device, typed);
-          },
-          call);
-    }
+    for (const detail::TracedCall& call : trace.calls) call.run(device);
   }
 
   std::vector<AnyTensor> inputs_, outputs_;

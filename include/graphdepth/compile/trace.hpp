@@ -8,10 +8,6 @@
 
 namespace graphdepth::detail {
 
-[[gnu::noinline]] inline op::Operands operands_of(const TracedCall& call) {
-  return std::visit([](const auto& typed) { return typed.operands(); }, call);
-}
-
 /// A forward pass as a flat list of back-end calls. Whatever did not depend on the input has been computed already.
 struct Trace {
   std::vector<op::Copy> resets;  ///< They run first, and restore the constants that the calls overwrite.
@@ -34,7 +30,7 @@ struct Trace {
       if (view != nullptr && *view) visit(*view, position, is_written);
     };
     for (std::size_t i = 0; i < calls.size(); ++i) {
-      const op::Operands operands = operands_of(calls[i]);
+      const op::Operands& operands = calls[i].operands();
       for (const View* input : operands.inputs) use(input, i, false);
       for (const View* output : operands.outputs) use(output, i, true);
     }

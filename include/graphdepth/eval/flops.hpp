@@ -1,6 +1,5 @@
 #pragma once
 
-#include <variant>
 #include <vector>
 
 #include "graphdepth/models/graphdepth.hpp"
@@ -22,11 +21,11 @@ inline double count_flops(const AnyGraphDepth& model, Size input) {
   }
   double flops = 0;
   for (const detail::TracedCall& call : calls) {
-    if (const auto* conv = std::get_if<op::Conv2d>(&call)) {
+    if (const auto* conv = call.get_if<op::Conv2d>()) {
       flops += 2 * double(conv->y.rows()) * double(conv->weight.size());
-    } else if (const auto* product = std::get_if<op::Matmul>(&call)) {
+    } else if (const auto* product = call.get_if<op::Matmul>()) {
       flops += 2 * double(product->y.size()) * double(product->a.dim(-1));
-    } else if (const auto* attention = std::get_if<op::Attention>(&call)) {
+    } else if (const auto* attention = call.get_if<op::Attention>()) {
       flops += 4 * double(attention->query.size()) * double(attention->key.dim(1));
     }
   }

@@ -2,10 +2,9 @@
 
 #include <algorithm>
 #include <utility>
-#include <variant>
 #include <vector>
 
-#include "graphdepth/ops/backend.hpp"
+#include "graphdepth/tensor/traced_call.hpp"
 
 /// The one way from tensors to a back end.
 namespace graphdepth::detail {
@@ -23,13 +22,6 @@ class ScopedValue {
   T& variable_;
   T saved_;
 };
-
-template <class Ignored, class... Calls>
-using VariantOfRest = std::variant<Calls...>;
-#define GRAPHDEPTH_NEXT_CALL(Name) , op::Name
-/// `op::Aggregate` is outside the inference interface only so that a depth predictor does not link its kernel.
-using TracedCall = VariantOfRest<void GRAPHDEPTH_INFERENCE_OPERATIONS(GRAPHDEPTH_NEXT_CALL), op::Aggregate>;
-#undef GRAPHDEPTH_NEXT_CALL
 
 /// What a tracer must know beside the calls.
 struct TraceObserver {
@@ -108,14 +100,13 @@ template <class Call>
   const op::Operands operands = call.operands();
   const View* conv_weight = nullptr;
   if constexpr (std::is_same_v<Call, op::Conv2d>) conv_weight = &call.weight;
-  constexpr bool is_traceable = std::is_constructible_v<TracedCall, Call>;
   // Even on constants: a dropout mask or a batch's statistics would be computed once, and not on each run.
-  require(is_traceable || thread_state.trace == nullptr,
+  require(Traceable<Call> || thread_state.trace == nullptr,
           "only inference can be traced; call eval() on the model first");
   const Route chosen = route(operands, conv_weight);
   if (chosen == Route::run) run_on(operands.outputs[0]->device(), call);
-  if constexpr (is_traceable) {
-    if (chosen == Route::trace) add_to_trace(call);
+  if constexpr (Traceable<Call>) {
+    if (chosen == Route::trace) add_to_trace(TracedCall(call));
   }
 }
 
