@@ -21,7 +21,7 @@ class CalibratedPredictor {
   /// The image may be at another resolution than the calibration. A pixel that the rectified view leaves out has a
   /// depth of zero and an infinite uncertainty.
   DepthMap predict(const ImageView& image, InputSize size = InputSize::large) const {
-    require(image.pixels != nullptr && image.height > 0 && image.width > 0, "predict: the image is empty");
+    image.check();
     if (Size{image.height, image.width} != calibration_.size)
       return CalibratedPredictor(predictor_, calibration_.resized({image.height, image.width})).predict(image, size);
     const Camera& camera = rectifier_.camera();

@@ -6,6 +6,7 @@
 
 #include "graphdepth/compile/program.hpp"
 #include "graphdepth/models/blank_frames.hpp"
+#include "graphdepth/nn/prepare_image.hpp"
 #include "graphdepth/predictor.hpp"
 
 namespace graphdepth {
@@ -55,19 +56,20 @@ class Predictor::Engine {
 
   void predict_into(const ImageView& image, float* depth, float* uncertainty, const PredictOptions& options) {
     check(image, options);
-    const Job job{image, depth, uncertainty, device().memory().is_host() ? detail::relative_error_floor(image) : 0};
+    const bool needs_floor = uncertainty != nullptr && device().memory().is_host();
+    const Job job{image, {image, device()}, depth, uncertainty, needs_floor ? detail::relative_error_floor(image) : 0};
     run({&job, 1}, options);
   }
 
  private:
   using Programs = std::list<Program>;
 
-  /// In the device's memory, which `held_pixels` keeps if it is not the caller's.
+  /// `pixels` and the results are in the device's memory.
   struct Job {
     ImageView image;
+    detail::DeviceImage pixels;
     float *depth, *uncertainty;
     float relative_error_floor;
-    View held_pixels{};
   };
 
   const Device& device() const { return model_.device(); }
@@ -102,12 +104,13 @@ class Predictor::Engine {
     const View results = View::allocate(device(), DType::float32, {values});
     std::vector<Job> jobs;
     auto* next = results.data<float>();
-    for (ImageView image : images) {
+    for (const ImageView& image : images) {
       const Index pixels = image.height * image.width;
-      const View uploaded = detail::uploaded(device(), DType::uint8, {bytes_of(image)}, image.pixels);
-      const float floor = detail::relative_error_floor(image);
-      image.pixels = uploaded.data<std::uint8_t>();
-      jobs.push_back({image, next, next + pixels, floor, uploaded});
+      jobs.push_back({image,
+                      {image, device(), detail::DeviceImage::Pixels::on_host},
+                      next,
+                      next + pixels,
+                      detail::relative_error_floor(image)});
       next += 2 * pixels;
     }
     run(jobs, options);
@@ -126,17 +129,13 @@ class Predictor::Engine {
 
   /// The jobs have one input size.
   [[gnu::noinline]] void run(std::span<const Job> jobs, const PredictOptions& options) {
-    using namespace detail;
     const Size size = input_for(jobs[0].image, options);
     Programs taken = take_program(std::ssize(jobs), size);
     Program& program = taken.front();
     for (Index i = 0; i < std::ssize(jobs); ++i) {
       const ImageView& image = jobs[i].image;
-      const Index pixel = bytes_per_pixel(image.format);
-      const View pixels = View::borrow(image.pixels, device(), DType::uint8, {bytes_of(image)})
-                              .restrided({image.height, image.width, pixel}, {image.bytes_per_row(), pixel, 1});
       const View input = program.input().view().sliced(0, i, i + 1).reshaped({size.height, size.width, 3});
-      launch(op::PrepareImage{pixels, input, image.format, imagenet_colours});
+      jobs[i].pixels.prepare_into(input);
       if (camera_aware()) write_camera(program.input(1).view().sliced(0, i, i + 1), image, options);
     }
     const std::vector<AnyTensor>& outputs = program.run();
@@ -219,21 +218,13 @@ class Predictor::Engine {
   }
 
   [[gnu::noinline]] void check(const ImageView& image, const PredictOptions& options) const {
-    require(image.pixels != nullptr && image.height > 0 && image.width > 0, "predict: the image is empty");
-    require(image.height <= max_image_pixels / image.width, "predict: an image of ", image.width, " by ", image.height,
-            " is over the limit of ", max_image_pixels, " pixels");
-    require(image.bytes_per_row() >= image.width * bytes_per_pixel(image.format), "predict: a row stride of ",
-            image.row_stride, " bytes is too short for ", image.width, " pixels");
+    image.check();
     if (options.focal) lens_.require_takes_focal();
     const Point centre = options.principal_point.value_or(Point{});
     require(std::abs(centre.x) + std::abs(centre.y) < 100 * double(image.width + image.height),
             "predict: the principal point is far outside the image");
     input_for(image, options);
     depth_scale(image, options);  // refuses a bad focal length before any buffer is written
-  }
-
-  static Index bytes_of(const ImageView& image) {
-    return (image.height - 1) * image.bytes_per_row() + image.width * bytes_per_pixel(image.format);
   }
 
   double focal_of(const ImageView& image, const PredictOptions& options) const {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 #include <string_view>
 
 #include "backend/trial.hpp"
@@ -74,8 +75,8 @@ struct NamedFormat {
 
 void check_prepare_image(Trial& trial, const NamedFormat& layout, const Shape& sizes) {
   const Index depth = std::ssize(layout.bytes);
-  const Array pixels = trial.uniform(DType::uint8, {sizes[0], sizes[1], depth}, 0, 256);
-  const Shape strides{sizes[1] * depth + trial.one_of({0, 5}), depth, 1};
+  const Array pixels = trial.uniform(DType::uint8, {sizes[0], sizes[1] * depth}, 0, 256);
+  const Shape strides{sizes[1] * depth + trial.one_of({0, 5}), 1};
   const ColourScale& colours = imagenet_colours;
   Array y(trial.type, {sizes[2], sizes[3], 3});
   for_each_blend({1, sizes[0], sizes[1]}, {1, sizes[2], sizes[3]}, true,
@@ -87,7 +88,49 @@ void check_prepare_image(Trial& trial, const NamedFormat& layout, const Shape& s
                  });
   for (Index i = 0; i < y.size(); ++i) y[i] = y[i] * colours.scale[i % 3] + colours.shift[i % 3];
   trial.check(text(layout.bytes, " image ", pixels.shape, " by ", strides, " to ", y.shape), [&](Stage& stage) {
-    stage.run(op::PrepareImage{stage.in(pixels, strides), stage.out("y", y), layout.format, colours});
+    stage.run(op::PrepareImage{{stage.in(pixels, strides)}, stage.out("y", y), layout.format, {}, colours});
+  });
+}
+
+/// BT.709 in the limited range, by its matrix.
+void check_prepare_yuv(Trial& trial, PixelFormat format, const Shape& sizes, bool bottom_up) {
+  const Index height = sizes[0];
+  const Index width = format == PixelFormat::yuyv ? round_up(sizes[1], 2) : sizes[1];
+  const Index half = ceil_div(width, 2);
+  std::vector<Array> planes{
+      trial.uniform(DType::uint8, {height, width * (format == PixelFormat::yuyv ? 2 : 1)}, 0, 256)};
+  for (int i = 1; i < plane_count(format); ++i)
+    planes.push_back(
+        trial.uniform(DType::uint8, {ceil_div(height, 2), half * (format == PixelFormat::nv12 ? 2 : 1)}, 0, 256));
+  const auto sample = [&](Index row, Index x, Index c) {
+    const auto at = [&](Index plane, Index line, Index byte) {
+      const Shape& shape = planes[plane].shape;
+      return planes[plane][(bottom_up ? shape[0] - 1 - line : line) * shape[1] + byte];
+    };
+    if (format == PixelFormat::yuyv) return at(0, row, c == 0 ? 2 * x : x / 2 * 4 + (c == 1 ? 1 : 3));
+    if (c == 0) return at(0, row, x);
+    return format == PixelFormat::nv12 ? at(1, row / 2, x / 2 * 2 + c - 1) : at(c, row / 2, x / 2);
+  };
+  Array y(trial.type, {sizes[2], sizes[3], 3});
+  for_each_blend({1, height, width}, {1, sizes[2], sizes[3]}, true, [&](Index to, Index from, const Rounded& weight) {
+    for (Index c = 0; c < 3; ++c) y[to * 3 + c] += weight * sample(from / width, from % width, c);
+  });
+  for (Index i = 0; i < y.size(); i += 3) {
+    const Rounded luma = (y[i] - 16) * 1.1643836;
+    const Rounded u = y[i + 1] - 128;
+    const Rounded v = y[i + 2] - 128;
+    const std::array rgb{luma + v * 1.7927411, luma - u * 0.2132486 - v * 0.5329093, luma + u * 2.1124018};
+    for (Index c = 0; c < 3; ++c) y[i + c] = rgb[c].through(std::clamp(rgb[c].value, 0.0, 255.0), 1);
+  }
+  trial.check(text("YUV format ", int(format), " ", sizes, bottom_up ? " bottom-up" : ""), [&](Stage& stage) {
+    op::PrepareImage call{{}, stage.out("y", y), format, YuvEncoding::bt709, {}};
+    for (std::size_t i = 0; i < planes.size(); ++i) {
+      const Shape& shape = planes[i].shape;
+      const Index stride = shape[1] + 3;
+      const View plane = stage.in(planes[i], Shape{stride, 1});
+      call.planes[i] = bottom_up ? plane.restrided(shape, {-stride, 1}, (shape[0] - 1) * stride) : plane;
+    }
+    stage.run(call);
   });
 }
 
@@ -119,6 +162,10 @@ TEST_CASE("PrepareImage resamples every pixel format, with gaps between rows") {
     if (trial.type == DType::float64) continue;
     for (const NamedFormat& format : formats) {
       for (const Shape& sizes : from_and_to) check_prepare_image(trial, format, sizes);
+    }
+    for (const PixelFormat format : {PixelFormat::nv12, PixelFormat::i420, PixelFormat::yuyv}) {
+      for (const Shape& sizes : from_and_to | std::views::take(6))
+        check_prepare_yuv(trial, format, sizes, trial.coin());
     }
   }
 }

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <future>
+#include <ranges>
 
 #include "io/scratch.hpp"
 #include "library/examples.hpp"
@@ -90,6 +91,17 @@ TEST_CASE("A host's own pixels, with a row stride, go into its own buffer") {
   CHECK(depth == small_predictor().predict(image).depth.values);
   check_refused([&] { small_predictor().predict({bgra.data(), 30, 41, PixelFormat::bgra, 150}); }, {"row stride"});
   check_refused([&] { small_predictor().predict(Image{}); }, {"empty"});
+}
+
+TEST_CASE("A bottom-up buffer gives the same depth") {
+  const Image image = waves(30, 41);
+  const auto flipped =
+      image.pixels | std::views::chunk(123) | std::views::reverse | std::views::join | std::ranges::to<std::vector>();
+  const ImageView view{&flipped[flipped.size() - 123], 30, 41, PixelFormat::rgb, -123};
+  CHECK(small_predictor().predict(view).depth.values == small_predictor().predict(image).depth.values);
+  check_refused([&] { small_predictor().predict({view.pixels, 30, 41, PixelFormat::rgb, -122}); }, {"row stride"});
+  check_refused([&] { small_predictor().predict({view.pixels, 30, 41, PixelFormat::nv12, -41}); }, {"chroma plane"});
+  check_refused([&] { small_predictor().predict({view.pixels, 30, 41, PixelFormat::yuyv}); }, {"even width"});
 }
 
 TEST_CASE("A batch gives each image the map that it gets alone") {

@@ -32,12 +32,12 @@ struct DepthMap {
   Index width() const { return depth.width; }
 
   void require_matches(const ImageView& image) const {
+    image.check();
     const auto matches = [&](const FloatImage& map) {
       return map.height == image.height && map.width == image.width && std::ssize(map.values) == map.height * map.width;
     };
-    require(image.pixels != nullptr && !depth.values.empty() && matches(depth) && matches(uncertainty),
-            "a depth map of ", width(), "x", height(), " is not the prediction for an image of ", image.width, "x",
-            image.height);
+    require(matches(depth) && matches(uncertainty), "a depth map of ", width(), "x", height(),
+            " is not the prediction for an image of ", image.width, "x", image.height);
   }
 
   /// False on sky, which a camera-aware model marks with an infinite uncertainty, and where there is no result.

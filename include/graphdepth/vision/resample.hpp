@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <vector>
 
@@ -25,19 +26,14 @@ class Resampler {
 
   /// Fills rows [begin, end) of `output` [height, width, 3].
   void write_rows(Index begin, Index end, float* output) const {
-    const Index pixel = bytes_per_pixel(image_.format);
-    const Index left = columns_.inputs.front().begin;
+    // An even column starts a chroma sample.
+    const Index left = columns_.inputs.front().begin / 2 * 2;
+    const Index right = columns_.inputs.back().end;
     const Index width = std::ssize(columns_.inputs);
-    std::vector<float> line((columns_.inputs.back().end - left) * pixel);
+    std::array<std::vector<float>, 3> lines;
     for (Index y = begin; y < end; ++y) {
-      line.assign(line.size(), 0);
-      const float* weight = rows_.weights_of(y);
-      for (Index row = rows_.inputs[y].begin; row < rows_.inputs[y].end; ++row) {
-        add_bytes(line, image_.pixels + row * image_.bytes_per_row() + left * pixel, *weight++);
-      }
-      for (Index x = 0; x < width; ++x) {
-        write_pixel(x, line.data() + (columns_.inputs[x].begin - left) * pixel, output + (y * width + x) * 3);
-      }
+      for (int plane = 0; plane < plane_count(image_.format); ++plane) blend_rows(plane, y, left, right, lines[plane]);
+      for (Index x = 0; x < width; ++x) write_pixel(x, left, lines, output + (y * width + x) * 3);
     }
   }
 
@@ -73,23 +69,36 @@ class Resampler {
     for (; i < size; ++i) sums[i] += weight * float(bytes[i]);
   }
 
-  void write_pixel(Index x, const float* line, float* rgb) const {
-    const float* weights = columns_.weights_of(x);
-    const Index green_at = channel_offset(image_.format, 1);
-    const Index red_at = channel_offset(image_.format, 0);
-    const Index blue_at = channel_offset(image_.format, 2);
+  /// The vertical pass, over one plane's bytes for the columns [left, right).
+  void blend_rows(int number, Index y, Index left, Index right, std::vector<float>& line) const {
+    const ImageView::Plane plane = image_.plane(number);
+    const ChannelLayout& layout = layouts_[number];
+    const Index first = layout.byte(left) - layout.offset;
+    line.assign(std::min(layout.byte(round_up(right, 2)) - layout.offset, plane.row_bytes) - first, 0);
+    const float* weight = rows_.weights_of(y);
+    for (Index row = rows_.inputs[y].begin; row < rows_.inputs[y].end; ++row)
+      add_bytes(line, plane.top + layout.row(row) * plane.stride + first, *weight++);
+  }
+
+  void write_pixel(Index x, Index left, const std::array<std::vector<float>, 3>& lines, float* rgb) const {
+    const float* weight = columns_.weights_of(x);
+    const auto [first, second, third] = layouts_;
+    const float* const planes[] = {lines[0].data(), lines[second.plane].data(), lines[third.plane].data()};
     std::array<float, 3> sum{};
-    for (Index tap = 0; tap < columns_.inputs[x].end - columns_.inputs[x].begin; ++tap) {
-      const float* pixel = line + tap * bytes_per_pixel(image_.format);
-      sum = {sum[0] + weights[tap] * pixel[red_at], sum[1] + weights[tap] * pixel[green_at],
-             sum[2] + weights[tap] * pixel[blue_at]};
+    for (Index column = columns_.inputs[x].begin - left; column < columns_.inputs[x].end - left; ++column, ++weight) {
+      const Index later = second.byte(column) - second.offset;
+      sum = {sum[0] + *weight * planes[0][column * first.step + first.offset],
+             sum[1] + *weight * planes[1][later + second.offset], sum[2] + *weight * planes[2][later + third.offset]};
     }
+    if (is_yuv(image_.format)) yuv_to_rgb(image_.encoding, sum.data());
     for (Index channel = 0; channel < 3; ++channel) {
       rgb[channel] = sum[channel] * colours_.scale[channel] + colours_.shift[channel];
     }
   }
 
   ImageView image_;
+  std::array<ChannelLayout, 3> layouts_{ChannelLayout::of(image_.format, 0), ChannelLayout::of(image_.format, 1),
+                                        ChannelLayout::of(image_.format, 2)};
   ColourScale colours_;
   Axis rows_, columns_;
 };

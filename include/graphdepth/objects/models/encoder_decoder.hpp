@@ -5,6 +5,7 @@
 
 #include "graphdepth/graph/aggregate.hpp"
 #include "graphdepth/graph/layers/gat.hpp"
+#include "graphdepth/nn/prepare_image.hpp"
 #include "graphdepth/nn/resize.hpp"
 #include "graphdepth/objects/models/box_networks.hpp"
 #include "graphdepth/vision/image.hpp"
@@ -14,12 +15,9 @@ namespace graphdepth {
 /// An image as the encoder-decoders see it, for `Scene::thumbnail`.
 inline AnyTensor object_thumbnail(const ImageView& image) {
   constexpr Size size{48, 64};
-  require(image.pixels != nullptr && image.height > 0 && image.width > 0, "object_thumbnail: the image is empty");
-  const Index pixel = bytes_per_pixel(image.format);
-  const View pixels = View::borrow(image.pixels, cpu_device(), DType::uint8, {image.height * image.bytes_per_row()})
-                          .restrided({image.height, image.width, pixel}, {image.bytes_per_row(), pixel, 1});
+  image.check();
   const View small = detail::output(cpu_device(), DType::float32, {size.height, size.width, 3});
-  detail::launch(op::PrepareImage{pixels, small, image.format, imagenet_colours});
+  detail::DeviceImage(image, cpu_device()).prepare_into(small);
   return AnyTensor(small.reshaped({1, size.height, size.width, 3}));
 }
 
