@@ -26,6 +26,9 @@ endif()
 
 # The kernels and parsers, compiled once for all programs.
 add_library(graphdepth_compiled STATIC cmake/implementation.cpp)
-set_target_properties(graphdepth_compiled PROPERTIES GRAPHDEPTH_HOT ON)
+set_target_properties(graphdepth_compiled PROPERTIES GRAPHDEPTH_HOT ON POSITION_INDEPENDENT_CODE ON
+                                                     CXX_VISIBILITY_PRESET hidden)
+# The C API's library keeps only what it calls.
+target_compile_options(graphdepth_compiled PRIVATE -ffunction-sections -fdata-sections)
 target_compile_definitions(graphdepth_compiled PUBLIC GRAPHDEPTH_SEPARATE_COMPILATION)
 target_link_libraries(graphdepth_compiled PUBLIC graphdepth::graphdepth)

@@ -14,7 +14,7 @@ lint_layers() {
 
 lint_format() {
   install_packages clang-format-22
-  on_files '\.(hpp|cpp|inl|ipp|cu|cuh)$' clang-format-22 --dry-run --Werror
+  on_files '\.(h|c|hpp|cpp|inl|ipp|cu|cuh)$' clang-format-22 --dry-run --Werror
 }
 
 lint_shell() {
@@ -26,7 +26,7 @@ lint_python() {
   need_python lint
   "$PYTHON" -m ruff check
   "$PYTHON" -m ruff format --check
-  on_files '\.py$' "$PYTHON" -m mypy
+  git ls-files --cached --others --exclude-standard '*.py' ':!tests/python' | MYPYPATH=python xargs "$PYTHON" -m mypy
 }
 
 # Reads every C++ file that CMake builds, which takes in the CUDA back end's host code where there is a toolkit.

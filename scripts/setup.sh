@@ -29,7 +29,8 @@ need_cmake() {
 configure() {
   command -v "${CXX:-c++}" >/dev/null || install_packages g++
   need_cmake
-  install_packages make libstb-dev nlohmann-json3-dev libcli11-dev libtomlplusplus-dev libyaml-cpp-dev doctest-dev
+  install_packages make libstb-dev nlohmann-json3-dev libcli11-dev libtomlplusplus-dev libyaml-cpp-dev doctest-dev \
+    pkgconf libheif-dev libwebp-dev libtiff-dev libzip-dev
   cmake -S . -B "$1" --log-level=WARNING "${@:2}" >&2
 }
 

@@ -36,12 +36,13 @@ void ProgressBar::show(Index done, const std::string& detail) {
     return;
   }
   shown_at_ = now;
-  std::string line = text(done, "/", total_, detail.empty() ? "" : "  ", detail);
-  if (done > first_done_) {
+  std::string line = text(done, total_ > 0 ? text("/", total_) : "", detail.empty() ? "" : "  ", detail);
+  if (done > first_done_ && total_ > 0) {
     const double pace = std::chrono::duration<double>(now - first_at_).count() / double(done - first_done_);
     line += text("  ", duration(pace * double(total_ - done)), " left");
   }
   if (!on_terminal) return print_note(line);
+  if (total_ == 0) return void(std::fprintf(stderr, "%s%s", erase_line(), line.c_str()));
   constexpr Index cells = 20;
   const std::string bar = std::string(cells * done / total_, '#') + std::string(cells - cells * done / total_, '-');
   std::fprintf(stderr, "%s[%s] %s", erase_line(), bar.c_str(), line.c_str());

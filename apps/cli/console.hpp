@@ -24,6 +24,7 @@ void note(const Parts&... parts) {
 /// A bar with the time left on a terminal, and an occasional line in a log.
 class ProgressBar {
  public:
+  /// With a total of zero, which stands for an unknown one, it only counts.
   explicit ProgressBar(Index total) : total_(total) {}
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;

@@ -24,7 +24,9 @@ Report export_model(const ExportArguments& arguments, const Compute& compute) {
         open_dataset(arguments.data, arguments.data_options, fraction ? SplitKind::training : SplitKind::validation);
     const Dataset unseen = fraction ? split_off_validation(data, *fraction).validation : data;
     if (unseen.size() > 0) note_camera(DatasetStats(unseen), lens, "the training camera's");
-    const double factor = calibrate_uncertainty(model, lens, unseen);
+    ProgressBar bar(unseen.size());
+    Index done = 0;
+    const double factor = calibrate_uncertainty(model, lens, unseen, [&] { bar.show(++done); });
     json["uncertainty_factor"] = factor;
     summary = std::format("Scaled the uncertainty by {:.3f}, from {}\n", factor, counted(unseen.size(), "image"));
   }

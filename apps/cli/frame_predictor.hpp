@@ -82,7 +82,7 @@ class FramePredictor {
     if (!is_directory(given))
       return std::exchange(is_first_, false) || !in_sequence ? std::optional(given) : std::nullopt;
     std::optional<std::filesystem::path> found = find_points(given, stem, source);
-    require(found || in_sequence, given, " has no points named ", stem, " in CSV, PNG, NPY or PFM");
+    require(found || in_sequence, given, " has no points named ", stem, " in CSV or a depth format");
     return found;
   }
 

@@ -2,12 +2,14 @@
 
 #include <filesystem>
 #include <fstream>
-#include <graphdepth/io/image_header.hpp>
+#include <graphdepth/io/file_format.hpp>
 #include <graphdepth/util/folder.hpp>
 #include <graphdepth/util/output_records.hpp>
 #include <set>
 #include <string>
 #include <vector>
+
+#include "ffmpeg.hpp"
 
 namespace graphdepth::cli {
 
@@ -26,6 +28,7 @@ class InputImages {
   };
 
   std::vector<Found> images;
+  std::vector<Path> videos;  ///< Only those that were named, since a folder of photos often holds clips too.
   std::vector<Path> other_files;
   Index earlier_results = 0;
   std::vector<Failure> failures;
@@ -61,8 +64,9 @@ class InputImages {
   }
 
   void add(const Path& image, const Path& relative) {
-    if (seen_.insert(detail::resolved_path(image.parent_path()) / image.filename()).second)
-      images.push_back({image, relative});
+    if (!seen_.insert(detail::resolved_path(image.parent_path()) / image.filename()).second) return;
+    if (has_video_extension(image)) return videos.push_back(image);
+    images.push_back({image, relative});
   }
 
   bool is_earlier_result(const Path& file) {
@@ -77,9 +81,12 @@ class InputImages {
 
   static bool starts_like_an_image(const Path& file) {
     std::error_code ignored;
-    std::string start(detail::png_signature.size(), '\0');
-    return is_regular_file(file, ignored) &&
-           std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start)) && detail::is_jpeg_or_png(start);
+    std::string start(16, '\0');
+    if (!is_regular_file(file, ignored) || !std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start)))
+      return false;
+    // A text may start like a BMP or a PNM, and a camera's raw file starts like a TIFF.
+    using enum detail::FileFormat::Decoder;
+    return std::ranges::contains(std::array{jpeg, png, heif, webp}, detail::format_of(start).decoder);
   }
 
   OutputRecords records_;

@@ -152,7 +152,9 @@ Report predict_objects(const ObjectArguments& arguments, const Compute& compute)
   Json rows = Json::array();
   Index measured = 0;
   Index without_image = 0;
-  for (const Scene& scene : scenes) {
+  ProgressBar bar(std::ssize(scenes));
+  for (const auto& [done, scene] : std::views::enumerate(scenes)) {
+    if (done > 0) bar.show(done);
     LazyImage image(scene.image_path);
     std::vector<ObjectDistance> distances;
     if (!failures.attempt(scene.name, [&] { distances = estimator.measure(scene, image); })) continue;

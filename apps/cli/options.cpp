@@ -3,6 +3,7 @@
 #include <string>
 
 #include "ablations.hpp"
+#include "bundled_files.hpp"
 #include "object_options.hpp"
 #include "predict_options.hpp"
 #include "recipe_file.hpp"
@@ -262,6 +263,14 @@ void require_decimal_integers(CLI::App& command) {
   for (CLI::App* subcommand : command.get_subcommands({})) require_decimal_integers(*subcommand);
 }
 
+void find_bundled_files(CLI::App& command) {
+  for (const char* name : {"--weights", "--depth-weights", "--teacher", "--recipe", "--data", "--val-data"}) {
+    CLI::Option* option = command.get_option_no_throw(name);
+    if (option != nullptr) option->transform([](const std::string& path) { return find_bundled(path).string(); });
+  }
+  for (CLI::App* subcommand : command.get_subcommands({})) find_bundled_files(*subcommand);
+}
+
 }  // namespace
 
 void add_commands(CLI::App& app, Arguments& arguments) {
@@ -278,6 +287,11 @@ void add_commands(CLI::App& app, Arguments& arguments) {
                       positive);
   for (CLI::App* command : app.get_subcommands({})) add_shared_options(*command, arguments);
   require_decimal_integers(app);
+  find_bundled_files(app);
+  for (std::filesystem::path* weights :
+       {&arguments.predict.weights, &arguments.eval.weights, &arguments.objects.weights})
+    *weights = find_bundled(*weights);
+  app.set_version_flag("--version", "graphdepth " GRAPHDEPTH_VERSION);
   app.require_subcommand(1);
 }
 

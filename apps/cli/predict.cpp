@@ -7,7 +7,6 @@
 #include <graphdepth/util/output_folder.hpp>
 #include <ranges>
 
-#include "ffmpeg.hpp"
 #include "flag_names.hpp"
 #include "inputs.hpp"
 #include "interrupt.hpp"
@@ -37,7 +36,7 @@ void report_inputs(Report& report, const InputImages& inputs) {
     if (report.json["skipped"].size() <= max_named) names += text(names.empty() ? "" : ", ", file);
   }
   if (names.empty()) return;
-  note("Skipped ", counted(std::ssize(inputs.other_files), "file"), " of another kind than JPEG or PNG: ", names,
+  note("Skipped ", counted(std::ssize(inputs.other_files), "file"), " of another kind than an image: ", names,
        inputs.other_files.size() > max_named ? ", ..." : "");
 }
 
@@ -226,11 +225,8 @@ void predict_images(std::vector<InputImages::Found> images, const PredictArgumen
 Report predict(const PredictArguments& arguments, const Compute& compute) {
   const FramePredictor predictor(arguments, load_predictor(arguments.weights, compute));
   Report report{{{"images", Json::array()}, {"failures", Json::array()}, {"skipped", Json::array()}}};
-  std::vector<Path> videos;
-  std::vector<Path> others;
-  for (const Path& input : arguments.inputs)
-    (has_video_extension(input) && !is_directory(input) ? videos : others).push_back(input);
-  InputImages inputs(others);
+  InputImages inputs(arguments.inputs);
+  const std::vector<Path>& videos = inputs.videos;
   report_inputs(report, inputs);
   require(!inputs.images.empty() || !videos.empty() || !inputs.failures.empty(),
           "every input is an earlier result of graphdepth; give the images themselves");

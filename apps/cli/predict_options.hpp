@@ -6,7 +6,7 @@
 namespace graphdepth::cli {
 
 inline void add_predict_options(CLI::App& command, PredictArguments& arguments) {
-  command.add_option("images", arguments.inputs, "JPEG or PNG files, folders of them, or videos")->required();
+  command.add_option("images", arguments.inputs, "Image files, folders of them, or videos")->required();
   add_weights_option(command, arguments.weights);
   command.add_option("--out", arguments.out, "The folder for the results")->default_str(arguments.out);
   command.add_option("--format", arguments.formats, "What to write, with commas between")

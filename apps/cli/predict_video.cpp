@@ -51,6 +51,7 @@ class VideoPrediction {
 
  private:
   void predict_frames(VideoWriter* preview) {
+    ProgressBar bar(0);
     while (const std::optional<Image> frame = reader_.next()) {
       require(!interrupted(), "it was interrupted after ", counted(frames_, "frame"));
       const std::string number = std::format("{:06}", ++frames_);
@@ -62,7 +63,7 @@ class VideoPrediction {
       for (const PredictOutput& output : outputs_)
         folder_.write(video_.stem() / (number + output.suffix), video_,
                       [&](const Path& path) { output.write(path, *frame, result); });
-      if (frames_ % 100 == 0) note(video_, ": ", frames_, " frames");
+      bar.show(frames_, text("of the frames of ", video_));
     }
     require(frames_ > 0, ErrorCode::invalid_file, "it has no frames");
   }

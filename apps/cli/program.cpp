@@ -4,6 +4,7 @@
 
 #include <cstdio>
 #include <exception>
+#include <graphdepth/io/codecs.hpp>
 #include <string>
 
 #include "ablations.hpp"
@@ -59,6 +60,8 @@ Report parse_and_run(int argc, char** argv, Arguments& arguments, const Placemen
     return run_command(app.get_subcommands()[0]->get_name(), arguments, placement);
   } catch (const CLI::CallForHelp&) {
     return {{}, app.help()};
+  } catch (const CLI::CallForVersion& version) {
+    return {{}, text(version.what(), "\n")};
   } catch (const CLI::ParseError& error) {
     if (argc == 1) return {{}, app.help(), 2};
     return failure(text(error.what(), "; see --help"), 2);
@@ -73,6 +76,9 @@ Report parse_and_run(int argc, char** argv, Arguments& arguments, const Placemen
 
 Outcome run_program(int argc, char** argv, const Placement& placement) {
   quiet = !placement.hosts->is_root();
+#ifdef GRAPHDEPTH_WITH_CODECS
+  enable_codecs();
+#endif
   Arguments arguments;
   const Report report = parse_and_run(argc, argv, arguments, placement);
   // File names need not be UTF-8.

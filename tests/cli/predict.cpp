@@ -42,7 +42,7 @@ TEST_CASE("predict finishes a folder past a bad file, and no result replaces ano
   const auto result = ending.json();
   REQUIRE(result["images"].size() == 4);
   REQUIRE(result["failures"].size() == 1);
-  check_mentions(result["failures"][0]["error"], {"phone.heic", "HEIC"});
+  check_mentions(result["failures"][0]["error"], {"phone.heic", "cannot read"});
   std::set<std::string> files;
   for (const auto& image : result["images"]) {
     for (const auto& file : image["files"]) files.insert(file.get<std::string>());
@@ -93,13 +93,13 @@ TEST_CASE("predict takes each image once, never a result, and names what it skip
   const Scratch scratch;
   for (const char* name : {"a.jpg", "c.mpo", "no-extension", "out/own.jpg", "own.preview.png"})
     copy_image(scratch, name);
-  scratch.write("b.ppm", "P6\n1 1\n255\nabc");
+  scratch.write("b.exr", "v/1\1");
   scratch.write("notes.txt", "notes");
   for (const auto& out : {scratch.root(), scratch.root(), scratch / "out"}) {
     const Ending ending = run_predict({scratch.root(), scratch / "a.jpg", "--out", out, "--format", "png16"});
     CHECK(ending.json()["images"].size() == 5);
     REQUIRE(ending.json()["failures"].size() == 1);
-    check_mentions(ending.json()["failures"][0]["error"], {"b.ppm", "PNM"});
+    check_mentions(ending.json()["failures"][0]["error"], {"b.exr", "EXR"});
     CHECK(ending.json()["skipped"] == Words{scratch / "notes.txt"});
     check_mentions(ending.errors, {"notes.txt"});
   }

@@ -78,7 +78,9 @@ TEST_CASE("a folder and a video of the same frames give the same depth, which po
   const auto result = clip.predict("-a clip.mkv", points + Words{"--format", "preview"}).json()["videos"][0];
   CHECK((result["frames"] == 4 && result["cuts"].empty()));
   CHECK(clip.depth("-a clip/000004") == clip.depth("11"));
-  CHECK(clip.predict("out/-a clip.preview.mp4", {}).json()["videos"][0]["frames"] == 4);
+  check_mentions(clip.predict("out/-a clip.preview.mp4", {}).errors, {"earlier result"});
+  clip.scratch.write("preview.mp4", contents_of(clip.scratch / "out/-a clip.preview.mp4"));
+  CHECK(clip.predict("preview.mp4", {}).json()["videos"][0]["frames"] == 4);
 
   clip.scratch.write("cut.mkv", contents_of(video).substr(0, contents_of(video).size() * 2 / 3));
   CHECK(clip.predict("cut.mkv", {"--format", "preview"}).status == 1);

@@ -111,7 +111,7 @@ TEST_CASE("a PNG with a changed byte, too few rows or a pixel outside its palett
   check_refused([&] { decode(png_file(1, 2, indexed, 8, {1, 2}, palette)); }, {"palette"});
 }
 
-TEST_CASE("what is not a whole JPEG or PNG is refused by name") {
+TEST_CASE("what is not a whole image is refused by name") {
   const std::string jpeg = contents_of(bundled_photo);
   const std::string png = png_file(1, 1, grey, 8, {1});
   const std::vector<std::pair<std::string, std::string>> cases = {
@@ -121,7 +121,7 @@ TEST_CASE("what is not a whole JPEG or PNG is refused by name") {
       {"II*" + big(8, 2), "TIFF"},
       {"MM" + big(42, 2), "TIFF"},
       {"v/1\1\2", "EXR"},
-      {"P6\n1 1\n255\nabc", "PNM"},
+      {"P6\n1 1\n255\nab", "cut off"},
       {jpeg.substr(0, 100), "cut off"},
       {jpeg.substr(0, jpeg.size() / 2), "cut off"},
       {jpeg.substr(0, jpeg.size() / 2) + std::string(jpeg.size() / 2, '\0'), "cut off"},

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cmath>
+#include <functional>
 
 #include "graphdepth/eval/scale_check.hpp"
 
@@ -32,10 +33,12 @@ inline std::vector<double> error_ratios(const Predictor& predictor, const Datase
 
 /// The factor with which the 90% interval holds nine tenths of the truth, with sources and their images counting alike.
 /// One source that the model cannot read would dominate a mean.
-inline double factor_for_coverage(const Predictor& predictor, const Dataset& data) {
+inline double factor_for_coverage(const Predictor& predictor, const Dataset& data,
+                                  const std::function<void()>& on_image) {
   std::vector<std::pair<double, double>> weighted;
   for (const std::vector<Index>& members : data.indices_by_source()) {
     for (const Index index : members) {
+      on_image();
       if (!data.source(index).is_metric) continue;
       const std::vector<double> ratios = error_ratios(predictor, data, index);
       const Index kept = std::min<Index>(std::ssize(ratios), 1000);
@@ -58,7 +61,9 @@ inline double factor_for_coverage(const Predictor& predictor, const Dataset& dat
 /// A model errs less on the frames that it was trained on, so it is overconfident on new ones. This scales its
 /// uncertainty by the maximum-likelihood factor on `unseen`, the mean of error over uncertainty, and returns that. On a
 /// table of sources it makes the mean coverage of the 90% interval right instead.
-inline double calibrate_uncertainty(const AnyGraphDepth& model, const Lens& lens, const Dataset& unseen) {
+inline double calibrate_uncertainty(
+    const AnyGraphDepth& model, const Lens& lens, const Dataset& unseen,
+    const std::function<void()>& on_image = [] {}) {
   require(model.config().uncertainty, "this model has no uncertainty to calibrate");
   const auto require_enough = [&](Index images) {
     require(images >= min_calibration_images, "calibration needs at least ", min_calibration_images,
@@ -72,6 +77,7 @@ inline double calibrate_uncertainty(const AnyGraphDepth& model, const Lens& lens
     double sum = 0;
     Index images = 0;
     for (Index i = 0; i < unseen.size(); ++i) {
+      on_image();
       const std::vector<double> ratios = detail::error_ratios(predictor, unseen, i);
       if (ratios.empty()) continue;
       sum += std::ranges::fold_left(ratios, 0.0, std::plus()) / double(ratios.size());
@@ -80,7 +86,8 @@ inline double calibrate_uncertainty(const AnyGraphDepth& model, const Lens& lens
     require_enough(images);
     return sum / double(images);
   };
-  const double factor = unseen.sources().empty() ? mean_ratio() : detail::factor_for_coverage(predictor, unseen);
+  const double factor =
+      unseen.sources().empty() ? mean_ratio() : detail::factor_for_coverage(predictor, unseen, on_image);
   require(is_finite(factor) && factor > 0, ErrorCode::not_finite, "the errors on ", unseen.name(),
           " give the uncertainty a factor of ", factor);
   scale_uncertainty(model, factor);

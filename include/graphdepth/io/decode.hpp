@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <cstring>
 #include <memory>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,6 +16,20 @@
 #include "graphdepth/util/file.hpp"
 
 namespace graphdepth::detail {
+
+/// Takes over what stb has returned, or throws its reason.
+[[gnu::cold]] inline std::shared_ptr<void> own_stb_samples(void* samples, Size size, const ImageHeader& header) {
+  if (samples == nullptr) {
+    const char* reason = stb::stbi_failure_reason();
+    require(reason == nullptr || std::string_view(reason) != "outofmem", ErrorCode::out_of_memory,
+            "there is not enough memory for its ", header.width, "x", header.height, " pixels");
+    fail("it cannot be decoded (", reason != nullptr ? reason : "damaged", "); download or save it again");
+  }
+  std::shared_ptr<void> owned(samples, stb::stbi_image_free);
+  // Callers index the samples by the header's size, and a damaged file can read differently to two parsers.
+  require_undamaged(size == Size{header.height, header.width}, "it gives two sizes");
+  return owned;
+}
 
 /// [height, width, channels] samples of one or two bytes each.
 inline std::shared_ptr<void> decode_with_stb(std::string_view file, const ImageHeader& header, int channels,
@@ -32,16 +45,7 @@ inline std::shared_ptr<void> decode_with_stb(std::string_view file, const ImageH
   } else {
     samples = stb::stbi_load_from_memory(start, size, &width, &height, nullptr, channels);
   }
-  if (samples == nullptr) {
-    const char* reason = stb::stbi_failure_reason();
-    require(reason == nullptr || std::string_view(reason) != "outofmem", ErrorCode::out_of_memory,
-            "there is not enough memory for its ", header.width, "x", header.height, " pixels");
-    fail("it cannot be decoded (", reason != nullptr ? reason : "damaged", "); download or save it again");
-  }
-  std::shared_ptr<void> owned(samples, stb::stbi_image_free);
-  // Callers index the samples by the header's size, and a damaged file can read differently to two parsers.
-  require_undamaged(height == header.height && width == header.width, "it gives two sizes");
-  return owned;
+  return own_stb_samples(samples, {height, width}, header);
 }
 
 /// Whether this version of stb decodes the last of two blocks in a progressive scan.
@@ -102,22 +106,6 @@ inline std::shared_ptr<void> decode_png(std::string_view file, const ImageHeader
   const bool has_short_palette = header.palette && header.palette->data().size() < 3U << std::min(header.bits, 8);
   if (has_short_palette && channels == 3 && bytes == 1) return decode_short_palette(file, header, *header.palette);
   return decode_with_stb(file, header, channels, bytes);
-}
-
-/// How many bits of 16 an image uses. Machine-vision cameras store 10 or 12 unscaled, which would read as black.
-inline int bits_in_use(std::span<const std::uint16_t> samples, int declared) {
-  unsigned all = 0;
-  unsigned low_bytes = 0;
-  unsigned unlike_bytes = 0;
-  for (const unsigned sample : samples) {
-    all |= sample;
-    low_bytes |= sample & 0xff;
-    unlike_bytes |= (sample ^ sample >> 8) & 0xff;
-  }
-  // A dark image that was widened from 8 bits, times 256 or 257, is just dark.
-  if (low_bytes == 0 || unlike_bytes == 0) return 16;
-  if (declared >= 8 && declared <= 16 && all >> declared == 0) return declared;
-  return all < 1 << 8 ? 8 : all < 1 << 10 ? 10 : all < 1 << 12 ? 12 : 16;
 }
 
 }  // namespace graphdepth::detail

@@ -9,6 +9,7 @@
 #include <string>
 #include <utility>
 
+#include "graphdepth/io/codec.hpp"
 #include "graphdepth/io/image.hpp"
 #include "graphdepth/io/npy.hpp"
 #include "graphdepth/io/pfm.hpp"
@@ -71,15 +72,18 @@ inline bool looks_rotated(const StoredDepth& stored) {
 
 }  // namespace detail
 
-/// The numbers in a PNG, NPY or PFM file, whatever its name.
+/// The numbers in a PNG, NPY or PFM file, whatever its name. codecs.hpp adds TIFF and NPZ.
 inline StoredDepth read_stored_depth(const std::filesystem::path& path) {
   const std::string file = read_file(path);
   try {
     if (file.starts_with(detail::png_signature)) return detail::decode_depth_png(file);
     if (file.starts_with(detail::npy_signature)) return detail::decode_npy(file);
     if (file.starts_with("Pf") || file.starts_with("PF")) return detail::decode_pfm(file);
-    fail("it is ", file.starts_with("\xff\xd8") ? "a JPEG image" : detail::foreign_format(file),
-         "; depth must be a PNG, NPY or PFM file");
+    using enum detail::FileFormat::Decoder;
+    const detail::FileFormat format = detail::format_of(file);
+    require(format.decoder == tiff || format.decoder == npz, "it is ", format.name,
+            "; depth must be a PNG, NPY, NPZ, PFM or TIFF file");
+    return detail::codecs_for(format).decode_depth(file, format);
   } catch (const Error& error) {
     fail_in_file(error, "cannot read ", path);
   }

@@ -11,8 +11,8 @@
 
 namespace graphdepth {
 
-/// A JPEG or PNG of any colour type as upright RGB, with its EXIF focal length if that still describes it. A
-/// file that lacks any of its pixels is refused.
+/// An image of any colour type as upright RGB, with its EXIF focal length if that still describes it. A file that lacks
+/// any of its pixels is refused. codecs.hpp adds the formats that stb_image lacks.
 GRAPHDEPTH_COMPILED Image read_image(const std::filesystem::path& path);
 
 /// The same from a file's bytes. Errors call them `name`.

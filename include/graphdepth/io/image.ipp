@@ -3,9 +3,11 @@
 #include <cstdint>
 #include <cstring>
 
-#include "graphdepth/io/decode.hpp"
+#include "graphdepth/io/codec.hpp"
 #include "graphdepth/io/image.hpp"
 #include "graphdepth/io/metadata.hpp"
+#include "graphdepth/io/pnm.hpp"
+#include "graphdepth/io/stb_formats.hpp"
 
 namespace graphdepth {
 namespace detail {
@@ -14,25 +16,8 @@ GRAPHDEPTH_COMPILED std::shared_ptr<const void> decode_samples(std::string_view 
   return decode_png(file, image_header(file), channels, bytes);
 }
 
-/// Packs RGBA into RGB in the same buffer, four pixels at a time.
-inline void drop_alpha(std::uint8_t* samples, Index pixels) {
-  const auto pack_pair = [&](Index first) {
-    std::uint64_t pair = 0;
-    std::memcpy(&pair, samples + 4 * first, 8);
-    pair = (pair & 0xffffff) | (pair >> 8 & 0xffffff000000);
-    std::memcpy(samples + 3 * first, &pair, 8);
-  };
-  Index pixel = 0;
-  for (; pixel + 4 <= pixels; pixel += 4) {
-    pack_pair(pixel);
-    pack_pair(pixel + 2);
-  }
-  for (; pixel < pixels; ++pixel) std::memmove(samples + 3 * pixel, samples + 4 * pixel, 3);
-}
-
-/// 8-bit RGB rows as they are stored.
-inline std::shared_ptr<void> decode_rgb(std::string_view file, const ImageHeader& header,
-                                        std::vector<std::string>& warnings) {
+inline std::shared_ptr<void> decode_jpeg_or_png(std::string_view file, const ImageHeader& header,
+                                                std::vector<std::string>& warnings) {
   const Index pixels = header.height * header.width;
   if (file.starts_with(jpeg::signature)) {
     std::shared_ptr<void> samples = decode_jpeg_to_rgba(file, header, warnings);
@@ -41,13 +26,26 @@ inline std::shared_ptr<void> decode_rgb(std::string_view file, const ImageHeader
   }
   if (header.bits != 16) return decode_png(file, header, 3, 1);
   std::shared_ptr<void> samples = decode_png(file, header, 3, 2);
-  const std::span deep(static_cast<const std::uint16_t*>(samples.get()), 3 * pixels);
-  const int bits = bits_in_use(deep, header.significant_bits);
-  if (bits < 16)
-    warnings.push_back(text("its 16-bit samples are all below ", 1 << bits, ", so they are read as ", bits, "-bit"));
-  auto* bytes = static_cast<std::uint8_t*>(samples.get());
-  for (const std::uint16_t sample : deep) *bytes++ = static_cast<std::uint8_t>(sample >> (bits - 8));
+  narrow_to_bytes({static_cast<std::uint16_t*>(samples.get()), std::size_t(3 * pixels)}, header.significant_bits,
+                  warnings);
   return samples;
+}
+
+/// Refuses other formats and too many pixels before anything is decoded.
+[[gnu::cold, gnu::noinline]] inline OpenedImage open_image(std::string_view file) {
+  using enum FileFormat::Decoder;
+  const FileFormat format = format_of(file);
+  if (format.needs_codecs() && format.decoder != npz) return codecs_for(format).open_image(file, format);
+  std::optional<ImageHeader> found;
+  if (is_jpeg_or_png(file)) found = image_header(file);
+  if (format.decoder == pnm) found = PnmFile(file).header();
+  if (format.decoder == stb || format.decoder == unknown) found = stb_header(file);
+  require(found.has_value(), ErrorCode::invalid_file, "it is ", format.name,
+          format.decoder == stb ? " that is damaged or of a rare kind" : "", "; give a JPEG or PNG image");
+  return {found.value_or(ImageHeader{}), [file, format](const ImageHeader& header, OpenedImage::Warnings& warnings) {
+            if (is_jpeg_or_png(file)) return decode_jpeg_or_png(file, header, warnings);
+            return format.decoder == pnm ? PnmFile(file).decode_rgb(warnings) : decode_stb_format(file, header);
+          }};
 }
 
 /// Stored RGB rows, mirrored and rotated as an EXIF orientation says.
@@ -78,9 +76,9 @@ inline std::vector<std::uint8_t> upright(const std::uint8_t* stored, Index heigh
 
 GRAPHDEPTH_COMPILED Image decode_image(std::span<const std::byte> file, const std::string& name) {
   try {
-    const detail::ImageHeader header = detail::image_header(as_chars(file));
+    const auto [header, decode] = detail::open_image(as_chars(file));
     auto [orientation, info] = detail::read_metadata(header);
-    const auto samples = detail::decode_rgb(as_chars(file), header, info.warnings);
+    const auto samples = decode(header, info.warnings);
     const auto* stored = static_cast<const std::uint8_t*>(samples.get());
     return {.height = info.size.height,
             .width = info.size.width,
@@ -101,7 +99,7 @@ GRAPHDEPTH_COMPILED Image read_image(const std::filesystem::path& path) {
 GRAPHDEPTH_COMPILED ImageInfo read_image_info(const std::filesystem::path& path) {
   const MappedFile file = map_file(path);
   try {
-    return detail::read_metadata(detail::image_header(file.contents)).info;
+    return detail::read_metadata(detail::open_image(file.contents).header).info;
   } catch (const Error& error) {
     fail_in_file(error, "cannot read ", path);
   }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <optional>
 #include <string_view>
 
@@ -13,11 +12,12 @@ namespace graphdepth::detail {
 /// Starts the PNG text chunk in which a depth file records its scale.
 inline constexpr std::string_view png_scale_key{"units_per_metre\0", 16};
 
-/// What a JPEG or PNG file says about itself. The views are into the file.
+/// What an image file says about itself. The views are into the file.
 struct ImageHeader {
   Index height = 0, width = 0;  ///< As stored, before any rotation.
   int bits = 8;                 ///< Of one sample.
   std::string_view exif{}, xmp{};
+  std::optional<int> orientation{};  ///< Where the container has its own, which overrides EXIF's.
 
   // Known for PNG only.
   bool grey = false;
@@ -71,42 +71,12 @@ struct ImageHeader {
   return header;
 }
 
-/// Names a common format that cannot be read, for the refusal.
-inline const char* foreign_format(std::string_view file) {
-  struct Signature {
-    std::size_t offset;
-    std::string_view bytes;
-    const char* name;
-  };
-  static constexpr auto signatures = std::to_array<Signature>({{4, "ftypavi", "an AVIF file"},
-                                                               {4, "ftyphe", "a HEIC file"},
-                                                               {4, "ftypmif1", "a HEIC file"},
-                                                               {4, "ftyp", "a video or camera raw file"},
-                                                               {8, "WEBP", "a WebP file"},
-                                                               {0, "II*", "a TIFF or camera raw file"},
-                                                               {0, {"MM\0*", 4}, "a TIFF or camera raw file"},
-                                                               {0, "v/1\1", "an EXR file"},
-                                                               {0, "GIF8", "a GIF file"},
-                                                               {0, "BM", "a BMP file"},
-                                                               {0, "P3", "a PNM file"},
-                                                               {0, "P5", "a PNM file"},
-                                                               {0, "P6", "a PNM file"},
-                                                               {0, "\xff\x0a", "a JPEG XL file"},
-                                                               {4, "JXL ", "a JPEG XL file"},
-                                                               {0, "version https://git-lfs", "a Git LFS pointer"}});
-  for (const Signature& signature : signatures) {
-    if (slice(file, signature.offset).starts_with(signature.bytes)) return signature.name;
-  }
-  return file.empty() ? "empty" : "in an unknown format";
-}
-
 inline bool is_jpeg_or_png(std::string_view file) {
   return file.starts_with(jpeg::signature) || file.starts_with(png_signature);
 }
 
-/// Refuses other formats and too many pixels before anything is decoded.
+/// Of a JPEG or PNG. Refuses too many pixels before anything is decoded.
 inline ImageHeader image_header(std::string_view file) {
-  require(is_jpeg_or_png(file), ErrorCode::invalid_file, "it is ", foreign_format(file), "; give a JPEG or PNG image");
   const ImageHeader header = file.starts_with(png_signature) ? png_header(file) : jpeg_header(file);
   require(header.width > 0, ErrorCode::invalid_file,
           "it is damaged, or a rare kind such as lossless JPEG; save it as an ordinary JPEG or PNG");

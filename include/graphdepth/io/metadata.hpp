@@ -16,16 +16,17 @@ struct ImageMetadata {
 
 /// The one place where any format's EXIF and XMP become an orientation and a focal length.
 [[gnu::cold, gnu::noinline]] inline ImageMetadata read_metadata(const ImageHeader& header) {
-  const std::string block = header.exif.empty() && header.exif_text ? raw_profile_bytes(png_text(*header.exif_text))
-                                                                    : std::string(header.exif);
-  const Exif exif(block);
+  const std::string profile =
+      header.exif_text && header.exif.empty() ? raw_profile_bytes(png_text(*header.exif_text)) : "";
+  const Exif exif(header.exif.empty() ? profile : header.exif);
+  const int orientation = header.orientation.value_or(exif.orientation());
   const Size stored{header.height, header.width};
   const ExifFocal focal(exif, header.xmp_text ? png_text(*header.xmp_text) : std::string(header.xmp), stored);
-  ImageInfo info{exif.orientation() >= 5 ? Size{stored.width, stored.height} : stored, focal.pixels, focal.note};
+  ImageInfo info{orientation >= 5 ? Size{stored.width, stored.height} : stored, focal.pixels, focal.note};
   if (focal.is_panorama) {
     info.warnings.emplace_back("it looks like a panorama, which is not a pinhole view, so its metres may be far off");
   }
-  return {exif.orientation(), std::move(info)};
+  return {orientation, std::move(info)};
 }
 
 }  // namespace graphdepth::detail

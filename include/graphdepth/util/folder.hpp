@@ -18,13 +18,14 @@ inline std::string lower_case_extension(const std::filesystem::path& path) {
 
 /// Includes formats that cannot be read, so that they are refused by name and not passed over.
 inline bool has_image_extension(const std::filesystem::path& path) {
-  return detail::is_one_of(lower_case_extension(path),
-                           {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".ppm", ".pnm", ".heic", ".heif", ".avif",
-                            ".webp", ".tif", ".tiff", ".dng", ".exr", ".bmp", ".gif", ".jxl"});
+  return detail::is_one_of(
+      lower_case_extension(path),
+      {".jpg",  ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".ppm", ".pgm", ".pnm", ".heic", ".heif", ".hif",
+       ".avif", ".webp", ".tif", ".tiff", ".dng", ".exr", ".bmp", ".gif", ".tga", ".psd",  ".jxl"});
 }
 
 inline bool has_array_extension(const std::filesystem::path& path) {
-  return detail::is_one_of(lower_case_extension(path), {".npy", ".pfm"});
+  return detail::is_one_of(lower_case_extension(path), {".npy", ".npz", ".pfm"});
 }
 
 /// With any folders above it that are missing.

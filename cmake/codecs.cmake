@@ -1,0 +1,27 @@
+# graphdepth::codecs. It takes the libraries' headers now, and loads each library by its soname when a file needs it.
+find_package(PkgConfig REQUIRED)
+file(GLOB codec_sources CONFIGURE_DEPENDS src/codecs/*.cpp)
+add_library(graphdepth_codecs STATIC ${codec_sources})
+add_library(graphdepth::codecs ALIAS graphdepth_codecs)
+set_target_properties(graphdepth_codecs PROPERTIES EXPORT_NAME codecs POSITION_INDEPENDENT_CODE ON)
+target_link_libraries(graphdepth_codecs PUBLIC graphdepth::graphdepth PRIVATE ${CMAKE_DL_LIBS})
+
+function(graphdepth_use_codec name module package)
+  pkg_check_modules(${name} QUIET "${module}")
+  if(NOT ${name}_FOUND)
+    message(FATAL_ERROR "graphdepth::codecs needs ${module}: install ${package}, or set GRAPHDEPTH_CODECS=OFF")
+  endif()
+  execute_process(COMMAND "${CMAKE_OBJDUMP}" -p "${${name}_LIBDIR}/lib${name}.so" OUTPUT_VARIABLE headers
+                  COMMAND_ERROR_IS_FATAL ANY)
+  string(REGEX MATCH "SONAME +([^\n]+)" line "${headers}")
+  string(TOUPPER "GRAPHDEPTH_${name}_SONAME" macro)
+  target_compile_definitions(graphdepth_codecs PRIVATE "${macro}=\"${CMAKE_MATCH_1}\"")
+  string(REPLACE ".so." "" runtime_package "${CMAKE_MATCH_1}")
+  set(graphdepth_codec_packages ${graphdepth_codec_packages} ${runtime_package} PARENT_SCOPE)
+  target_include_directories(graphdepth_codecs SYSTEM PRIVATE ${${name}_INCLUDE_DIRS} "${${name}_INCLUDEDIR}")
+endfunction()
+
+graphdepth_use_codec(heif "libheif>=1.15" libheif-dev)
+graphdepth_use_codec(webpdemux "libwebpdemux>=1.2" libwebp-dev)
+graphdepth_use_codec(tiff "libtiff-4>=4.5" libtiff-dev)
+graphdepth_use_codec(zip "libzip>=1.7" libzip-dev)
