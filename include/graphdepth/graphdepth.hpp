@@ -7,3 +7,4 @@
 #include "graphdepth/models/log_loss.hpp"
 #include "graphdepth/models/save_model.hpp"
 #include "graphdepth/predictor.hpp"
+#include "graphdepth/serialize/tensors.hpp"

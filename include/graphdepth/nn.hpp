@@ -4,6 +4,7 @@
 #include "graphdepth/nn/channel_attention.hpp"
 #include "graphdepth/nn/dropout.hpp"
 #include "graphdepth/nn/linear.hpp"
+#include "graphdepth/nn/loss.hpp"
 #include "graphdepth/nn/norm.hpp"
 #include "graphdepth/nn/pool.hpp"
 #include "graphdepth/nn/resize.hpp"

@@ -21,6 +21,7 @@ FloatFormat float_format(DType type) {
 
 double truncate_to(DType type, double value) {
   const double limit = type == DType::int32 ? 0x1p31 : 0x1p63;
+  if (type == DType::boolean) return value != 0 ? 1 : 0;
   if (std::isnan(value)) return 0;
   return type == DType::uint8 ? std::clamp(std::trunc(value), 0.0, 255.0)
                               : std::clamp(std::trunc(value), -limit, limit - 1);

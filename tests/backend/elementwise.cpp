@@ -33,8 +33,8 @@ Shape thinned(Trial& trial, Shape shape) {
 }
 
 std::vector<DType> stored_types() {
-  std::vector<DType> types = {DType::float32, DType::float16, DType::bfloat16,
-                              DType::int32,   DType::int64,   DType::uint8};
+  std::vector<DType> types = {DType::float32, DType::float16, DType::bfloat16, DType::int32,
+                              DType::int64,   DType::uint8,   DType::boolean};
   for (const Trial& trial : trials()) {
     if (trial.type == DType::float64) types.push_back(trial.type);
   }
@@ -75,6 +75,11 @@ const std::vector<Mapping> forward_mappings = {{ElementwiseOp::constant, 0, -2.5
                                                {ElementwiseOp::sigmoid, 1, 2, 10},
                                                {ElementwiseOp::gelu, 1},
                                                {ElementwiseOp::is_finite, 1},
+                                               {ElementwiseOp::sin, 1},
+                                               {ElementwiseOp::cos, 1},
+                                               {ElementwiseOp::elu, 1, 1.5},
+                                               {ElementwiseOp::leaky_relu, 1, 0.25},
+                                               {ElementwiseOp::softplus, 1},
                                                {ElementwiseOp::add, 2},
                                                {ElementwiseOp::subtract, 2},
                                                {ElementwiseOp::multiply, 2},
@@ -99,7 +104,13 @@ const std::vector<Mapping> gradient_mappings = {{ElementwiseOp::abs_gradient, 2}
                                                 {ElementwiseOp::sigmoid_gradient, 2, 2, 10},
                                                 {ElementwiseOp::relu_gradient, 2},
                                                 {ElementwiseOp::gelu_gradient, 2},
-                                                {ElementwiseOp::softmax_gradient, 3}};
+                                                {ElementwiseOp::softmax_gradient, 3},
+                                                {ElementwiseOp::log_softmax_gradient, 3},
+                                                {ElementwiseOp::sin_gradient, 2},
+                                                {ElementwiseOp::cos_gradient, 2},
+                                                {ElementwiseOp::elu_gradient, 2, 1.5},
+                                                {ElementwiseOp::leaky_relu_gradient, 2, 0.25},
+                                                {ElementwiseOp::silu_gradient, 2}};
 
 Rounded logistic(const Rounded& x) { return 1 / (1 + exp(-x)); }
 Rounded gaussian_cdf(const Rounded& x) { return (1 + erf(x / std::numbers::sqrt2)) / 2; }
@@ -122,6 +133,13 @@ Rounded mapped(const Mapping& mapping, const Rounded& a, const Rounded& b, const
     case ElementwiseOp::sigmoid: return p + (q - p) * logistic(a);
     case ElementwiseOp::gelu: return a * gaussian_cdf(a);
     case ElementwiseOp::is_finite: return exact(std::isfinite(a.value));
+    case ElementwiseOp::sin: return sin(a);
+    case ElementwiseOp::cos: return cos(a);
+    case ElementwiseOp::elu:
+      return a.value < 0 ? p * a.through(std::expm1(a.value), std::exp(a.value)) : exact(a.value);
+    case ElementwiseOp::leaky_relu: return a.value < 0 ? p * a : exact(a.value);
+    case ElementwiseOp::softplus:
+      return a.through(relu(a).value + std::log1p(std::exp(-std::abs(a.value))), logistic(a).value);
     case ElementwiseOp::add: return a + b;
     case ElementwiseOp::subtract: return a - b;
     case ElementwiseOp::multiply: return a * b;
@@ -142,6 +160,12 @@ Rounded mapped(const Mapping& mapping, const Rounded& a, const Rounded& b, const
     case ElementwiseOp::gelu_gradient:
       return a * (gaussian_cdf(b) + b * exp(-b * b / 2) / std::sqrt(2 * std::numbers::pi));
     case ElementwiseOp::softmax_gradient: return (a - c) * b;
+    case ElementwiseOp::log_softmax_gradient: return a - c * exp(b);
+    case ElementwiseOp::sin_gradient: return a * cos(b);
+    case ElementwiseOp::cos_gradient: return -a * sin(b);
+    case ElementwiseOp::elu_gradient: return b.value > 0 ? exact(a.value) : a * p * exp(b);
+    case ElementwiseOp::leaky_relu_gradient: return b.value > 0 ? exact(a.value) : a * p;
+    case ElementwiseOp::silu_gradient: return a * logistic(b) * (1 + b * (1 - logistic(b)));
     case ElementwiseOp::where: return exact(a.value != 0 ? b.value : c.value);
   }
   fail("no reference for function ", static_cast<int>(function));
@@ -184,7 +208,9 @@ TEST_CASE("Copy converts between all types and strides") {
         if (shape.elements() > 1000 && from != to && to != trial.type) continue;
         // What an integer becomes in a type too narrow for it is not specified.
         const double low = !is_floating(from) && to == DType::uint8 ? 0 : -255;
-        check_copy(trial, trial.uniform(from, trial.coin() ? shape : thinned(trial, shape), low, 255), to, shape);
+        Array x = trial.uniform(from, trial.coin() ? shape : thinned(trial, shape), low, 255);
+        for (Index i = 1; i < x.size(); i += 3) x[i] = 0;
+        check_copy(trial, x, to, shape);
       }
     }
   }
@@ -231,7 +257,7 @@ TEST_CASE("Elementwise follows IEEE and PyTorch at kinks, extremes, infinities a
     check_all(gradient_mappings, 2);
     values.insert(values.end(), {30, -30, infinity, -infinity, not_a_number});
     check_all(forward_mappings, 3);
-    values.insert(values.end(), {88, -87, 200, -200, 1000, -1000});
+    values.insert(values.end(), {88, -87, 200, -200, 1000, -1000, 8191, 30000});
     check_all(forward_mappings, 1);
   }
 }

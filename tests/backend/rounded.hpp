@@ -46,6 +46,8 @@ inline Rounded sqrt(const Rounded& a) { return a.through(std::sqrt(a.value), 0.5
 inline Rounded exp(const Rounded& a) { return a.through(std::exp(a.value), std::exp(a.value)); }
 inline Rounded log(const Rounded& a) { return a.through(std::log(a.value), 1 / a.value); }
 inline Rounded tanh(const Rounded& a) { return a.through(std::tanh(a.value), std::pow(std::cosh(a.value), -2)); }
+inline Rounded sin(const Rounded& a) { return a.through(std::sin(a.value), std::cos(a.value)); }
+inline Rounded cos(const Rounded& a) { return a.through(std::cos(a.value), std::sin(a.value)); }
 inline Rounded erf(const Rounded& a) {
   return a.through(std::erf(a.value), 2 * std::numbers::inv_sqrtpi * std::exp(-a.value * a.value));
 }

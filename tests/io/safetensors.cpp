@@ -86,11 +86,11 @@ TEST_CASE("each kind of wrong weight file is told apart") {
 TEST_CASE("safetensors may have other fields, empty tensors and types that no module uses") {
   const Safetensors stored = parse(file_of(
       R"({"a":{"note":{"shape":[1.5,null,{"dtype":true}]},"dtype":"F16","n":-1,"shape":[1],"data_offsets":[0,2]},)"
-      R"("e":{"dtype":"F32","shape":[0],"data_offsets":[2,2]},"m":{"dtype":"BOOL","shape":[2],"data_offsets":[2,4]}})",
+      R"("e":{"dtype":"F32","shape":[0],"data_offsets":[2,2]},"m":{"dtype":"I8","shape":[2],"data_offsets":[2,4]}})",
       "abcd"));
   CHECK(stored.tensors().size() == 2);
   CHECK(stored.tensors().at("a").shape == Shape{1});
-  CHECK(stored.unsupported_tensors() == Metadata{{"m", "BOOL"}});
+  CHECK(stored.unsupported_tensors() == Metadata{{"m", "I8"}});
 }
 
 TEST_CASE("the checksum catches a change to any byte of a tensor") {

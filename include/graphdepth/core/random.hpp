@@ -20,10 +20,19 @@ class Random {
 
   GRAPHDEPTH_HOST_DEVICE std::uint64_t bits() {
     std::uint64_t mixed = state_ += increment;
-    mixed = (mixed ^ mixed >> 30) * 0xbf58476d1ce4e5b9;
-    mixed = (mixed ^ mixed >> 27) * 0x94d049bb133111eb;
+    mix(mixed);
     return mixed ^ mixed >> 31;
   }
+
+  /// Gives a state, or a SIMD vector of them, the top 31 bits of its draw.
+  template <class State>
+  [[gnu::always_inline]] GRAPHDEPTH_HOST_DEVICE static void mix(State& state) {
+    state = (state ^ state >> 30) * 0xbf58476d1ce4e5b9;
+    state = (state ^ state >> 27) * 0x94d049bb133111eb;
+  }
+
+  std::uint64_t state() const { return state_; }
+  void discard(Index draws) { state_ += static_cast<std::uint64_t>(draws) * increment; }
 
   /// In [low, high).
   double uniform(double low = 0, double high = 1) {

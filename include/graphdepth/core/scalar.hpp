@@ -77,15 +77,15 @@ struct BFloat16 {
   }
 };
 
-enum class DType : std::uint8_t { float32, float64, float16, bfloat16, int32, int64, uint8 };
+enum class DType : std::uint8_t { float32, float64, float16, bfloat16, int32, int64, uint8, boolean };
 
 template <class T>
 concept Floating =
     std::same_as<T, float> || std::same_as<T, double> || std::same_as<T, Half> || std::same_as<T, BFloat16>;
 
 template <class T>
-concept Element =
-    Floating<T> || std::same_as<T, std::int32_t> || std::same_as<T, std::int64_t> || std::same_as<T, std::uint8_t>;
+concept Element = Floating<T> || std::same_as<T, std::int32_t> || std::same_as<T, std::int64_t> ||
+                  std::same_as<T, std::uint8_t> || std::same_as<T, bool>;
 
 template <Element T>
 inline constexpr DType dtype_of = std::same_as<T, float>          ? DType::float32
@@ -94,7 +94,8 @@ inline constexpr DType dtype_of = std::same_as<T, float>          ? DType::float
                                   : std::same_as<T, BFloat16>     ? DType::bfloat16
                                   : std::same_as<T, std::int32_t> ? DType::int32
                                   : std::same_as<T, std::int64_t> ? DType::int64
-                                                                  : DType::uint8;
+                                  : std::same_as<T, std::uint8_t> ? DType::uint8
+                                                                  : DType::boolean;
 
 /// The type of sums, statistics and master weights: float, or double beside double.
 template <Floating T>
@@ -104,12 +105,12 @@ constexpr DType acc_type(DType type) { return type == DType::float64 ? type : DT
 constexpr bool is_floating(DType type) { return type <= DType::bfloat16; }
 
 constexpr Index size_of(DType type) {
-  constexpr Index sizes[] = {4, 8, 2, 2, 4, 8, 1};
+  constexpr Index sizes[] = {4, 8, 2, 2, 4, 8, 1, 1};
   return sizes[static_cast<int>(type)];
 }
 
 constexpr const char* to_string(DType type) {
-  constexpr const char* names[] = {"float32", "float64", "float16", "bfloat16", "int32", "int64", "uint8"};
+  constexpr const char* names[] = {"float32", "float64", "float16", "bfloat16", "int32", "int64", "uint8", "bool"};
   return names[static_cast<int>(type)];
 }
 
@@ -123,6 +124,7 @@ decltype(auto) with_element_type(DType type, Visitor&& visitor) {
     case DType::bfloat16: return visitor(BFloat16{});
     case DType::int32: return visitor(std::int32_t{});
     case DType::int64: return visitor(std::int64_t{});
+    case DType::boolean: return visitor(bool{});
     default: return visitor(std::uint8_t{});
   }
 }

@@ -18,12 +18,19 @@ class Dropout {
   X operator()(const X& x) const {
     detail::check_types("dropout", x);
     if (!scope_.in_training_mode() || probability_ == 0) return x;
-    const View mask = detail::output_like(x.view());
-    detail::launch(op::DropoutMask{state_.view(), mask, probability_});
-    return x * AnyTensor(mask);
+    // The gradient draws the mask again, which is cheaper than keeping it.
+    const View before = needs_gradient(x) ? detail::copied(state_.view(), DType::int64) : View();
+    return record(X(masked(x.view(), state_.view(), probability_)), {x},
+                  [before, probability = probability_](const X& dy) { return masked(dy.view(), before, probability); });
   }
 
  private:
+  static View masked(const View& x, const View& state, double probability) {
+    View y = detail::output_like(x);
+    detail::launch(op::DropoutMask{state, y, probability, detail::contiguous(x)});
+    return y;
+  }
+
   Scope scope_;
   double probability_;
   AnyTensor state_;

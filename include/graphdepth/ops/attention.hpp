@@ -7,6 +7,7 @@ namespace graphdepth::op {
 /// Over the last axis.
 struct Softmax {
   View x, y;
+  bool logarithm = false;  ///< Gives the softmax's logarithm, which does not underflow.
   Operands operands() const { return {{&x}, {&y}}; }
 };
 

@@ -2,14 +2,16 @@
 
 #include "graphdepth/ops/attention.hpp"
 #include "graphdepth/ops/conv.hpp"
-#include "graphdepth/ops/dropout.hpp"
 #include "graphdepth/ops/elementwise.hpp"
 #include "graphdepth/ops/graph_list.hpp"
+#include "graphdepth/ops/indexing.hpp"
+#include "graphdepth/ops/integers.hpp"
 #include "graphdepth/ops/matmul.hpp"
 #include "graphdepth/ops/norm.hpp"
 #include "graphdepth/ops/optimizer.hpp"
 #include "graphdepth/ops/pool.hpp"
 #include "graphdepth/ops/prepare_image.hpp"
+#include "graphdepth/ops/random.hpp"
 #include "graphdepth/ops/reduce.hpp"
 #include "graphdepth/ops/regression_loss.hpp"
 #include "graphdepth/ops/resize.hpp"
@@ -22,5 +24,6 @@
 #define GRAPHDEPTH_TRAINING_OPERATIONS(X)                                                                       \
   X(Conv2dInputGradient) X(Conv2dWeightGradient) X(BatchStatistics) X(BatchNormGradient) X(LayerNormGradient)   \
   X(AttentionGradient) X(PoolGradient) X(ResizeGradient) X(RegressionLoss) X(RegressionLossGradient) X(AdamStep) \
-  X(DropoutMask) GRAPHDEPTH_GRAPH_TRAINING_OPERATIONS(X)
+  X(DropoutMask) X(RandomNormal) X(Compare) X(IntegerElementwise) X(IntegerReduce) X(Cumsum) X(Gather)           \
+  X(ScatterAdd) X(Argsort) GRAPHDEPTH_GRAPH_TRAINING_OPERATIONS(X)
 // clang-format on

@@ -18,6 +18,19 @@ struct Reduce {
   Operands operands() const { return {{&x}, {&y}}; }
 };
 
+/// The same for x of bool or any integer type. y is int64, and a sum wraps around.
+struct IntegerReduce {
+  Reduction reduction;
+  View x, y;
+  Operands operands() const { return {{&x}, {&y}}; }
+};
+
+/// Running sums along the middle axis of [outer, count, inner], which is floating or int64.
+struct Cumsum {
+  View x, y;
+  Operands operands() const { return {{&x}, {&y}}; }
+};
+
 }  // namespace op
 
 }  // namespace graphdepth

@@ -50,7 +50,8 @@ class Safetensors {
  public:
   static constexpr std::size_t max_header_bytes = std::size_t{16} << 20;
   /// The format's names for the types, in the order of `DType`.
-  static constexpr std::array<std::string_view, 7> type_names = {"F32", "F64", "F16", "BF16", "I32", "I64", "U8"};
+  static constexpr std::array<std::string_view, 8> type_names = {"F32", "F64", "F16", "BF16",
+                                                                 "I32", "I64", "U8",  "BOOL"};
 
   /// The metadata that `write_safetensors` adds. A file that has it is verified when it is opened.
   static constexpr const char* checksum_key = "graphdepth_checksum";
@@ -63,7 +64,7 @@ class Safetensors {
   const std::string& name() const { return contents_->name; }
   const Metadata& metadata() const { return contents_->metadata; }
   const std::map<std::string, StoredTensor>& tensors() const { return contents_->tensors; }
-  /// The type's name for each tensor of a type that `DType` lacks, such as BOOL. `tensors()` leaves these out.
+  /// The type's name for each tensor of a type that `DType` lacks, such as I8. `tensors()` leaves these out.
   const std::map<std::string, std::string>& unsupported_tensors() const { return contents_->unsupported; }
   /// The zero bytes that the file ends in, unless a checksum has shown that they are meant.
   std::span<const std::byte> unverified_zero_tail() const { return contents_->unverified_zero_tail; }

@@ -31,8 +31,8 @@ inline std::string_view safetensors_header(std::string_view file) {
 
 /// The bits of one element of a type that the format has and `DType` lacks, or 0 for any other name.
 inline Index unsupported_type_bits(std::string_view name) {
-  constexpr std::pair<std::string_view, Index> types[] = {{"F4", 4},   {"BOOL", 8}, {"I8", 8},   {"I16", 16},
-                                                          {"U16", 16}, {"U32", 32}, {"U64", 64}, {"C64", 64}};
+  constexpr std::pair<std::string_view, Index> types[] = {{"F4", 4},   {"I8", 8},   {"I16", 16}, {"U16", 16},
+                                                          {"U32", 32}, {"U64", 64}, {"C64", 64}};
   for (const auto& [known, bits] : types) {
     if (name == known) return bits;
   }

@@ -74,7 +74,7 @@ inline std::string wrapper_prefix(const Safetensors& file) {
   };
   for (const auto& [name, type] : file.unsupported_tensors()) {
     require(is_spare(name), invalid, file.name(), ": ", name, " has the type ", type,
-            "; leave it out, or save it as F32, F64, F16, BF16, I32, I64 or U8");
+            "; leave it out, or save it as F32, F64, F16, BF16, I32, I64, U8 or BOOL");
   }
   std::vector<const StoredTensor*> sources;  // each tensor's values, then its scale
   for (const Parameter& tensor : tensors) {

@@ -40,11 +40,6 @@ class TensorWriter {
     }
   }
 
-  void write(const std::filesystem::path& path, const Metadata& metadata = {}) const {
-    write_safetensors(path, stored_, metadata);
-  }
-
- private:
   void add(const std::string& name, const View& values) {
     const View& host = held_.emplace_back(AnyTensor::moved(detail::contiguous(values), cpu_inference_device()));
     const std::span<const std::byte> bytes(host.data<std::byte>(), host.bytes());
@@ -52,6 +47,11 @@ class TensorWriter {
             name);
   }
 
+  void write(const std::filesystem::path& path, const Metadata& metadata = {}) const {
+    write_safetensors(path, stored_, metadata);
+  }
+
+ private:
   void add_quantized(const std::string& name, const AnyTensor& values) {
     int outputs = 0;
     while (values.dim(outputs) == 1) ++outputs;

@@ -35,7 +35,16 @@ inline View scaled(const View& x, double factor, double offset = 0) {
   return map(ElementwiseOp::affine, x, {}, {factor, offset});
 }
 
+inline View as_type(const View& x, DType type) { return x.dtype() == type ? x : copied(x, type); }
+
+/// `shape` as [outer, count, inner], where the count is that of `axis`.
+inline Shape around_axis(const Shape& shape, Index axis) {
+  const int middle = shape.axis(axis);
+  return {shape.elements(0, middle), shape[middle], shape.elements(middle + 1)};
+}
+
 /// Reduces the axes whose size is one in `kept`, which has x's rank. Each run of adjacent axes is one call.
+/// Integers may come back as int64.
 [[gnu::noinline]] inline View reduce(Reduction reduction, View x, const Shape& kept, double scale = 1) {
   if (x.size() == 0) {
     require(reduction == Reduction::sum || kept.elements() == 0, "an empty tensor has no maximum or minimum");
@@ -47,9 +56,14 @@ inline View scaled(const View& x, double factor, double offset = 0) {
     int last = first;
     for (; last < kept.rank() && kept[last] == 1; ++last) shape[last] = 1;
     const Shape split{shape.elements(0, first), x.shape().elements(first, last), shape.elements(last)};
-    const View y = output_like(x, shape);
-    launch(op::Reduce{reduction, contiguous(x).reshaped(split), y.reshaped({split[0], split[2]}),
-                      std::exchange(scale, 1)});
+    const View y = output(x.device(), is_floating(x.dtype()) ? x.dtype() : DType::int64, shape);
+    const View from = contiguous(x).reshaped(split);
+    const View to = y.reshaped({split[0], split[2]});
+    if (is_floating(x.dtype())) {
+      launch(op::Reduce{reduction, from, to, std::exchange(scale, 1)});
+    } else {
+      launch(op::IntegerReduce{reduction, from, to});
+    }
     x = y;
   }
   return x;

@@ -1,9 +1,10 @@
 #pragma once
 
 #include "graphdepth/tensor/autograd.hpp"
-#include "graphdepth/tensor/compute.hpp"
+#include "graphdepth/tensor/integers.hpp"
 
-/// Operations on each element. Operands broadcast as in NumPy and must hold the same floating type.
+/// Operations on each element. Operands broadcast as in NumPy and must hold one type, except that a bool
+/// operand takes the type of the other.
 namespace graphdepth {
 namespace detail {
 
@@ -12,7 +13,7 @@ enum class Saves : std::uint8_t { nothing, input, result };
 /// y = function(x), whose gradient is gradient(dy, what it saves).
 [[gnu::noinline]] inline AnyTensor unary(const char* name, const AnyTensor& x, ElementwiseOp function,
                                          ElementwiseOp gradient, Saves saves, Constants constants = {}) {
-  check_types(name, x);
+  if (!is_floating(x.dtype())) return AnyTensor(integer_unary(name, function, x.view(), constants));
   const View y = map(function, x.view(), {}, constants);
   const View saved = saves == Saves::input ? x.view() : saves == Saves::result ? y : View();
   if (function == ElementwiseOp::affine) constants.q = 0;
@@ -42,6 +43,11 @@ inline View binary_gradient(ElementwiseOp function, std::size_t operand, const V
 
 [[gnu::noinline]] inline AnyTensor binary(const char* name, ElementwiseOp function, const AnyTensor& a,
                                           const AnyTensor& b) {
+  if (a.dtype() != b.dtype()) {
+    if (a.dtype() == DType::boolean) return binary(name, function, AnyTensor(copied(a.view(), b.dtype())), b);
+    if (b.dtype() == DType::boolean) return binary(name, function, a, AnyTensor(copied(b.view(), a.dtype())));
+  }
+  if (!is_floating(a.dtype())) return AnyTensor(integer_binary(name, function, a.view(), b.view()));
   check_types(name, a, b);
   const Shape shapes[] = {a.shape(), b.shape()};
   const bool linear = function == ElementwiseOp::add || function == ElementwiseOp::subtract;
@@ -58,13 +64,31 @@ inline View binary_gradient(ElementwiseOp function, std::size_t operand, const V
 }
 
 inline AnyTensor compare(ElementwiseOp function, const AnyTensor& a, const AnyTensor& b) {
-  check_types("comparison", a, b);
   require(b.defined(), "comparison: the second tensor is undefined");
-  return AnyTensor(map(function, a.view(), b.view()));
+  if (is_floating(a.dtype())) {
+    check_types("comparison", a, b);
+    return AnyTensor(map(function, a.view(), b.view()));
+  }
+  const Comparison ordering = function == ElementwiseOp::less ? Comparison::less : Comparison::less_equal;
+  return AnyTensor(compared(function == ElementwiseOp::equal ? Comparison::equal : ordering, a.view(), b.view()));
 }
 
 inline AnyTensor scalar_like(const AnyTensor& x, double value) {
   return AnyTensor::full({}, value, x.device(), x.dtype());
+}
+
+/// `x`, or for bools and integers a copy in a type that holds `value` too, so that the two can be compared.
+inline AnyTensor widened_for(const AnyTensor& x, double value) {
+  if (is_floating(x.dtype()) || holds(x.dtype(), value)) return x;
+  return AnyTensor(copied(x.view(), holds(DType::int64, value) ? DType::int64 : DType::float32));
+}
+
+/// `x` against a number, which is on the left if `reversed`.
+inline AnyTensor compare(ElementwiseOp function, const AnyTensor& x, double value, bool reversed) {
+  const AnyTensor wide = widened_for(x, value);
+  const AnyTensor bound = scalar_like(wide, value);
+  const AnyTensor mask = reversed ? compare(function, bound, wide) : compare(function, wide, bound);
+  return is_floating(x.dtype()) ? mask : AnyTensor(as_type(mask.view(), DType::boolean));
 }
 
 }  // namespace detail
@@ -106,6 +130,21 @@ template <TensorLike X> X sigmoid(const X& x, double low = 0, double high = 1) {
 template <TensorLike X> X gelu(const X& x) {
   return X(detail::unary("gelu", x, ElementwiseOp::gelu, ElementwiseOp::gelu_gradient, detail::Saves::input));
 }
+template <TensorLike X> X sin(const X& x) {
+  return X(detail::unary("sin", x, ElementwiseOp::sin, ElementwiseOp::sin_gradient, detail::Saves::input));
+}
+template <TensorLike X> X cos(const X& x) {
+  return X(detail::unary("cos", x, ElementwiseOp::cos, ElementwiseOp::cos_gradient, detail::Saves::input));
+}
+template <TensorLike X> X elu(const X& x, double alpha = 1) {
+  return X(detail::unary("elu", x, ElementwiseOp::elu, ElementwiseOp::elu_gradient, detail::Saves::input, {alpha}));
+}
+template <TensorLike X> X leaky_relu(const X& x, double negative_slope = 0.01) {
+  return X(detail::unary("leaky_relu", x, ElementwiseOp::leaky_relu, ElementwiseOp::leaky_relu_gradient, detail::Saves::input, {negative_slope}));
+}
+template <TensorLike X> X softplus(const X& x) {
+  return X(detail::unary("softplus", x, ElementwiseOp::softplus, ElementwiseOp::gate, detail::Saves::input));
+}
 
 template <TensorLike X> X operator+(const X& a, const AnyTensor& b) { return X(detail::binary("+", ElementwiseOp::add, a, b)); }
 template <TensorLike X> X operator-(const X& a, const AnyTensor& b) { return X(detail::binary("-", ElementwiseOp::subtract, a, b)); }
@@ -113,6 +152,9 @@ template <TensorLike X> X operator*(const X& a, const AnyTensor& b) { return X(d
 template <TensorLike X> X operator/(const X& a, const AnyTensor& b) { return X(detail::binary("/", ElementwiseOp::divide, a, b)); }
 template <TensorLike X> X maximum(const X& a, const AnyTensor& b) { return X(detail::binary("maximum", ElementwiseOp::maximum, a, b)); }
 template <TensorLike X> X minimum(const X& a, const AnyTensor& b) { return X(detail::binary("minimum", ElementwiseOp::minimum, a, b)); }
+template <std::same_as<bool> B, Element T> Tensor<T> operator+(const Tensor<B>& a, const Tensor<T>& b) { return detail::binary("+", ElementwiseOp::add, a, b); }
+template <std::same_as<bool> B, Element T> Tensor<T> operator-(const Tensor<B>& a, const Tensor<T>& b) { return detail::binary("-", ElementwiseOp::subtract, a, b); }
+template <std::same_as<bool> B, Element T> Tensor<T> operator*(const Tensor<B>& a, const Tensor<T>& b) { return detail::binary("*", ElementwiseOp::multiply, a, b); }
 
 template <TensorLike X> X operator-(const X& x) { return affine(x, -1, 0); }
 template <TensorLike X> X operator+(const X& x, double value) { return affine(x, 1, value); }
@@ -124,16 +166,17 @@ template <TensorLike X> X operator-(double value, const X& x) { return affine(x,
 template <TensorLike X> X operator*(double value, const X& x) { return affine(x, value, 0); }
 template <TensorLike X> X operator/(double value, const X& x) { return X(detail::scalar_like(x, value) / x); }
 
-// Comparisons give masks of 1 and 0 in their operands' type, ready to multiply by, and have no gradient.
-template <TensorLike X> X operator<(const X& a, const AnyTensor& b) { return X(detail::compare(ElementwiseOp::less, a, b)); }
-template <TensorLike X> X operator>(const X& a, const AnyTensor& b) { return X(detail::compare(ElementwiseOp::less, b, a)); }
-template <TensorLike X> X operator<=(const X& a, const AnyTensor& b) { return X(detail::compare(ElementwiseOp::less_equal, a, b)); }
-template <TensorLike X> X operator>=(const X& a, const AnyTensor& b) { return X(detail::compare(ElementwiseOp::less_equal, b, a)); }
-template <TensorLike X> X equal(const X& a, const AnyTensor& b) { return X(detail::compare(ElementwiseOp::equal, a, b)); }
-template <TensorLike X> X operator<(const X& x, double value) { return x < detail::scalar_like(x, value); }
-template <TensorLike X> X operator>(const X& x, double value) { return x > detail::scalar_like(x, value); }
-template <TensorLike X> X operator<=(const X& x, double value) { return x <= detail::scalar_like(x, value); }
-template <TensorLike X> X operator>=(const X& x, double value) { return x >= detail::scalar_like(x, value); }
+// These give bool for bools and integers. For floating types they give 1 and 0 in that type, and have no gradient.
+template <class X> using MaskOf = FloatingOr<X, bool>;
+template <TensorLike X> MaskOf<X> operator<(const X& a, const AnyTensor& b) { return MaskOf<X>(detail::compare(ElementwiseOp::less, a, b)); }
+template <TensorLike X> MaskOf<X> operator>(const X& a, const AnyTensor& b) { return MaskOf<X>(detail::compare(ElementwiseOp::less, b, a)); }
+template <TensorLike X> MaskOf<X> operator<=(const X& a, const AnyTensor& b) { return MaskOf<X>(detail::compare(ElementwiseOp::less_equal, a, b)); }
+template <TensorLike X> MaskOf<X> operator>=(const X& a, const AnyTensor& b) { return MaskOf<X>(detail::compare(ElementwiseOp::less_equal, b, a)); }
+template <TensorLike X> MaskOf<X> equal(const X& a, const AnyTensor& b) { return MaskOf<X>(detail::compare(ElementwiseOp::equal, a, b)); }
+template <TensorLike X> MaskOf<X> operator<(const X& x, double value) { return MaskOf<X>(detail::compare(ElementwiseOp::less, x, value, false)); }
+template <TensorLike X> MaskOf<X> operator>(const X& x, double value) { return MaskOf<X>(detail::compare(ElementwiseOp::less, x, value, true)); }
+template <TensorLike X> MaskOf<X> operator<=(const X& x, double value) { return MaskOf<X>(detail::compare(ElementwiseOp::less_equal, x, value, false)); }
+template <TensorLike X> MaskOf<X> operator>=(const X& x, double value) { return MaskOf<X>(detail::compare(ElementwiseOp::less_equal, x, value, true)); }
 // clang-format on
 
 template <TensorLike X>
@@ -145,11 +188,14 @@ X is_finite(const X& x) {
 /// `chosen` where `mask` is not zero, else `otherwise`. Unlike a product with the mask, it keeps NaN out.
 template <TensorLike X>
 X where(const AnyTensor& mask, const X& chosen, const AnyTensor& otherwise) {
-  detail::check_types("where", chosen, mask);
+  if (!is_floating(chosen.dtype())) return X(detail::integer_where(mask.view(), chosen.view(), otherwise.view()));
   detail::check_types("where", chosen, otherwise);
   const Shape shapes[] = {chosen.shape(), otherwise.shape()};
-  const X y(detail::map(ElementwiseOp::where, mask.view(), chosen.view(), {}, otherwise.view()));
-  return record(y, {chosen, otherwise}, [shapes, test = mask.view()](const X& dy, Gradients& inputs) {
+  const View test = mask.dtype() == chosen.dtype()
+                        ? mask.view()
+                        : detail::copied(detail::as_type(mask.view(), DType::boolean), chosen.dtype());
+  const X y(detail::map(ElementwiseOp::where, test, chosen.view(), {}, otherwise.view()));
+  return record(y, {chosen, otherwise}, [shapes, test](const X& dy, Gradients& inputs) {
     const View sides[] = {dy.view(), detail::zeros_like(test, {})};
     for (std::size_t i = 0; i < 2; ++i) {
       if (inputs.wants(i))
@@ -161,6 +207,35 @@ X where(const AnyTensor& mask, const X& chosen, const AnyTensor& otherwise) {
 template <TensorLike X>
 X where(const AnyTensor& mask, const X& chosen, double otherwise) {
   return where(mask, chosen, detail::scalar_like(chosen, otherwise));
+}
+
+/// Of integers, rounding down. Division by zero gives zero, as in NumPy.
+template <TensorLike X>
+X floor_divide(const X& a, const AnyTensor& b) {
+  return X(detail::integer_map("floor_divide", IntegerOp::floor_divide, a.view(), b.view()));
+}
+template <TensorLike X>
+X floor_divide(const X& x, Index divisor) {
+  return floor_divide(x, AnyTensor(detail::whole_like("floor_divide", x.view(), double(divisor))));
+}
+
+/// Of integers. It has the sign of `b`, as in Python, and is zero where `b` is.
+template <TensorLike X>
+X remainder(const X& a, const AnyTensor& b) {
+  return X(detail::integer_map("remainder", IntegerOp::remainder, a.view(), b.view()));
+}
+template <TensorLike X>
+X remainder(const X& x, Index divisor) {
+  return remainder(x, AnyTensor(detail::whole_like("remainder", x.view(), double(divisor))));
+}
+
+/// x * sigmoid(x)
+template <TensorLike X>
+X silu(const X& x) {
+  detail::check_types("silu", x);
+  return record(X(detail::map(ElementwiseOp::gate, x.view(), x.view())), {x}, [input = x.view()](const X& dy) {
+    return detail::map(ElementwiseOp::silu_gradient, dy.view(), input);
+  });
 }
 
 /// x * sigmoid(logits), in one pass.

@@ -39,16 +39,28 @@ X transpose(const X& x, Index first = -2, Index second = -1) {
   return permute(x, axes);
 }
 
+namespace detail {
+
+/// The view `part(x)`, which sees no element twice. The gradients of many parts add up in one buffer.
+template <class Part>
+AnyTensor subview(const AnyTensor& x, Part part) {
+  return record(AnyTensor(part(x.view())), {x}, [part, shape = x.shape()](const AnyTensor& dy, Gradients& inputs) {
+    const View earlier = inputs.take(0);
+    const View dx = earlier ? earlier : zeros_like(dy.view(), shape);
+    const View own = part(dx);
+    launch(op::Elementwise{.function = ElementwiseOp::add, .a = own, .b = dy.view(), .y = own});
+    inputs.add(0, dx);
+  });
+}
+
+}  // namespace detail
+
 /// A view of [begin, end) along `axis`. Negative limits count from the end.
 template <TensorLike X>
 X slice(const X& x, Index axis, Index begin, Index end, Index step = 1) {
   if (begin < 0) begin += x.dim(axis);
   if (end < 0) end += x.dim(axis);
-  return record(X(x.view().sliced(axis, begin, end, step)), {x}, [=, shape = x.shape()](const X& dy) {
-    View dx = detail::zeros_like(dy.view(), shape);
-    detail::launch(op::Copy{dy.view(), dx.sliced(axis, begin, end, step)});
-    return dx;
-  });
+  return X(detail::subview(x, [=](const View& whole) { return whole.sliced(axis, begin, end, step); }));
 }
 
 /// A view that repeats `x` to `shape`.
@@ -95,6 +107,7 @@ template <TensorLike X>
 X concat(std::initializer_list<X> parts, Index axis) {
   return X(detail::concat(std::vector<AnyTensor>(parts.begin(), parts.end()), axis));
 }
+inline AnyTensor concat(std::initializer_list<AnyTensor> parts, Index axis) { return detail::concat(parts, axis); }
 
 /// A contiguous copy.
 template <TensorLike X>

@@ -15,6 +15,9 @@
 
 namespace graphdepth {
 
+template <class T>
+concept Number = std::is_arithmetic_v<T>;
+
 /// A tensor whose element type is known at run time. Copies share their values. Layers and operations take this or
 /// a `Tensor<T>`, and give back the kind they got.
 class AnyTensor {
@@ -23,10 +26,26 @@ class AnyTensor {
   explicit AnyTensor(View view, std::shared_ptr<detail::Node> node = nullptr)
       : view_(std::move(view)), node_(std::move(node)) {}
   [[gnu::noinline]] AnyTensor(const AnyTensor&) = default;
-  [[gnu::noinline]] AnyTensor& operator=(const AnyTensor&) = default;
+  [[gnu::noinline]] AnyTensor& operator=(const AnyTensor&) & = default;
   AnyTensor(AnyTensor&&) noexcept = default;
-  [[gnu::noinline]] AnyTensor& operator=(AnyTensor&&) noexcept = default;
+  [[gnu::noinline]] AnyTensor& operator=(AnyTensor&&) & noexcept = default;
   [[gnu::noinline]] ~AnyTensor() = default;
+
+  /// Assigning to a variable rebinds it. Assigning to a temporary view, as in `x[0] = y`, writes its values.
+  AnyTensor& operator=(const AnyTensor& source) && {
+    copy_from(source);
+    return *this;
+  }
+  AnyTensor& operator=(Number auto value) && {
+    fill(value);
+    return *this;
+  }
+
+  /// tensor/indexing.hpp defines the subscripts.
+  template <class Self, class... Subscripts>
+  decltype(auto) operator[](this const Self& self, const Subscripts&... subscripts) {
+    return subscript(self, subscripts...);
+  }
 
   static AnyTensor full(const Shape& shape, double value, const Device& device, DType type) {
     return AnyTensor(detail::filled(device, type, shape, value));
@@ -95,7 +114,6 @@ class AnyTensor {
     return detail::uploaded(device, view.dtype(), view.shape(), bytes.data());
   }
 
- protected:
   /// The view, for a write in place.
   const View& written(bool source_is_symbolic = false) const {
     for (int axis = 0; axis < rank(); ++axis) {
@@ -112,15 +130,34 @@ class AnyTensor {
   std::shared_ptr<detail::Node> node_;
 };
 
-/// A tensor of `T`: a thin, checked handle. Arithmetic is for floating types; integers are stored, sliced and cast.
+/// A tensor of `T`: a thin, checked handle.
 template <Element T>
 class Tensor : public AnyTensor {
  public:
+  using value_type = T;
+
   Tensor() = default;
   explicit Tensor(AnyTensor tensor) : AnyTensor(std::move(tensor)) {
     if (defined()) require(dtype() == dtype_of<T>, "wanted a tensor of ", dtype_of<T>, " but got ", dtype());
   }
   explicit Tensor(View values) : Tensor(AnyTensor(std::move(values))) {}
+  /// Implicit from an `AnyTensor` alone, so that mixing two known types still does not compile.
+  template <std::same_as<AnyTensor> Any>
+  Tensor(const Any& tensor) : Tensor(AnyTensor(tensor)) {}
+  Tensor(const Tensor&) = default;
+  Tensor(Tensor&&) noexcept = default;
+  Tensor& operator=(const Tensor&) & = default;
+  Tensor& operator=(Tensor&&) & noexcept = default;
+  ~Tensor() = default;
+
+  Tensor& operator=(const AnyTensor& source) && {
+    copy_from(source);
+    return *this;
+  }
+  Tensor& operator=(Number auto value) && {
+    fill(value);
+    return *this;
+  }
 
   /// Uninitialised.
   static Tensor empty(const Shape& shape, const Device& device = cpu_device()) {
@@ -146,9 +183,18 @@ class Tensor : public AnyTensor {
   /// Element i, in row-major order, is `value_at(i)`.
   template <std::invocable<Index> Generator>
   static Tensor generate(const Shape& shape, Generator value_at, const Device& device = cpu_device()) {
-    std::vector<T> values(shape.elements());
-    for (Index i = 0; i < std::ssize(values); ++i) values[i] = static_cast<T>(value_at(i));
-    return from(shape, values, device);
+    const Index count = shape.elements();
+    const auto write = [&](T* values) {
+      for (Index i = 0; i < count; ++i) values[i] = static_cast<T>(value_at(i));
+    };
+    if (!device.memory().is_host()) {
+      const auto values = std::make_unique_for_overwrite<T[]>(count);
+      write(values.get());
+      return from(shape, std::span<const T>(values.get(), count), device);
+    }
+    Tensor tensor = empty(shape, device);
+    write(tensor.view().template data<T>());
+    return tensor;
   }
   /// The same on every device.
   static Tensor uniform(const Shape& shape, Random& random, double low = 0, double high = 1,
@@ -156,9 +202,16 @@ class Tensor : public AnyTensor {
     const auto draw = [&](Index) { return kernels::convert<T>(random.uniform(low, high)); };
     return generate(shape, draw, device);
   }
+  /// The same on every device, to within rounding.
   static Tensor normal(const Shape& shape, Random& random, const Device& device = cpu_device()) {
-    const auto draw = [&](Index) { return kernels::convert<T>(random.normal()); };
-    return generate(shape, draw, device);
+    if (std::same_as<T, double> || !device.can_train()) {
+      return generate(shape, [&](Index) { return kernels::convert<T>(random.normal()); }, device);
+    }
+    const std::uint64_t seed = random.state();
+    const View y = detail::output(device, DType::float32, shape);
+    detail::launch(op::RandomNormal{detail::uploaded(device, DType::int64, {}, &seed), y});
+    random.discard(2 * y.size());
+    return Tensor(std::same_as<T, float> ? y : detail::copied(y, dtype_of<T>));
   }
 
   using AnyTensor::copy_from;
@@ -170,9 +223,13 @@ class Tensor : public AnyTensor {
 
   /// The values in row-major order.
   std::vector<T> to_vector() const {
-    std::vector<T> values(size());
+    std::vector<std::conditional_t<std::same_as<T, bool>, std::uint8_t, T>> values(size());
     detail::download(values.data(), view());
-    return values;
+    if constexpr (std::same_as<T, bool>) {
+      return {values.begin(), values.end()};
+    } else {
+      return values;
+    }
   }
   T item() const {
     require(size() == 1, "item: wants one value but got shape ", shape());
@@ -193,6 +250,13 @@ class Tensor : public AnyTensor {
 /// `AnyTensor` or a `Tensor<T>`.
 template <class X>
 concept TensorLike = std::derived_from<X, AnyTensor>;
+
+template <class X>
+concept IntegralTensor = TensorLike<X> && std::integral<typename X::value_type>;
+
+/// `Tensor<T>` if X is known to hold bools or integers, else X.
+template <class X, class T>
+using FloatingOr = std::conditional_t<IntegralTensor<X>, Tensor<T>, X>;
 
 template <TensorLike X>
 X full_like(const X& x, double value) {

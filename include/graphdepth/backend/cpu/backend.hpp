@@ -3,10 +3,12 @@
 #include <type_traits>
 
 #include "graphdepth/backend/cpu/copy.hpp"
-#include "graphdepth/backend/cpu/dropout.hpp"
 #include "graphdepth/backend/cpu/graph.hpp"
+#include "graphdepth/backend/cpu/indexing.hpp"
+#include "graphdepth/backend/cpu/integers.hpp"
 #include "graphdepth/backend/cpu/prepare_image.hpp"
 #include "graphdepth/backend/cpu/regression_loss.hpp"
+#include "graphdepth/backend/cpu/sort.hpp"
 #include "graphdepth/backend/cpu/targets.hpp"
 #include "graphdepth/ops/backend.hpp"
 
@@ -113,11 +115,9 @@ class TrainingKernels : public TrainingBackend {
 
  private:
   static void dispatch(const op::DropoutMask& call) {
-    require(call.y.dtype() == acc_type(call.y.dtype()), "the CPU does not compute in ", call.y.dtype(),
-            "; use float32");
-    if (call.y.dtype() == DType::float64) return dropout_mask<double>(call);
-    dropout_mask<float>(call);
+    for_type<Target, true>(call.y.dtype(), [&](auto target) { compute(target, call); });
   }
+  static void dispatch(const op::RandomNormal& call) { compute(Target{}, call); }
   static void dispatch(const op::RegressionLoss& call) { loss(call); }
   static void dispatch(const op::RegressionLossGradient& call) { loss(call); }
   static void dispatch(const op::AdamStep& call) {

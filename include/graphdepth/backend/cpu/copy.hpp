@@ -74,13 +74,16 @@ void copy_run(void* __restrict to, Index to_stride, const void* __restrict from,
   }
 }
 
-/// Null for a pair of types that has no loop of its own, which spares most of the 49.
+/// Null for a pair of types that has no loop of its own, which spares most of the 64.
 inline CopyRun direct_copy(DType to, DType from) {
   return with_element_type(to, [from]<class To>(To) {
     return with_element_type(from, []<class From>(From) -> CopyRun {
       constexpr bool has_float = std::is_same_v<To, float> || std::is_same_v<From, float>;
       constexpr bool has_double = std::is_same_v<To, double> || std::is_same_v<From, double>;
-      if constexpr (std::is_same_v<To, From> || has_float || (has_double && !(Floating<To> && Floating<From>))) {
+      constexpr bool has_int64 = std::is_same_v<To, std::int64_t> || std::is_same_v<From, std::int64_t>;
+      constexpr int floating = int{Floating<To>} + int{Floating<From>};
+      if constexpr (std::is_same_v<To, From> || has_float || (has_double && floating == 1) ||
+                    (has_int64 && floating == 0)) {
         return copy_run<To, From>;
       }
       return nullptr;
@@ -95,7 +98,7 @@ inline void copy(const op::Copy& call) {
   const Index to_size = size_of(call.y.dtype());
   const Index from_size = size_of(call.x.dtype());
   const CopyRun direct = direct_copy(call.y.dtype(), call.x.dtype());
-  const DType between = is_floating(call.x.dtype()) || is_floating(call.y.dtype()) ? DType::float32 : DType::float64;
+  const DType between = is_floating(call.x.dtype()) || is_floating(call.y.dtype()) ? DType::float32 : DType::int64;
   const CopyRun read = direct_copy(between, call.x.dtype());
   const CopyRun write = direct_copy(call.y.dtype(), between);
   auto* const target = call.y.data<std::byte>();

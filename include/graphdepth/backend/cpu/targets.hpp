@@ -19,6 +19,7 @@
 #include "graphdepth/backend/kernels/adam.hpp"
 #include "graphdepth/backend/kernels/csr.hpp"
 #include "graphdepth/backend/kernels/running_statistics.hpp"
+#include "graphdepth/core/random.hpp"
 #include "graphdepth/ops/list.hpp"
 
 #define GRAPHDEPTH_ELEMENT [[gnu::always_inline]] inline

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -11,6 +12,7 @@
 #include "graphdepth/backend/cuda/downloader.hpp"
 #include "graphdepth/backend/cuda/properties.hpp"
 #include "graphdepth/backend/cuda/uploader.hpp"
+#include "graphdepth/ops/indexing.hpp"
 #include "graphdepth/util/caching_allocator.hpp"
 
 namespace graphdepth::cuda {
@@ -34,8 +36,9 @@ class Gpu final : public Memory, public Queue {
     const Lock lock(*this);
     stream_ = make_stream();
     capture_stream_ = make_stream();
-    counters_ = allocate_uncached(counter_count * sizeof(unsigned));
-    api.cudaMemsetAsync(counters_.get(), 0, counter_count * sizeof(unsigned), stream_.get());
+    constexpr std::size_t bytes = counter_count * sizeof(unsigned) + sizeof(IndexFault);
+    counters_ = allocate_uncached(bytes);
+    api.cudaMemsetAsync(counters_.get(), 0, bytes, stream_.get());
     uploader_ = std::make_unique<Uploader>(allocate_uncached(Uploader::ring_bytes));
     downloader_ = std::make_unique<Downloader>();
   }
@@ -54,6 +57,7 @@ class Gpu final : public Memory, public Queue {
   using Memory::download;
   void download(const void* device, Index bytes, ChunkReader read) override {
     const CurrentGpu current(ordinal_);
+    check_indices(stream_to("download"));
     downloader_->download(device, bytes, stream_to("download"), read);
   }
 
@@ -62,6 +66,7 @@ class Gpu final : public Memory, public Queue {
   void synchronize() {
     const CurrentGpu current(ordinal_);
     api.cudaStreamSynchronize(stream_to("wait for the GPU"));
+    check_indices(stream_.get());
   }
 
   /// The stream, for an action that no graph can hold.
@@ -94,6 +99,10 @@ class Gpu final : public Memory, public Queue {
   cudaStream_t stream() const { return (capturing_ ? capture_stream_ : stream_).get(); }
   void launch(const Launch& launch) override { api.launch(launch, properties_.has_dependent_launch, stream()); }
   unsigned* counters() override { return static_cast<unsigned*>(counters_.get()); }
+  IndexFault* index_fault() override {
+    takes_indices_ = true;
+    return reinterpret_cast<IndexFault*>(counters() + counter_count);
+  }
   bool is_capturing() const { return capturing_; }
   bool is_in_replayable() const { return pool_ != nullptr; }
 
@@ -164,6 +173,16 @@ class Gpu final : public Memory, public Queue {
   }
 
  private:
+  void check_indices(cudaStream_t stream) {
+    if (!takes_indices_) return;
+    IndexFault fault{};
+    downloader_->download(index_fault(), sizeof fault, stream,
+                          [&](const std::byte* bytes, Index /*size*/) { std::memcpy(&fault, bytes, sizeof fault); });
+    if (fault.raised == 0) return;
+    api.cudaMemsetAsync(index_fault(), 0, sizeof fault, stream);
+    op::refuse_index(fault.index, fault.count);
+  }
+
   std::shared_ptr<void> allocate_uncached(Index bytes) {
     std::shared_ptr<void> block = reserve(bytes);
     if (!block) throw OutOfMemory(text("out of memory: asked for ", bytes, " bytes; try a smaller batch or image"));
@@ -196,7 +215,8 @@ class Gpu final : public Memory, public Queue {
   std::vector<std::shared_ptr<void>> retained_;
   std::shared_ptr<CachingAllocator> cache_ =
       std::make_shared<CachingAllocator>([this](Index bytes) { return reserve(bytes); });
-  std::shared_ptr<void> counters_;
+  std::shared_ptr<void> counters_;           ///< The `IndexFault` follows them.
+  std::atomic<bool> takes_indices_ = false;  ///< It stays set, since a graph may replay such a kernel unseen.
   std::unique_ptr<Uploader> uploader_;
   std::unique_ptr<Downloader> downloader_;
 };

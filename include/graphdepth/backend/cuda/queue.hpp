@@ -2,6 +2,8 @@
 
 #include <cstddef>
 
+#include "graphdepth/core/config.hpp"
+
 namespace graphdepth::cuda {
 
 /// One run of a kernel. Every kernel takes a single argument, its body.
@@ -10,6 +12,11 @@ struct Launch {
   const void* body;
   std::size_t body_bytes;
   unsigned blocks_across, blocks_down, threads, shared_bytes;
+};
+
+/// An index that a kernel found out of range. A kernel cannot throw, so the host does when it next waits.
+struct IndexFault {
+  Index index, count, raised;
 };
 
 /// All that the unit which nvcc compiles knows of a GPU.
@@ -22,6 +29,8 @@ class Queue {
   virtual void launch(const Launch& launch) = 0;
   /// Device memory that every kernel finds zero and leaves zero.
   virtual unsigned* counters() = 0;
+  /// In device memory.
+  virtual IndexFault* index_fault() = 0;
 };
 
 }  // namespace graphdepth::cuda

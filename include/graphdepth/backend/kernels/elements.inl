@@ -1,6 +1,7 @@
 // What one element computes, for every back end. Include this inside a namespace that declares
 //   Real, a number, and Value, a Real or a SIMD vector of them;
-//   splat(Real), abs, sqrt, exp, log, erf, tanh, pow(Value, Real), and the tests finite(Value) and nan(Value);
+//   splat(Real), abs, sqrt, exp, expm1, log, log1p, sin, cos, erf, tanh, pow(Value, Real);
+//   the tests finite(Value) and nan(Value);
 //   the macro GRAPHDEPTH_ELEMENT, a function's qualifiers;
 // after core/function.hpp and backend/kernels/adam.hpp. Both arms of a `?:` may be evaluated.
 
@@ -11,6 +12,11 @@ GRAPHDEPTH_ELEMENT Value minimum(Value a, Value b) { return nan(a) ? a : (a < b 
 GRAPHDEPTH_ELEMENT Value sigmoid(Value x) { return Real{1} / (Real{1} + exp(-x)); }
 GRAPHDEPTH_ELEMENT Value normal_cdf(Value x) { return Real{0.5} + Real{0.5} * erf(x * Real(0.70710678118654752)); }
 GRAPHDEPTH_ELEMENT Value normal_pdf(Value x) { return Real(0.39894228040143268) * exp(Real{-0.5} * x * x); }
+
+/// The Box-Muller transform, of a number in (0, 1] and one in [0, 1).
+GRAPHDEPTH_ELEMENT Value box_muller(Value first, Value second) {
+  return sqrt(Real{-2} * log(first)) * cos(Real(6.28318530717958648) * second);
+}
 
 GRAPHDEPTH_ELEMENT Value combine(Reduction reduction, Value a, Value b) {
   return reduction == Reduction::sum ? a + b : reduction == Reduction::max ? maximum(a, b) : minimum(a, b);
@@ -34,6 +40,11 @@ GRAPHDEPTH_ELEMENT Value apply(ElementwiseOp function, Value a, Value b, Value c
     case ElementwiseOp::sigmoid: return p + (q - p) * sigmoid(a);
     case ElementwiseOp::gelu: return a * normal_cdf(a);
     case ElementwiseOp::is_finite: return finite(a) ? one : zero;
+    case ElementwiseOp::sin: return sin(a);
+    case ElementwiseOp::cos: return cos(a);
+    case ElementwiseOp::elu: return a < zero ? p * expm1(a) : a;
+    case ElementwiseOp::leaky_relu: return a < zero ? p * a : a;
+    case ElementwiseOp::softplus: return relu(a) + log1p(exp(-abs(a)));
     case ElementwiseOp::add: return a + b;
     case ElementwiseOp::subtract: return a - b;
     case ElementwiseOp::multiply: return a * b;
@@ -56,6 +67,15 @@ GRAPHDEPTH_ELEMENT Value apply(ElementwiseOp function, Value a, Value b, Value c
     }
     case ElementwiseOp::gelu_gradient: return a * (normal_cdf(b) + b * normal_pdf(b));
     case ElementwiseOp::softmax_gradient: return (a - c) * b;
+    case ElementwiseOp::log_softmax_gradient: return a - c * exp(b);
+    case ElementwiseOp::sin_gradient: return a * cos(b);
+    case ElementwiseOp::cos_gradient: return -a * sin(b);
+    case ElementwiseOp::elu_gradient: return b > zero ? a : a * p * exp(b);
+    case ElementwiseOp::leaky_relu_gradient: return b > zero ? a : a * p;
+    case ElementwiseOp::silu_gradient: {
+      const Value rise = sigmoid(b);
+      return a * rise * (one + b * (one - rise));
+    }
     case ElementwiseOp::where: return a == zero ? c : b;
   }
   return zero;

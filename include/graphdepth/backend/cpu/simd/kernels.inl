@@ -36,6 +36,7 @@ using Real = std::conditional_t<GRAPHDEPTH_REAL_BYTES == 8, double, float>;
 #include "graphdepth/backend/cpu/simd/pool.inl"
 #include "graphdepth/backend/cpu/simd/resize.inl"
 #include "graphdepth/backend/cpu/simd/graph.inl"
+#include "graphdepth/backend/cpu/simd/random.inl"
 #include "graphdepth/backend/cpu/simd/adam.inl"
 
 }  // namespace graphdepth::cpu::GRAPHDEPTH_TARGET

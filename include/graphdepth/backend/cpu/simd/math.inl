@@ -21,6 +21,10 @@ GRAPHDEPTH_ELEMENT Mask nan(Value x) { return Mask(abs(x)) > Mask(splat(infinity
 
 inline Value exp(Value x) { return Value{std::exp(x[0]), std::exp(x[1])}; }
 inline Value log(Value x) { return Value{std::log(x[0]), std::log(x[1])}; }
+inline Value expm1(Value x) { return Value{std::expm1(x[0]), std::expm1(x[1])}; }
+inline Value log1p(Value x) { return Value{std::log1p(x[0]), std::log1p(x[1])}; }
+inline Value sin(Value x) { return Value{std::sin(x[0]), std::sin(x[1])}; }
+inline Value cos(Value x) { return Value{std::cos(x[0]), std::cos(x[1])}; }
 inline Value pow(Value x, Real exponent) { return pow_by_lanes(x, exponent); }
 inline Value tanh(Value x) { return Value{std::tanh(x[0]), std::tanh(x[1])}; }
 inline Value erf(Value x) { return Value{std::erf(x[0]), std::erf(x[1])}; }
@@ -111,6 +115,41 @@ inline Value log(Value x) {
   const Value result = finite(x) ? rest + floats_of(twos) * 0.69314718F : x;
   return x < 0.F ? splat(std::numeric_limits<Real>::quiet_NaN()) : (x == 0.F ? splat(-infinity) : result);
 }
+
+inline Value expm1(Value x) {
+  const Value z = x * x;
+  const Value series =
+      x + z * ((0.5F + x * (1.F / 6)) + z * ((1.F / 24 + x * (1.F / 120)) + z * (1.F / 720 + x * (1.F / 5040))));
+  return z < 0.16F ? series : exp(x) - 1.F;
+}
+
+/// For x from 0 to 1, by the series of 2 artanh(x / (2 + x)).
+inline Value log1p(Value x) {
+  const Value ratio = 1.F / (2.F + x);
+  const Value z = x * ratio * x * ratio;
+  const Value z2 = z * z;
+  const Value tail = (2.F / 5 + z * (2.F / 7)) + z2 * ((2.F / 9 + z * (2.F / 11)) + z2 * (2.F / 13));
+  return x * (ratio * ((2.F + z * (2.F / 3)) + z2 * tail));
+}
+
+/// sin(x), or cos(x) with one quarter turn. Large arguments go to the standard library.
+[[gnu::noinline]] inline Value sine(Value x, int quarter_turns) {
+  if (lanes_at_most(splat(8192), abs(x)) != 0) {
+    for (Index lane = 0; lane < lanes; ++lane) x[lane] = quarter_turns == 0 ? std::sin(x[lane]) : std::cos(x[lane]);
+    return x;
+  }
+  const Value whole = rounded(x * 0.636619772F);
+  // pi / 2 comes in three parts, the first two short enough to multiply exactly.
+  const Value r = x - whole * 0x1.92p0F - whole * 0x1.fb4p-12F - whole * 0x1.4442d2p-24F;
+  const Value z = r * r;
+  const Value odd = r + r * z * ((-1.F / 6 + z * (1.F / 120)) + z * z * (-1.F / 5040 + z * (1.F / 362880)));
+  const Value even = 1.F + z * ((-0.5F + z * (1.F / 24)) + z * z * (-1.F / 720 + z * (1.F / 40320)));
+  const Mask quadrant = __builtin_convertvector(whole, Mask) + quarter_turns;
+  const Value size = (quadrant & 1) != 0 ? even : odd;
+  return (quadrant & 2) != 0 ? -size : size;
+}
+GRAPHDEPTH_ELEMENT Value sin(Value x) { return sine(x, 0); }
+GRAPHDEPTH_ELEMENT Value cos(Value x) { return sine(x, 1); }
 
 inline Value tanh(Value x) {
   const Value z = x * x;

@@ -123,7 +123,7 @@ inline void compute(Target /*tag*/, const op::Softmax& call) {
   const Index width = call.x.dim(-1);
   const Real* const x = call.x.data<Real>();
   Real* const y = call.y.data<Real>();
-  parallel_for(call.x.rows(), 4 * width, [=](Index begin, Index end) {
+  parallel_for(call.x.rows(), 4 * width, [=, logarithm = call.logarithm](Index begin, Index end) {
     // Each step is a short chain, so it goes over several rows before the next one needs its results.
     for (Index first = begin; first < end; first += lanes) {
       const Index rows = std::min(lanes, end - first);
@@ -136,10 +136,13 @@ inline void compute(Target /*tag*/, const op::Softmax& call) {
           store(to + i * width + c, exp(load(from + i * width + c, width - c) - of_row[i]), width - c);
         }
       }
-      store(of_row, 1 / reduce_runs<Reduction::sum>(to, rows, width));
+      const Value sums = reduce_runs<Reduction::sum>(to, rows, width);
+      Real of_sum[lanes];
+      store(of_sum, logarithm ? log(sums) : 1 / sums);
       for (Index i = 0; i < rows; ++i) {
         for (Index c = 0; c < width; c += lanes) {
-          store(to + i * width + c, load(to + i * width + c, width - c) * of_row[i], width - c);
+          const Value v = load((logarithm ? from : to) + i * width + c, width - c);
+          store(to + i * width + c, logarithm ? v - of_row[i] - of_sum[i] : v * of_sum[i], width - c);
         }
       }
     }

@@ -129,6 +129,7 @@ struct Copy {
       case DType::int32: return visit(static_cast<std::int32_t*>(array));
       case DType::int64: return visit(static_cast<std::int64_t*>(array));
       case DType::uint8: return visit(static_cast<std::uint8_t*>(array));
+      case DType::boolean: return visit(static_cast<bool*>(array));
     }
   }
 };

@@ -20,6 +20,7 @@ struct Softmax {
   const void* x;
   void* y;
   int channels;
+  bool logarithm;
 
   template <class Format>
   __device__ void operator()(Format format, int row) const {
@@ -32,7 +33,7 @@ struct Softmax {
     const float sum = row_sum(format, x, start, channels, [&](float value) { return expf(value - peak); });
     for (const int channel : warp_range(format, channels)) {
       auto values = format.load(x, start + channel);
-      for (float& value : values.lane) value = expf(value - peak) / sum;
+      for (float& value : values.lane) value = logarithm ? value - peak - logf(sum) : expf(value - peak) / sum;
       format.store(y, start + channel, values);
     }
   }
@@ -40,7 +41,7 @@ struct Softmax {
 
 void run(Queue& queue, const op::Softmax& call) {
   warp_each(queue, Packing::of({call.x, call.y}), call.x.rows(),
-            Softmax{call.x.data(), call.y.data(), int(call.x.dim(-1))});
+            Softmax{call.x.data(), call.y.data(), int(call.x.dim(-1)), call.logarithm});
 }
 
 struct RowStatistics {
