@@ -6,11 +6,15 @@
 #include <cstdlib>
 #include <fstream>
 #include <graphdepth/data/dataset.hpp>
+#include <graphdepth/io/codecs.hpp>
 #include <graphdepth/io/jpeg/verified.hpp>
 #include <graphdepth/io/metadata.hpp>
 #include <graphdepth/models/model_description.hpp>
 #include <graphdepth/objects/readers/scenes.hpp>
 #include <map>
+
+#include "apps/cli/camera_file.hpp"
+#include "apps/cli/point_file.hpp"
 
 namespace graphdepth {
 namespace {
@@ -62,6 +66,24 @@ void pfm(std::string_view bytes) {
   if (bytes.starts_with("Pf") || bytes.starts_with("PF")) check_whole(detail::decode_pfm(bytes));
 }
 
+/// Every format but JPEG and PNG, whose checks have their own targets.
+void images(std::string_view bytes) {
+  if (detail::is_jpeg_or_png(bytes)) return;
+  enable_codecs();
+  // A valid file may be small and have many pixels, which only slows the search.
+  const Size size = read_image_info(as_file(bytes, ".image")).size;
+  if (size.area() > 1 << 20) return;
+  const Image image = decode_image(std::as_bytes(std::span(bytes)));
+  if (Size{image.height, image.width} != size || double(image.pixels.size()) != 3 * size.area()) std::abort();
+}
+void depth(std::string_view bytes) {
+  enable_codecs();
+  if (detail::format_of(bytes).needs_codecs()) check_whole(read_stored_depth(as_file(bytes, ".depth")));
+}
+
+void points(std::string_view bytes) { cli::read_points(as_file(bytes, ".csv"), {480, 640}, {}); }
+void camera(std::string_view bytes) { cli::read_camera_file(as_file(bytes, ".yaml")); }
+
 void lists(std::string_view bytes) { Dataset::open(as_file(bytes, ".txt")); }
 
 void labels(std::string_view bytes) {
@@ -86,6 +108,10 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {  // 
       {"jpeg", jpeg},
       {"npy", npy},
       {"pfm", pfm},
+      {"images", images},
+      {"depth", depth},
+      {"points", points},
+      {"camera", camera},
       {"lists", lists},
       {"labels", labels}}.at(std::getenv("FUZZ_PARSER"));
   try {

@@ -7,6 +7,13 @@ check_ci() {
   .ci/run
 }
 
+check_sanitizers() {
+  install_packages clang-22 libclang-rt-22-dev llvm-22 ffmpeg
+  configure build/sanitizers -DGRAPHDEPTH_WERROR=ON -DGRAPHDEPTH_UNITY=ON -DCMAKE_CXX_COMPILER=clang++-22 -DGRAPHDEPTH_SANITIZE=address,undefined
+  build build/sanitizers
+  ctest --test-dir build/sanitizers --output-on-failure --parallel "$(nproc)"
+}
+
 check_compile_time() {
   scripts/check-footprint.sh --time
 }
@@ -49,7 +56,7 @@ check_arm() {
   configure build/aarch64 -DGRAPHDEPTH_WERROR=ON -DGRAPHDEPTH_UNITY=ON -DCMAKE_SYSTEM_NAME=Linux \
     -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_CXX_COMPILER=clang++-22 -DCMAKE_EXE_LINKER_FLAGS="-static -fuse-ld=lld-22" \
     -DCMAKE_CXX_FLAGS="--target=$target --gcc-toolchain=$tools --sysroot=$tools/$target/sysroot -idirafter /usr/include" \
-    -Dtomlplusplus_DIR="$packages/tomlplusplus" -Dyaml-cpp_DIR="$packages/yaml-cpp"
+    -DGRAPHDEPTH_CODECS=OFF -DGRAPHDEPTH_C_API=OFF -Dtomlplusplus_DIR="$packages/tomlplusplus" -Dyaml-cpp_DIR="$packages/yaml-cpp"
   run_emulated build/aarch64 qemu-aarch64
 }
 
@@ -110,7 +117,7 @@ check_mpi_speed() {
   scripts/check-mpi-speed.sh
 }
 
-(($#)) || set -- ci compile_time aerial objects mpi_speed interop arm no_avx current_clang cuda_12 \
+(($#)) || set -- ci sanitizers compile_time aerial objects mpi_speed interop arm no_avx current_clang cuda_12 \
   cuda_sanitizers planted_faults hosts fuzz
 for check in "$@"; do
   echo "== $check"

@@ -80,7 +80,19 @@ check_bare_debian() {
     env -u GRAPHDEPTH_DATA -u CMAKE_CXX_COMPILER_LAUNCHER sh -c 'scripts/demo.sh && scripts/test.sh'
 }
 
-(($#)) || set -- headers_alone two_files fast_math empty_root memory threads bare_debian
+# The .deb, installed by apt on a bare Debian 12, which has no GCC 16. It needs root.
+check_debian_package() {
+  install_packages debootstrap dpkg-dev file
+  configure build
+  build build graphdepth_program graphdepth_c
+  debootstrap --variant=minbase bookworm "$work/bookworm" ${DEBIAN_MIRROR:+"$DEBIAN_MIRROR"} >/dev/null
+  cpack --config build/CPackConfig.cmake -G DEB -B "$work/bookworm/tmp" >/dev/null
+  cp tests/codecs/files/orientation-6.* "$work/bookworm/tmp"
+  unshare --mount --pid --fork --root "$work/bookworm" --mount-proc --wd /tmp \
+    sh -c 'apt-get install -y -qq ./graphdepth_*.deb >/dev/null && graphdepth predict orientation-6.*'
+}
+
+(($#)) || set -- headers_alone two_files fast_math empty_root memory threads debian_package bare_debian
 for check in "$@"; do
   echo "== $check"
   "check_$check"

@@ -4,7 +4,7 @@
 #   scripts/check-packages.sh [BUILD_FOLDER]
 set -euo pipefail
 source "$(dirname "$0")/setup.sh"
-install_packages git dpkg-dev file python3-venv
+install_packages git dpkg-dev file python3-venv pkgconf
 need_cmake
 root=$PWD
 build=$(realpath "${1:-build}")

@@ -5,15 +5,16 @@ set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 install_packages clang-22 libclang-rt-22-dev
 seconds=${1:-600}
+all=(safetensors exif jpeg images npy pfm depth points camera lists labels)
 parsers=("${@:2}")
-((${#parsers[@]})) || parsers=(safetensors exif jpeg npy pfm lists labels)
+((${#parsers[@]})) || parsers=("${all[@]}")
 
-configure build/fuzz -DCMAKE_CXX_COMPILER=clang++-22 -DGRAPHDEPTH_SANITIZE=fuzzer-no-link,address,undefined
+configure build/fuzz -DGRAPHDEPTH_UNITY=ON -DCMAKE_CXX_COMPILER=clang++-22 -DGRAPHDEPTH_SANITIZE=fuzzer-no-link,address,undefined
 build build/fuzz fuzz_parsers
 root=$PWD
 photo=$root/assets/motorcycle.jpg
 cd build/fuzz
-mkdir -p safetensors exif jpeg npy pfm lists labels files
+mkdir -p "${all[@]}" files
 touch files/a.jpg files/a.png 'files/b c.jpg'
 printf 'car\nperson\n' >files/classes.txt
 
@@ -26,6 +27,14 @@ cp "$root"/tests/io/images/*.jpg jpeg
 printf 'II*\0\10\0\0\0\1\0\22\1\3\0\1\0\0\0\6\0\0\0' >exif/tags
 printf '\x93NUMPY\1\0\100\0%-64s12345678' "{'descr': '<f4', 'fortran_order': False, 'shape': (1, 2), }" >npy/seed
 printf 'Pf\n2 1\n-1.0\n12345678' >pfm/seed
+cp "$root"/tests/codecs/files/{small.*,*-6.*,12-bit.tif,big.tif,jpeg.tif} images
+printf 'P2 # text\n2 1 999\n7 8 ' >images/pgm
+printf '8BPS\0\1\0\0\0\0\0\0\0\1\0\0\0\1\0\0\0\2\0\10\0\3\0\0\0\0\0\0\0\0\0\0\0\0\0\1\0\2\377x' >images/psd
+printf '#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 1 +X 8\n\2\2\0\10\210a\210b\210c\210\200' >images/hdr
+printf '\x53\x80\xf6\x34%84sPICT\0\2\0\1%8s\0\10\2\340\201abc' '' '' >images/pic
+cp "$root"/tests/codecs/files/*.depth.* depth
+printf '# u;v;depth;std\n10;20;1,5;0,1\n' >points/csv
+printf 'image_width: 64\nimage_height: 48\ncamera_matrix: {data: [60, 0, 32, 0, 60, 24, 0, 0, 1]}\nD: [[0.1, 0], [0, 0, 0]]\n' >camera/yaml
 printf 'image,depth,focal\r\na.jpg,a.png,518.8\r\n"b c.jpg",a.png,500\r\n' >lists/commas
 printf 'a.jpg a.png\n' >lists/spaces
 printf 'image,depth,fx,fy,cx,cy,scene\na.jpg,a.png,5,6,1,2,hall\n' | tee files/frames.csv >lists/intrinsics

@@ -14,9 +14,9 @@ class PointTable {
  public:
   void read_line(std::string_view line) {
     line = detail::trimmed(line);
-    if (line.find_first_not_of(" \t;,\"") == std::string_view::npos) return;
+    if (detail::is_blank_row(line)) return;
     const bool is_comment = line.starts_with('#');  // NumPy writes its header as one.
-    const char separator = line.contains(';') ? ';' : line.contains('\t') ? '\t' : line.contains(',') ? ',' : ' ';
+    const char separator = detail::separator_of(line);
     const std::vector<std::string> row =
         detail::split_csv_row(detail::trimmed(line.substr(is_comment ? 1 : 0)), separator);
     if (points.empty() && !has_header_ && read_header(row)) return;
@@ -90,7 +90,7 @@ std::vector<DepthPoint> read_points(const std::filesystem::path& path, Size imag
 std::optional<std::filesystem::path> find_points(const std::filesystem::path& folder, const std::filesystem::path& stem,
                                                  const std::filesystem::path& image) {
   std::optional<std::filesystem::path> found;
-  for (const char* extension : {".csv", ".txt", ".png", ".npy", ".pfm"}) {
+  for (const char* extension : {".csv", ".txt", ".png", ".npy", ".npz", ".pfm", ".tif", ".tiff"}) {
     const std::filesystem::path path = folder / (stem.string() + extension);
     std::error_code ignored;
     if (!exists(path, ignored) || equivalent(path, image, ignored)) continue;

@@ -4,8 +4,8 @@
 #include <functional>
 #include <graphdepth/compile/program.hpp>
 #include <graphdepth/models/graphdepth.hpp>
+#include <graphdepth/util/median.hpp>
 #include <graphdepth/util/stopwatch.hpp>
-#include <numeric>
 #include <vector>
 
 namespace graphdepth::cli {
@@ -26,8 +26,7 @@ inline Timing time_runs(const Device& device, Index repeats, const std::function
     device.backend().synchronize();
     if (i >= 0) times.push_back(1000 * watch.seconds());
   }
-  std::ranges::sort(times);
-  return {times.front(), std::midpoint(times[(times.size() - 1) / 2], times[times.size() / 2]), times.back()};
+  return {std::ranges::min(times), detail::median_of(times), std::ranges::max(times)};
 }
 
 /// Packing releases the model's weights, so the model cannot be used afterwards.

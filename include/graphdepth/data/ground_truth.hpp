@@ -13,12 +13,6 @@
 
 namespace graphdepth::detail {
 
-/// To within the rounding of each side to whole pixels, or 0.5%: ScanNet's colour and depth differ by 0.4%.
-inline bool has_same_aspect(Size a, Size b) {
-  const Index mismatch = std::abs(a.height * b.width - a.width * b.height);
-  return mismatch <= std::max({a.height + a.width, b.height + b.width, a.width * b.height / 200});
-}
-
 /// Whether the file or its folder is named like `disp`, `disp0` or `disparity`, and the file is not named as depth.
 inline bool is_named_disparity(const std::filesystem::path& path) {
   const auto mentions = [](const std::filesystem::path& name, std::initializer_list<std::string_view> choices) {

@@ -5,6 +5,7 @@
 
 #include "graphdepth/models/depth_map.hpp"
 #include "graphdepth/objects/scene.hpp"
+#include "graphdepth/util/median.hpp"
 
 namespace graphdepth {
 
@@ -14,15 +15,13 @@ inline ObjectDistance distance_in_box(const DepthMap& map, const Box& box) {
   check_scene({{size}, {{"", box}}});
   const Box seen = box.clipped_to(size);
   const auto median = [&](const FloatImage& plane) {
-    std::vector<float> values;
+    std::vector<double> values;
     for (auto y = Index(seen.top + seen.height() / 4); double(y) < seen.bottom - seen.height() / 4; ++y) {
       for (auto x = Index(seen.left + seen.width() / 4); double(x) < seen.right - seen.width() / 4; ++x) {
         values.push_back(plane(y, x));
       }
     }
-    const auto middle = values.begin() + std::ssize(values) / 2;
-    std::nth_element(values.begin(), middle, values.end());
-    return *middle;
+    return float(detail::median_of(std::move(values)));
   };
   return {median(map.depth), median(map.uncertainty)};
 }

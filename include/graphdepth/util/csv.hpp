@@ -8,6 +8,14 @@
 
 namespace graphdepth::detail {
 
+/// A spreadsheet saves an empty row as its separators.
+inline bool is_blank_row(std::string_view line) { return line.find_first_not_of(" \t;,\"") == std::string_view::npos; }
+
+/// A semicolon or a tab comes before a comma, which may then be a decimal mark.
+inline char separator_of(std::string_view line) {
+  return line.contains(';') ? ';' : line.contains('\t') ? '\t' : line.contains(',') ? ',' : ' ';
+}
+
 /// The trimmed fields of one line. As in RFC 4180, a quote is special only at a field's start, so `27" monitor` is
 /// plain text, and within quotes "" is a quote. Only spaces merge, so other separators can leave a field empty.
 inline std::vector<std::string> split_csv_row(std::string_view line, char separator, bool* ends_in_quotes = nullptr) {

@@ -42,4 +42,13 @@ struct Box {
   }
 };
 
+namespace detail {
+
+/// To within the rounding of each side to whole pixels, or 0.5%: ScanNet's colour and depth differ by 0.4%.
+inline bool has_same_aspect(Size a, Size b) {
+  const Index mismatch = std::abs(a.height * b.width - a.width * b.height);
+  return mismatch <= std::max({a.height + a.width, b.height + b.width, a.width * b.height / 200});
+}
+
+}  // namespace detail
 }  // namespace graphdepth

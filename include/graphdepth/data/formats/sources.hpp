@@ -16,7 +16,7 @@ class SourceTableReader {
  public:
   void read_line(std::string_view line) {
     if (columns_.empty() && lines_before_header_ > max_title_lines) return;
-    if (line.find_first_not_of(" \t;,\"") == std::string_view::npos || trimmed(line).starts_with('#')) return;
+    if (is_blank_row(line) || trimmed(line).starts_with('#')) return;
     if (columns_.empty()) return read_header(line);
     const std::vector<std::string> row = split_csv_row(line, separator_);
     require(row.size() <= columns_.size(), "the line has ", row.size(), " columns, not ", columns_.size(),
@@ -35,7 +35,7 @@ class SourceTableReader {
 
   void read_header(std::string_view line) {
     ++lines_before_header_;
-    separator_ = line.contains(';') ? ';' : line.contains('\t') ? '\t' : ',';
+    separator_ = separator_of(line) == ' ' ? ',' : separator_of(line);
     const std::vector<std::string> names = split_csv_row(lower_case(std::string(line)), separator_);
     const auto is_of_frames = [](const std::string& name) { return name.contains("depth") && name != "depth_scale"; };
     if (std::ranges::any_of(names, is_of_frames)) lines_before_header_ += max_title_lines;
