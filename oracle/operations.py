@@ -8,10 +8,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
 from oracle.seeded import random_bits
 
@@ -72,6 +73,33 @@ def class_loss(i: Inputs, target: Tensor, smoothing: float = 0, reduction: str =
     return F.cross_entropy(i.x.movedim(-1, 1), target, WEIGHT, None, ignored, None, reduction, smoothing)
 
 
+def image(i: Inputs, channels: int) -> Tensor:
+    return i.leaf("image", (2, 3, 4, channels)).movedim(-1, 1)
+
+
+def layer(i: Inputs, module: nn.Module, x: Tensor) -> Tensor:
+    """`module` with seeded leaves as its weights, and a result with channels last."""
+    weights = {}
+    for name, weight in module.named_parameters():
+        is_filter = weight.dim() == 4
+        leaf = i.leaf(name, weight.movedim(1, -1).shape if is_filter else weight.shape)
+        weights[name] = leaf.movedim(-1, 1) if is_filter else leaf
+    y: Tensor = torch.func.functional_call(module, weights, (x,))
+    return y.movedim(1, -1) if y.dim() == 4 else y
+
+
+def trained(make: Callable[[list[dict[str, Any]]], torch.optim.Optimizer]) -> Tensor:
+    """Two groups after four steps, between which their rates change."""
+    a, b = eighths("a", (7,)).requires_grad_(), eighths("b", (7,)).requires_grad_()
+    optimizer = make([{"params": [a]}, {"params": [b], "lr": 0.25, "weight_decay": 0.5}])
+    for step in range(4):
+        optimizer.zero_grad()
+        ((a * b + a - 3) ** 2).mean().backward()
+        optimizer.step()
+        optimizer.param_groups[step % 2]["lr"] /= 2
+    return torch.stack((a, b)).detach()
+
+
 CASES: dict[str, Callable[[Inputs], Tensor]] = {
     "sin": lambda i: i.x.sin(),
     "cos": lambda i: i.x.cos(),
@@ -128,6 +156,24 @@ CASES: dict[str, Callable[[Inputs], Tensor]] = {
     "with_logits": lambda i: F.binary_cross_entropy_with_logits(i.x * 4, i.y / 4 + 0.5, reduction="none"),
     "with_logits_weighted": lambda i: F.binary_cross_entropy_with_logits(i.x, (i.m > 0).double(), pos_weight=WEIGHT),
     "regression_losses": lambda i: F.mse_loss(i.x, i.y) + F.l1_loss(i.x, i.y, reduction="none"),
+    "depthwise": lambda i: layer(i, nn.Conv2d(3, 3, 3, (1, 2), 1, groups=3), image(i, 3)).relu(),
+    "depthwise_multiplier": lambda i: layer(i, nn.Conv2d(2, 6, (1, 2), 2, dilation=2, groups=2), image(i, 2)),
+    "grouped": lambda i: layer(i, nn.Conv2d(4, 6, 2, groups=2), image(i, 4)).relu(),
+    "transposed": lambda i: layer(i, nn.ConvTranspose2d(3, 2, 3, 2, (1, 2), (1, 0)), image(i, 3)),
+    "transposed_grouped": lambda i: layer(i, nn.ConvTranspose2d(4, 4, 2, 1, 1, groups=2, dilation=2), image(i, 4)),
+    "transposed_depthwise": lambda i: layer(i, nn.ConvTranspose2d(2, 2, 2, (1, 3), 1, groups=2), image(i, 2)),
+    "transposed_narrowing": lambda i: layer(i, nn.ConvTranspose2d(4, 2, (1, 2), groups=2), image(i, 4)),
+    "group_norm": lambda i: layer(i, nn.GroupNorm(2, 6), image(i, 6)).relu(),
+    "group_norm_of_rows": lambda i: layer(i, nn.GroupNorm(1, 5), i.x[0]),
+    "embedding": lambda i: layer(i, nn.Embedding(4, 3, padding_idx=1), index((2, 5), 4)),
+    "align_corners": lambda i: F.interpolate(image(i, 2), (7, 3), mode="bilinear", align_corners=True).movedim(1, -1),
+    "align_corners_of_one": lambda i: F.interpolate(
+        image(i, 1)[..., :1], (1, 3), mode="bilinear", align_corners=True
+    ).movedim(1, -1),
+    "sgd": lambda _: trained(lambda groups: torch.optim.SGD(groups, 0.125)),
+    "sgd_momentum": lambda _: trained(lambda groups: torch.optim.SGD(groups, 0.125, 0.75, weight_decay=0.25)),
+    "sgd_nesterov": lambda _: trained(lambda groups: torch.optim.SGD(groups, 0.125, 0.75, nesterov=True)),
+    "adamw_groups": lambda _: trained(lambda groups: torch.optim.AdamW(groups, 0.125, eps=0.125)),
 }
 
 

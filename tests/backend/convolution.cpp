@@ -246,4 +246,52 @@ TEST_CASE("Pointwise and strided convolutions span several cache blocks" * docte
                 {{2, 45, 61, 3}, 64, square(7, 2, 3)}});
 }
 
+TEST_CASE("Conv2d of a few pixels through a 1x1 window") {
+  for (Trial& trial : trials()) {
+    for (const Index pixels : {1, 2, 4, 5}) {
+      for (const Index outputs : {1, 6, 211}) check_convolution(trial, {1, 1, pixels, trial.channels()}, outputs, {});
+    }
+  }
+}
+
+TEST_CASE("DepthwiseConv2d, its transpose and its weight gradient") {
+  for (Trial& trial : trials()) {
+    for (int repeat = 0; repeat < 20; ++repeat) {
+      const auto any_axis = [&] {
+        return WindowAxis{trial.between(1, 5), trial.between(1, 3), trial.between(0, 3), trial.between(1, 2)};
+      };
+      const Window window = repeat == 0 ? square(3, 1, 1) : Window{any_axis(), any_axis()};
+      const Index channels = repeat == 0 ? 17 : trial.one_of({1, 3, 8, 19, 32});
+      const Shape input = repeat == 0 ? Shape{2, 21, 33, channels}
+                                      : Shape{trial.between(1, 2), window.rows.span() + trial.between(0, 3),
+                                              window.columns.span() + trial.between(0, 14), channels};
+      const Array x = trial.uniform(input);
+      const Array weight = random_filter(trial, channels, window, 1);
+      const Array bias = trial.uniform({1, 1, 1, channels});
+      const Array dy = trial.uniform(windowed_shape(input, window, channels));
+      Array y = bias.broadcast(dy.shape);
+      Array dx(trial.type, input);
+      Array dweight(trial.type, weight.shape);
+      for_each_tap(input, window, [&](Index to, Index tap, Index from) {
+        for (Index c = 0, at = tap; c < channels; ++c, at += window.taps()) {
+          y[to * channels + c] += x[from * channels + c] * weight[at];
+          dx[from * channels + c] += dy[to * channels + c] * weight[at];
+          dweight[at] += x[from * channels + c] * dy[to * channels + c];
+        }
+      });
+      const bool rectifies = trial.coin();
+      if (rectifies) std::ranges::transform(y.values, y.values.begin(), relu);
+      trial.check(text(input, " with ", describe(window)), [&](Stage& stage) {
+        const View map = stage.in(x);
+        const View filter = stage.in(weight);
+        const View gradient = stage.in(dy);
+        stage.run(op::DepthwiseConv2d{map, filter, stage.in(bias).reshaped({channels}), stage.out("y", y), window,
+                                      false, rectifies});
+        stage.run(op::DepthwiseConv2d{gradient, filter, {}, stage.out("dx", dx), window, true});
+        stage.run(op::DepthwiseWeightGradient{map, gradient, stage.out("dweight", dweight), window});
+      });
+    }
+  }
+}
+
 }  // namespace graphdepth::testing

@@ -46,6 +46,15 @@ TEST_CASE("Matmul takes matrices by rows or columns, batched or repeated") {
   }
 }
 
+TEST_CASE("Matmul takes long batches of small matrices") {
+  for (Trial& trial : trials()) {
+    for (const Shape& sizes : {Shape{1500, 3, 3, 3}, {40, 1, 5, 1}, {40, 4, 1, 9}, {9, 2, 20, 17}}) {
+      const Array a = trial.uniform({sizes[0], sizes[1], sizes[2]});
+      check_matmul(trial, a, trial.uniform({sizes[0], sizes[2], sizes[3]}), sizes[0]);
+    }
+  }
+}
+
 TEST_CASE("Matmul keeps NaN to its row and column") {
   for (Trial& trial : trials()) {
     Array a = trial.uniform({1, 9, 19});

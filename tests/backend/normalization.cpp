@@ -220,4 +220,62 @@ TEST_CASE("LayerNorm and its gradient match, also far from zero") {
   }
 }
 
+TEST_CASE("GroupNorm and its gradient, far from zero too") {
+  for (Trial& trial : trials()) {
+    for (const Shape& sizes : {Shape{1, 1, 1, 2}, {2, 5, 3, 1}, {3, 7, 2, 9}, {1, 1100, 4, 8}, {4, 300, 1, 17}}) {
+      const Index pixels = sizes[1];
+      const Index width = sizes[3];
+      const Index channels = sizes[2] * width;
+      const DType wide = acc_type(trial.type);
+      const double centre = trial.coin() ? 0 : 20;
+      const Array x = trial.uniform({sizes[0], pixels, channels}, centre - 1, centre + 1);
+      const Array dy = trial.uniform(x.shape);
+      const Array scale = trial.uniform(wide, {channels});
+      const Array shift = trial.uniform(wide, {channels});
+      const auto column_of = [&](Index i) { return i / channels / pixels * channels + i % channels; };
+      // Each element's mean of `values` over its group.
+      const auto group_means = [&](Array values) {
+        Array sums(wide, {sizes[0], sizes[2]});
+        for (Index i = 0; i < x.size(); ++i) sums[column_of(i) / width] += values[i];
+        for (Index i = 0; i < x.size(); ++i) values[i] = sums[column_of(i) / width] / double(pixels * width);
+        return values;
+      };
+      const Array mean = group_means(x);
+      Array xhat = x;
+      for (Index i = 0; i < x.size(); ++i) xhat[i] = x[i] - mean[i];
+      const Array variance = group_means(times(xhat, xhat));
+      Array statistics(wide, {sizes[0], sizes[2], 2});
+      for (Index i = 0; i < x.size(); ++i) {
+        statistics[column_of(i) / width * 2] = mean[i];
+        xhat[i] = xhat[i] * (statistics[column_of(i) / width * 2 + 1] = 1 / sqrt(variance[i] + norm_epsilon));
+      }
+      const Array y = scaled_and_shifted(xhat, scale, shift);
+      Array dx = times(dy, scale);
+      const Array mean_dy = group_means(dx);
+      const Array mean_dy_xhat = group_means(times(dx, xhat));
+      Array dscale(wide, {sizes[0], channels});
+      Array dshift = dscale;
+      for (Index i = 0; i < x.size(); ++i) {
+        dx[i] = (dx[i] - mean_dy[i] - xhat[i] * mean_dy_xhat[i]) / sqrt(variance[i] + norm_epsilon);
+        dscale[column_of(i)] += dy[i] * xhat[i];
+        dshift[column_of(i)] += dy[i];
+      }
+      trial.check(text("images, pixels, groups and their width ", sizes), [&](Stage& stage) {
+        const op::GroupNorm call{
+            stage.in(x), stage.in(scale), stage.in(shift), stage.out("y", y), stage.out("statistics", statistics),
+            norm_epsilon};
+        stage.run(call);
+        stage.run(op::GroupNormGradient{stage.in(dy),
+                                        call.x,
+                                        {},
+                                        call.scale,
+                                        call.statistics,
+                                        stage.out("dx", dx),
+                                        stage.out("dscale", dscale),
+                                        stage.out("dshift", dshift)});
+      });
+    }
+  }
+}
+
 }  // namespace graphdepth::testing

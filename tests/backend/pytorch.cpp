@@ -14,6 +14,7 @@ struct Inputs {
   Device device;
   DType type;
   std::map<std::string, AnyTensor> leaves{};
+  Module module{ModuleOptions{device, type}};
 
   /// From 0 to count - 1.
   AnyTensor integers(const std::string& name, const Shape& shape, Index count) const {
@@ -53,6 +54,41 @@ AnyTensor unbound_in_reverse(Inputs& i) {
 AnyTensor class_loss(Inputs& i, const AnyTensor& target, double smoothing,
                      LossReduction reduction = LossReduction::mean) {
   return cross_entropy(i.x, target, {i.weight(), 2, reduction, smoothing});
+}
+
+AnyTensor image(Inputs& i, Index channels) { return i.leaf("image", {2, 3, 4, channels}); }
+
+/// The layer, with seeded weights that count among the leaves.
+template <class Layer>
+Layer seeded_layer(Inputs& i, Layer layer) {
+  for (const Parameter& weight : i.module.parameters()) {
+    weight.assign(i.eighths(weight.name, weight.value.shape()));
+    i.leaves[weight.name] = weight.value;
+  }
+  return layer;
+}
+Conv2d conv(Inputs& i, Index inputs, Index outputs, const Conv2dOptions& options) {
+  return seeded_layer(i, Conv2d(i.module.scope(), inputs, outputs, options));
+}
+AnyTensor deconvolved(Inputs& i, Index inputs, Index outputs, const ConvTranspose2dOptions& options) {
+  return seeded_layer(i, ConvTranspose2d(i.module.scope(), inputs, outputs, options))(image(i, inputs));
+}
+
+/// Two groups after four steps, between which their rates change.
+template <class Rule, class Options>
+AnyTensor trained(Inputs& i, const Options& options) {
+  const AnyTensor a = i.module.scope().parameter("a", i.eighths("a", {7}));
+  const AnyTensor b = i.module.scope().parameter("b", i.eighths("b", {7}));
+  Rule optimizer(i.module.parameters("a"), options);
+  optimizer.add_param_group(i.module.parameters("b"), {.learning_rate = 0.25, .weight_decay = 0.5});
+  for (Index applied = 0; applied < 4;) {
+    optimizer.backward(mean(pow(a * b + a - 3, 2)));
+    optimizer.step();
+    if (optimizer.counts().applied == applied) continue;  // float16's loss scale is still falling
+    const auto group = std::size_t(applied++ % 2);
+    optimizer.set_learning_rate(optimizer.learning_rate(group) / 2, group);
+  }
+  return stacked({a, b}).detach();
 }
 
 // clang-format off
@@ -113,6 +149,22 @@ const std::pair<std::string_view, AnyTensor (*)(Inputs&)> pytorch_cases[] = {
     CASE("with_logits", binary_cross_entropy_with_logits(i.x * 4, i.y / 4 + 0.5, {.reduction = LossReduction::none})),
     CASE("with_logits_weighted", binary_cross_entropy_with_logits(i.x, i.m > 0, {.pos_weight = i.weight()})),
     CASE("regression_losses", mse_loss(i.x, i.y) + l1_loss(i.x, i.y, LossReduction::none)),
+    CASE("depthwise", conv(i, 3, 3, {.size = 3, .stride = {1, 2}, .padding = 1, .groups = 3})(image(i, 3), Activation::relu)),
+    CASE("depthwise_multiplier", conv(i, 2, 6, {.size = {1, 2}, .stride = 2, .dilation = 2, .groups = 2})(image(i, 2))),
+    CASE("grouped", conv(i, 4, 6, {.size = 2, .groups = 2})(image(i, 4), Activation::relu)),
+    CASE("transposed", deconvolved(i, 3, 2, {.size = 3, .stride = 2, .padding = {1, 2}, .output_padding = {1, 0}})),
+    CASE("transposed_grouped", deconvolved(i, 4, 4, {.size = 2, .padding = 1, .dilation = 2, .groups = 2})),
+    CASE("transposed_depthwise", deconvolved(i, 2, 2, {.size = 2, .stride = {1, 3}, .padding = 1, .groups = 2})),
+    CASE("transposed_narrowing", deconvolved(i, 4, 2, {.size = {1, 2}, .groups = 2})),
+    CASE("group_norm", seeded_layer(i, GroupNorm(i.module.scope(), 2, 6))(image(i, 6), Activation::relu)),
+    CASE("group_norm_of_rows", seeded_layer(i, GroupNorm(i.module.scope(), 1, 5))(i.x[0])),
+    CASE("embedding", seeded_layer(i, Embedding(i.module.scope(), 4, 3, {.padding_idx = 1}))(i.index({2, 5}, 4))),
+    CASE("align_corners", resize(image(i, 2), 7, 3, true)),
+    CASE("align_corners_of_one", resize(slice(image(i, 1), 2, 0, 1), 1, 3, true)),
+    CASE("sgd", trained<SGD>(i, SGDOptions{.learning_rate = 0.125})),
+    CASE("sgd_momentum", trained<SGD>(i, SGDOptions{.learning_rate = 0.125, .momentum = 0.75, .weight_decay = 0.25})),
+    CASE("sgd_nesterov", trained<SGD>(i, SGDOptions{.learning_rate = 0.125, .momentum = 0.75, .nesterov = true})),
+    CASE("adamw_groups", trained<AdamW>(i, AdamOptions{.learning_rate = 0.125, .epsilon = 0.125})),
 };
 #undef CASE
 // clang-format on

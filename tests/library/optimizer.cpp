@@ -81,4 +81,29 @@ TEST_CASE("An optimizer state with one count for all parameters, as 0.1 wrote it
   CHECK(resumed.value_of_b() == run.value_of_b());
 }
 
+TEST_CASE("SGD resumes with the velocities of groups whose names repeat") {
+  struct Run {
+    Module first, second;
+    AnyTensor a = first.scope().constant("weight", {1}, 1), b = second.scope().constant("weight", {1}, 2);
+    SGD optimizer{first.parameters(), {.learning_rate = 0.1, .momentum = 0.9}};
+    std::size_t group = optimizer.add_param_group(second.parameters(), {.learning_rate = 0.01});
+
+    float step() {
+      optimizer.backward(a * a * b);
+      optimizer.step();
+      return Tensor<float>(a + b).item();
+    }
+  } run, resumed;
+  run.step();
+  transfer(run.optimizer.state(), resumed.optimizer.state());
+  transfer(run.first.state(), resumed.first.state());
+  transfer(run.second.state(), resumed.second.state());
+  CHECK(resumed.step() == run.step());
+  run.optimizer.set_learning_rate(0);
+  CHECK(run.step() == run.step());
+  check_refused([&] { run.optimizer.add_param_group(run.second.parameters()); }, {"two groups"});
+  check_refused([&] { run.optimizer.set_learning_rate(1, 2); }, {"no group 2"});
+  check_refused([&] { run.first.parameters("weigh"); }, {"no part"});
+}
+
 }  // namespace graphdepth::testing

@@ -1,8 +1,7 @@
 #pragma once
 
+#include "graphdepth/nn/grouped_convolution.hpp"
 #include "graphdepth/nn/module.hpp"
-#include "graphdepth/nn/window.hpp"
-#include "graphdepth/tensor/compute.hpp"
 
 namespace graphdepth {
 
@@ -11,6 +10,7 @@ enum class Activation : std::uint8_t { none, relu };
 
 struct ConvolutionOptions {
   Size2 stride = 1, padding = 0, dilation = 1;
+  Index groups = 1;
   Activation activation = Activation::none;
 };
 
@@ -20,10 +20,7 @@ namespace detail {
 /// know. They are on the weight's device, so that a model decides its own arithmetic.
 [[gnu::noinline]] inline AnyTensor convolve(const op::Conv2d& call, const Shape& result, const AnyTensor& x,
                                             const AnyTensor& weight, const AnyTensor& bias) {
-  if (bias.defined()) {
-    require(bias.shape() == Shape{weight.dim(0)}, "a layer with ", weight.dim(0), " outputs got a bias of shape ",
-            bias.shape());
-  }
+  check_bias(bias, weight.dim(0));
   launch(call);
   struct Shapes {
     Shape x, weight, map, conv_weight, y;
@@ -54,23 +51,26 @@ namespace detail {
   check_map("conv2d", x);
   check_types("conv2d", x, weight);
   check_types("conv2d", x, bias);
-  require(weight.rank() == 4 && weight.dim(3) == x.dim(3) && weight.size() > 0, "conv2d: a map of shape ", x.shape(),
-          " wants weights [outputs, rows, columns, ", x.dim(3), "] but got ", weight.shape());
-  const Window window{{weight.dim(1), options.stride.rows, options.padding.rows, options.dilation.rows},
-                      {weight.dim(2), options.stride.columns, options.padding.columns, options.dilation.columns}};
+  const Index inputs = channels_per_group("conv2d", x.dim(3), options.groups);
+  require(weight.rank() == 4 && weight.dim(3) == inputs && weight.size() > 0, "conv2d: a map of shape ", x.shape(),
+          " wants weights [outputs, rows, columns, ", inputs, "] but got ", weight.shape());
+  const Window window = window_of(weight, options.stride, options.padding, options.dilation);
   const Shape shape = window_output_shape("conv2d", x, window, weight.dim(0));
+  const bool relu = options.activation == Activation::relu;
+  if (options.groups > 1) return GroupedConvolution{window, options.groups}(x, weight, bias, shape, relu);
   return convolve({.x = contiguous(x.view()),
                    .weight = contiguous(weight.view()),
                    .bias = contiguous(bias.view()),
                    .y = output_like(weight.view(), shape),
                    .window = window,
-                   .relu = options.activation == Activation::relu},
+                   .relu = relu},
                   shape, x, weight, bias);
 }
 
 }  // namespace detail
 
-/// `x` is [batch, height, width, inputs], `weight` [outputs, rows, columns, inputs], and `bias` [outputs] or undefined.
+/// `x` is [batch, height, width, inputs], `weight` [outputs, rows, columns, inputs / groups], and `bias` [outputs] or
+/// undefined.
 template <TensorLike X>
 X conv2d(const X& x, const AnyTensor& weight, const AnyTensor& bias = {}, const ConvolutionOptions& options = {}) {
   return X(detail::conv2d(x, weight, bias, options));
@@ -78,6 +78,7 @@ X conv2d(const X& x, const AnyTensor& weight, const AnyTensor& bias = {}, const 
 
 struct Conv2dOptions {
   Size2 size = 1, stride = 1, padding = 0, dilation = 1;
+  Index groups = 1;  ///< As many as there are inputs make it depthwise.
   bool bias = true;
   bool kaiming_init = false;  ///< Starts sqrt(6) times as large, which keeps the size of a signal through a ReLU.
 };
@@ -88,14 +89,15 @@ struct Conv2d {
 
   [[gnu::noinline]] Conv2d(const Scope& scope, Index inputs, Index outputs, const Conv2dOptions& layout = {})
       : options(layout) {
-    const Shape shape{outputs, options.size.rows, options.size.columns, inputs};
+    const Shape shape{outputs, options.size.rows, options.size.columns,
+                      detail::channels_per_group("conv2d", inputs, options.groups)};
     weight = scope.random("weight", shape, ceil_div(shape.elements(1), options.kaiming_init ? 6 : 1), true);
     if (options.bias) bias = scope.random("bias", {outputs}, shape.elements(1));
   }
 
   template <TensorLike X>
   X operator()(const X& x, Activation activation = Activation::none) const {
-    return conv2d(x, weight, bias, {options.stride, options.padding, options.dilation, activation});
+    return conv2d(x, weight, bias, {options.stride, options.padding, options.dilation, options.groups, activation});
   }
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <type_traits>
@@ -58,6 +59,16 @@ class Module {
     return weights;
   }
 
+  /// Those of a part, such as "encoder" or "head.bias", under their full names.
+  std::vector<Parameter> parameters(this const auto& self, std::string_view part) {
+    const auto is_elsewhere = [&](const Parameter& tensor) { return !is_in_part(tensor.name, part); };
+    require(!std::ranges::all_of(checked(self).tensors, is_elsewhere), "parameters: the module has no part named '",
+            part, "'");
+    std::vector<Parameter> weights = located(self).parameters();
+    std::erase_if(weights, is_elsewhere);
+    return weights;
+  }
+
   /// Frozen weights count too.
   Index parameter_count(this const auto& self) {
     Index count = 0;
@@ -83,18 +94,21 @@ class Module {
     return *module.module_;
   }
 
+  static bool is_in_part(std::string_view name, std::string_view part) {
+    return name.starts_with(part) && (name.size() == part.size() || name[part.size()] == '.');
+  }
+
   void set_frozen(std::string_view part, bool frozen) {
-    const std::string prefix = text(part, ".");
     bool found = false;
     for (const Parameter& tensor : checked(*this).tensors) {
-      if (tensor.name != part && !tensor.name.starts_with(prefix)) continue;
+      if (!is_in_part(tensor.name, part)) continue;
       found = true;
       if (!tensor.value.tracks_gradient()) continue;
       tensor.value.node()->is_frozen = frozen;
       if (frozen) tensor.value.clear_gradient();
     }
     require(found, frozen ? "freeze" : "unfreeze", ": the module has no part named '", part, "'");
-    module_->set_frozen(prefix, frozen);
+    module_->set_frozen(text(part, "."), frozen);
   }
 
   std::shared_ptr<detail::ModuleState> module_;

@@ -6,27 +6,29 @@
 namespace graphdepth {
 namespace detail {
 
-[[gnu::noinline]] inline AnyTensor resize(const AnyTensor& x, Index height, Index width, const AnyTensor& skip) {
+[[gnu::noinline]] inline AnyTensor resize(const AnyTensor& x, Index height, Index width, const AnyTensor& skip,
+                                          bool align_corners = false) {
   check_map("resize", x);
   require(height > 0 && width > 0, "resize: wants a positive size but got ", height, " by ", width);
   const View y = output_like(x.view(), {x.dim(0), height, width, x.dim(3) + (skip.defined() ? skip.dim(3) : 0)});
-  launch(op::Resize{contiguous(x.view()), contiguous(skip.view()), y});
-  return record(AnyTensor(y), {x, skip}, [shape = x.shape()](const AnyTensor& gradient, Gradients& inputs) {
-    const View dy = contiguous(gradient.view());
-    if (inputs.wants(1)) inputs.add(1, copied(dy.sliced(3, shape[3], dy.dim(3)), dy.dtype()));
-    if (!inputs.wants(0)) return;
-    const View dx = output_like(dy, shape);
-    launch(op::ResizeGradient{dy, dx});
-    inputs.add(0, dx);
-  });
+  launch(op::Resize{contiguous(x.view()), contiguous(skip.view()), y, align_corners});
+  return record(AnyTensor(y), {x, skip},
+                [shape = x.shape(), align_corners](const AnyTensor& gradient, Gradients& inputs) {
+                  const View dy = contiguous(gradient.view());
+                  if (inputs.wants(1)) inputs.add(1, copied(dy.sliced(3, shape[3], dy.dim(3)), dy.dtype()));
+                  if (!inputs.wants(0)) return;
+                  const View dx = output_like(dy, shape);
+                  launch(op::ResizeGradient{dy, dx, align_corners});
+                  inputs.add(0, dx);
+                });
 }
 
 }  // namespace detail
 
-/// Bilinear, with pixel centres at halves (PyTorch's align_corners=False).
+/// Bilinear. The maps' outer edges line up, or with `align_corners` the centres of their corner pixels.
 template <TensorLike X>
-X resize(const X& x, Index height, Index width) {
-  return X(detail::resize(x, height, width, {}));
+X resize(const X& x, Index height, Index width, bool align_corners = false) {
+  return X(detail::resize(x, height, width, {}, align_corners));
 }
 
 /// `coarse` resized to `skip`, then the channels of `skip`, in one pass.

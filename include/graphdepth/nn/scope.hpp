@@ -146,6 +146,11 @@ class Scope {
     return add(name, type_ == DType::float64 ? detail::copied(values, type_) : values, is_conv_weight);
   }
 
+  /// A weight that starts with the values of a tensor on any device.
+  AnyTensor parameter(std::string_view name, const AnyTensor& values) const {
+    return add(name, detail::copied(AnyTensor::moved(values.view(), device()), acc_type(type_)), false);
+  }
+
   /// A buffer: a tensor of at least float32 that is saved with the weights but not trained.
   [[gnu::noinline]] AnyTensor statistic(std::string_view name, const Shape& shape, double value) const {
     return add({text(prefix_, name), AnyTensor::full(shape, value, device(), acc_type(type_))});

@@ -16,6 +16,9 @@ struct Schedule {
   constexpr Schedule(double rate) : peak(rate) {}
 };
 
+/// The last two are SGD, whose momentum is `beta1`.
+enum class UpdateRule : std::uint8_t { adam, momentum, nesterov };
+
 struct AdamSettings {
   Schedule learning_rate = 1e-3;
   double beta1 = 0.9;
@@ -25,6 +28,7 @@ struct AdamSettings {
   bool decoupled_decay = false;  ///< AdamW shrinks the weights; Adam adds the decay to the gradient.
   double max_gradient_norm = 0;  ///< Over all parameters together; 0 turns clipping off.
   double ema_decay = 0;          ///< For the slots that keep an exponential moving average.
+  UpdateRule rule = UpdateRule::adam;
 };
 
 /// An optimizer's progress, which lives on the device as three int64 values.

@@ -38,4 +38,28 @@ struct Conv2dWeightGradient {
   Operands operands() const { return {{&x, &dy}, {&dweight}}; }
 };
 
+/// The sums of `Conv2dInputGradient`, as a step of a forward pass: x takes the place of dy, and y that of dx.
+struct ConvTranspose2d {
+  View x, weight, y;
+  Window window;
+  Operands operands() const { return {{&x, &weight}, {&y}}; }
+  Conv2dInputGradient as_gradient() const { return {x, weight, y, window}; }
+};
+
+/// y = relu?(x * weight + bias?), each channel with a filter of its own. Transposed, it is its own input gradient.
+struct DepthwiseConv2d {
+  View x;
+  View weight;  ///< [channels, window rows, window columns, 1]
+  View bias{}, y;
+  Window window;
+  bool transposed = false, relu = false;
+  Operands operands() const { return {{&x, &weight, &bias}, {&y}}; }
+};
+
+struct DepthwiseWeightGradient {
+  View x, dy, dweight;
+  Window window;
+  Operands operands() const { return {{&x, &dy}, {&dweight}}; }
+};
+
 }  // namespace graphdepth::op

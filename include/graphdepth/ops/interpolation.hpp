@@ -11,12 +11,14 @@ struct LerpTaps {
   Real fraction;  ///< The weight of `high`.
 
   /// Integer arithmetic keeps the position exact, however long the axis is.
-  GRAPHDEPTH_HOST_DEVICE static LerpTaps of(Index output, Index inputs, Index outputs) {
-    const Index scaled = (2 * output + 1) * inputs - outputs;  // the position, times 2 * outputs
+  GRAPHDEPTH_HOST_DEVICE static LerpTaps of(Index output, Index inputs, Index outputs, bool align_corners = false) {
+    const Index unit = align_corners ? outputs - 1 : 2 * outputs;
+    const Index scaled =
+        align_corners ? output * (inputs - 1) : (2 * output + 1) * inputs - outputs;  // the position, in units
     if (scaled <= 0) return {0, 0, 0};
-    const Index low = scaled / (2 * outputs);
+    const Index low = scaled / unit;
     if (low + 1 >= inputs) return {low, low, 0};
-    return {low, low + 1, Real(scaled % (2 * outputs)) / Real(2 * outputs)};
+    return {low, low + 1, Real(scaled % unit) / Real(unit)};
   }
 
   GRAPHDEPTH_HOST_DEVICE Real weight_of(Index input) const {
@@ -29,7 +31,12 @@ struct Span {
 };
 
 /// Covers every output of a bilinear resize that reads `input`.
-GRAPHDEPTH_HOST_DEVICE inline Span blended_into(Index input, Index inputs, Index outputs) {
+GRAPHDEPTH_HOST_DEVICE inline Span blended_into(Index input, Index inputs, Index outputs, bool align_corners) {
+  if (align_corners) {
+    if (inputs == 1) return {0, outputs};
+    const Index last = (input + 1) * (outputs - 1) / (inputs - 1);
+    return {input == 0 ? 0 : (input - 1) * (outputs - 1) / (inputs - 1), last < outputs ? last + 1 : outputs};
+  }
   const Index begin = input == 0 ? 0 : ((2 * input - 1) * outputs + inputs) / (2 * inputs);
   const Index end = ((2 * input + 3) * outputs + inputs - 1) / (2 * inputs);
   return {begin, end < outputs ? end : outputs};

@@ -25,5 +25,6 @@
   X(Conv2dInputGradient) X(Conv2dWeightGradient) X(BatchStatistics) X(BatchNormGradient) X(LayerNormGradient)   \
   X(AttentionGradient) X(PoolGradient) X(ResizeGradient) X(RegressionLoss) X(RegressionLossGradient) X(AdamStep) \
   X(DropoutMask) X(RandomNormal) X(Compare) X(IntegerElementwise) X(IntegerReduce) X(Cumsum) X(Gather)           \
-  X(ScatterAdd) X(Argsort) GRAPHDEPTH_GRAPH_TRAINING_OPERATIONS(X)
+  X(ScatterAdd) X(Argsort) X(ConvTranspose2d) X(DepthwiseConv2d) X(DepthwiseWeightGradient) X(GroupNorm)         \
+  X(GroupNormGradient) GRAPHDEPTH_GRAPH_TRAINING_OPERATIONS(X)
 // clang-format on

@@ -53,4 +53,24 @@ struct LayerNormGradient {
   Operands operands() const { return {{&dy, &x, &scale}, {&dx, &dscale, &dshift}}; }
 };
 
+/// Standardises each of `groups` equal runs of the channels of each image, then scales and shifts each channel.
+struct GroupNorm {
+  View x;             ///< [batch, pixels, channels]
+  View scale, shift;  ///< [channels], accumulator type
+  View y;
+  View statistics;  ///< [batch, groups, 2], accumulator type: receives each mean and 1 / sqrt(variance + epsilon).
+  double epsilon;
+  bool relu = false;
+  Operands operands() const { return {{&x, &scale, &shift}, {&y, &statistics}}; }
+};
+
+struct GroupNormGradient {
+  View dy, x;
+  View y{};  ///< The forward result if it went through a ReLU, else absent.
+  View scale, statistics;
+  View dx;
+  View dscale, dshift;  ///< [batch, channels], accumulator type: each image's share.
+  Operands operands() const { return {{&dy, &x, &y, &scale, &statistics}, {&dx, &dscale, &dshift}}; }
+};
+
 }  // namespace graphdepth::op

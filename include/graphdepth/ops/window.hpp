@@ -21,6 +21,12 @@ struct WindowAxis {
     const Index start = input + padding - tap * dilation;
     return start >= 0 && start % stride == 0 && start / stride < count ? start / stride : -1;
   }
+  /// Which of `count` values `tap` brings to `position` of a convolution's result or of its transpose's, or -1.
+  GRAPHDEPTH_HOST_DEVICE constexpr Index source(Index position, Index tap, Index count, bool transposed) const {
+    if (transposed) return output(position, tap, count);
+    const Index from = input(position, tap);
+    return from >= 0 && from < count ? from : -1;
+  }
   bool operator==(const WindowAxis&) const = default;
 };
 

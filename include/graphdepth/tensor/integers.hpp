@@ -59,7 +59,11 @@ inline View compared(Comparison comparison, const View& a, const View& b) {
   const auto [p, q] = constants;
   if (function == ElementwiseOp::abs)
     return x.dtype() == DType::uint8 ? copied(x, x.dtype()) : integer_map(name, IntegerOp::maximum, x, negated(x));
-  if (function == ElementwiseOp::clamp) return with(IntegerOp::minimum, with(IntegerOp::maximum, x, p), q);
+  if (function == ElementwiseOp::clamp) {
+    require(p == std::trunc(p) && q == std::trunc(q), "clamp: the limits of ", x.dtype(), " values must be whole");
+    const auto limit = [&](double value) { return filled(x.device(), x.dtype(), {}, value); };  // it saturates
+    return integer_map(name, IntegerOp::minimum, integer_map(name, IntegerOp::maximum, x, limit(p)), limit(q));
+  }
   require(function == ElementwiseOp::affine, name, ": wants floating values but got ", x.dtype(), "; cast them first");
 
   if (p == -1) return integer_map(name, IntegerOp::subtract, whole_like(name, x, q), x);

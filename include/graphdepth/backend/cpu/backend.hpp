@@ -118,6 +118,7 @@ class TrainingKernels : public TrainingBackend {
     for_type<Target, true>(call.y.dtype(), [&](auto target) { compute(target, call); });
   }
   static void dispatch(const op::RandomNormal& call) { compute(Target{}, call); }
+  void dispatch(const op::ConvTranspose2d& call) { run(call.as_gradient()); }
   static void dispatch(const op::RegressionLoss& call) { loss(call); }
   static void dispatch(const op::RegressionLossGradient& call) { loss(call); }
   static void dispatch(const op::AdamStep& call) {

@@ -150,9 +150,9 @@ struct Packed : Panels {
 
 /// How each output of a bilinear resize blends its inputs, along one axis.
 template <class Real>
-[[gnu::noinline]] Buffer<kernels::LerpTaps<Real>> lerp_taps(Index inputs, Index outputs) {
+[[gnu::noinline]] Buffer<kernels::LerpTaps<Real>> lerp_taps(Index inputs, Index outputs, bool align_corners) {
   Buffer<kernels::LerpTaps<Real>> table(outputs);
-  for (Index i = 0; i < outputs; ++i) table[i] = kernels::LerpTaps<Real>::of(i, inputs, outputs);
+  for (Index i = 0; i < outputs; ++i) table[i] = kernels::LerpTaps<Real>::of(i, inputs, outputs, align_corners);
   return table;
 }
 

@@ -12,12 +12,14 @@
 #include <utility>
 #include <vector>
 
+#include "graphdepth/backend/cpu/depthwise_rows.hpp"
 #include "graphdepth/backend/cpu/geometry.hpp"
 #include "graphdepth/backend/cpu/lowp_weights.hpp"
 #include "graphdepth/backend/cpu/strided.hpp"
 #include "graphdepth/backend/cpu/winograd_split.hpp"
 #include "graphdepth/backend/kernels/adam.hpp"
 #include "graphdepth/backend/kernels/csr.hpp"
+#include "graphdepth/backend/kernels/group_norm.hpp"
 #include "graphdepth/backend/kernels/running_statistics.hpp"
 #include "graphdepth/core/random.hpp"
 #include "graphdepth/ops/list.hpp"

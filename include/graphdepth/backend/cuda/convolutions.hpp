@@ -45,6 +45,8 @@ class Convolutions {
     gemm_.multiply(as_matrix(call.dy), as_matrix(call.weight), dx, {call.accumulate ? dx : View()});
   }
 
+  void run(const op::ConvTranspose2d& call) { run(call.as_gradient()); }
+
   void run(const op::Conv2dWeightGradient& call) {
     if (call.dy.size() == 0)
       return cuda::run(gpu_, op::Elementwise{.function = ElementwiseOp::constant, .y = call.dweight});

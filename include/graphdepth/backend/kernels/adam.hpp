@@ -21,8 +21,9 @@ GRAPHDEPTH_HOST_DEVICE inline double rate_at(const Schedule& schedule, Index ste
 template <class Real>
 struct AdamFactors {
   bool apply;
+  UpdateRule rule;
   Real gradient_scale, rate, coupled_decay, decoupled_decay;
-  Real first_gain, second_gain, first_unbias, second_unbias, epsilon, ema_decay;
+  Real first_gain, second_gain, first_unbias, second_unbias, epsilon, momentum, ema_decay;
   double beta1, beta2;
   Index steps;  ///< Applied, with this one.
 
@@ -32,8 +33,10 @@ struct AdamFactors {
   }
 
   /// For a parameter with a gradient. `missed_steps` may be null.
-  GRAPHDEPTH_HOST_DEVICE AdamFactors for_parameter(const std::int64_t* missed_steps) const {
+  GRAPHDEPTH_HOST_DEVICE AdamFactors for_parameter(const std::int64_t* missed_steps, Real decay_scale) const {
     AdamFactors own = *this;
+    own.coupled_decay *= decay_scale;
+    own.decoupled_decay *= decay_scale;
     if (missed_steps != nullptr && *missed_steps != 0) own.set_bias_correction(steps - *missed_steps);
     return own;
   }
@@ -63,6 +66,7 @@ GRAPHDEPTH_HOST_DEVICE AdamFactors<Real> begin_adam_step(const AdamSettings& set
   const double rate = rate_at(settings.learning_rate, counts.applied);
   const auto steps = double(++counts.applied);
   AdamFactors<Real> factors{.apply = true,
+                            .rule = settings.rule,
                             .gradient_scale = Real(unscale * clip),
                             .rate = Real(rate),
                             .coupled_decay = Real(settings.decoupled_decay ? 0 : settings.weight_decay),
@@ -72,6 +76,7 @@ GRAPHDEPTH_HOST_DEVICE AdamFactors<Real> begin_adam_step(const AdamSettings& set
                             .first_unbias = 0,
                             .second_unbias = 0,
                             .epsilon = Real(settings.epsilon),
+                            .momentum = Real(settings.beta1),
                             // The first step copies, and the decay then rises, so the starting weights soon fade.
                             .ema_decay = Real(steps > 1 ? std::fmin(settings.ema_decay, steps / (steps + 9)) : 0),
                             .beta1 = settings.beta1,

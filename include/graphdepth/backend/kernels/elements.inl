@@ -81,10 +81,16 @@ GRAPHDEPTH_ELEMENT Value apply(ElementwiseOp function, Value a, Value b, Value c
   return zero;
 }
 
-/// Moves one weight and its two moments.
+/// Moves one weight and its moments.
 GRAPHDEPTH_ELEMENT void adam_update(const kernels::AdamFactors<Real>& factors, Real rate_scale, Value gradient,
                                     Value& weight, Value& first, Value& second) {
   gradient = gradient * factors.gradient_scale + factors.coupled_decay * weight;
+  if (factors.rule != UpdateRule::adam) {
+    first = factors.momentum * first + gradient;
+    weight -= factors.rate * rate_scale *
+              (factors.rule == UpdateRule::nesterov ? gradient + factors.momentum * first : first);
+    return;
+  }
   first += factors.first_gain * (gradient - first);
   second += factors.second_gain * (gradient * gradient - second);
   const Value direction = factors.first_unbias * first / (sqrt(second) * factors.second_unbias + factors.epsilon);

@@ -43,7 +43,9 @@ inline void compute(Target /*tag*/, const op::AdamStep& call) {
 
   thread_pool().run(std::ssize(pieces), [&](Index i) {
     const auto [slot, begin, size, unused] = pieces[i];
-    const auto factors = slot->gradient ? decided.for_parameter(slot->missed_steps.data<std::int64_t>()) : decided;
+    const auto factors = slot->gradient
+                             ? decided.for_parameter(slot->missed_steps.data<std::int64_t>(), Real(slot->decay_scale))
+                             : decided;
     auto* const weights = slot->value.data<Real>();
     const auto* const gradients = slot->gradient.data<Real>();
     auto* const firsts = slot->first_moment.data<Real>();
@@ -54,12 +56,12 @@ inline void compute(Target /*tag*/, const op::AdamStep& call) {
       const Index n = begin + size - at;
       Value weight = load(weights + at, n);
       if (gradients != nullptr) {
-        Value first = load(firsts + at, n);
-        Value second = load(seconds + at, n);
+        Value first = firsts != nullptr ? load(firsts + at, n) : Value{};
+        Value second = seconds != nullptr ? load(seconds + at, n) : Value{};
         adam_update(factors, rate_scale, load(gradients + at, n), weight, first, second);
         store(weights + at, weight, n);
-        store(firsts + at, first, n);
-        store(seconds + at, second, n);
+        if (firsts != nullptr) store(firsts + at, first, n);
+        if (seconds != nullptr) store(seconds + at, second, n);
       }
       if (averages != nullptr) store(averages + at, ema_update(factors, load(averages + at, n), weight), n);
     }

@@ -13,11 +13,13 @@ using Real = std::conditional_t<GRAPHDEPTH_REAL_BYTES == 8, double, float>;
 #include "graphdepth/backend/cpu/simd/reduce.inl"
 #include "graphdepth/backend/cpu/simd/gemm/microkernel.inl"
 #include "graphdepth/backend/cpu/simd/gemm/pack.inl"
+#include "graphdepth/backend/cpu/simd/gemm/unpacked.inl"
 #include "graphdepth/backend/cpu/simd/gemm/gemm.inl"
 #include "graphdepth/backend/cpu/simd/conv/winograd_transforms.inl"
 #include "graphdepth/backend/cpu/simd/conv/winograd.inl"
 #include "graphdepth/backend/cpu/simd/conv/forward.inl"
 #include "graphdepth/backend/cpu/simd/conv/backward.inl"
+#include "graphdepth/backend/cpu/simd/conv/depthwise.inl"
 #include "graphdepth/backend/cpu/simd/attention.inl"
 #if GRAPHDEPTH_REAL_BYTES == 4
 #include "graphdepth/backend/cpu/simd/lowp/packed_formats.inl"
@@ -33,6 +35,7 @@ using Real = std::conditional_t<GRAPHDEPTH_REAL_BYTES == 8, double, float>;
 #endif
 #include "graphdepth/backend/cpu/simd/norm.inl"
 #include "graphdepth/backend/cpu/simd/norm_gradients.inl"
+#include "graphdepth/backend/cpu/simd/group_norm.inl"
 #include "graphdepth/backend/cpu/simd/pool.inl"
 #include "graphdepth/backend/cpu/simd/resize.inl"
 #include "graphdepth/backend/cpu/simd/graph.inl"

@@ -11,16 +11,11 @@
   return gains;
 }
 
-inline void compute(Target /*tag*/, const op::BatchNorm& call) {
-  const Index channels = call.x.dim(-1);
-  const Buffer<Real> gains = norm_gains(call.variance, call.scale, call.epsilon);
-  const Real* const gain = gains.data();
-  const Real* const x = call.x.data<Real>();
-  const Real* const mean = call.mean.data<Real>();
-  const Real* const shift = call.shift.data<Real>();
-  const Real* const residual = call.residual.data<Real>();
-  Real* const y = call.y.data<Real>();
-  parallel_for(call.x.rows(), channels, [=, rectify = call.relu](Index begin, Index end) {
+/// y = relu?((x - mean) * gain + shift + residual?), with a mean, a gain and a shift for each channel.
+[[gnu::noinline]] inline void normalize_channels(const Real* x, Index rows, Index channels, const Real* mean,
+                                                 const Real* gain, const Real* shift, const Real* residual,
+                                                 bool rectify, Real* y) {
+  parallel_for(rows, channels, [=](Index begin, Index end) {
     for (Index at = begin * channels; at < end * channels; at += channels) {
       for (Index c = 0; c < channels; c += lanes) {
         const Index n = channels - c;
@@ -30,6 +25,12 @@ inline void compute(Target /*tag*/, const op::BatchNorm& call) {
       }
     }
   });
+}
+
+inline void compute(Target /*tag*/, const op::BatchNorm& call) {
+  const Buffer<Real> gains = norm_gains(call.variance, call.scale, call.epsilon);
+  normalize_channels(call.x.data<Real>(), call.x.rows(), call.x.dim(-1), call.mean.data<Real>(), gains.data(),
+                     call.shift.data<Real>(), call.residual.data<Real>(), call.relu, call.y.data<Real>());
 }
 
 struct RowMoments {

@@ -38,12 +38,8 @@ Buffer<double> channel_sums(Index rows, Index channels, const Terms& shared_term
   return totals;
 }
 
-inline void compute(Target /*tag*/, const op::BatchStatistics& call) {
-  const Index rows = call.x.rows();
-  const Index channels = call.x.dim(-1);
-  const Real* const x = call.x.data<Real>();
-  Real* const mean = call.mean.data<Real>();
-  Real* const variance = call.variance.data<Real>();
+/// The mean and the biased variance of each channel.
+[[gnu::noinline]] inline void channel_moments(const Real* x, Index rows, Index channels, Real* mean, Real* variance) {
   // Squares about a rough mean, from a few scattered rows, give the variance in one pass with no cancellation.
   constexpr Index samples = 8;
   for (Index c = 0; c < channels; c += lanes) {
@@ -56,12 +52,34 @@ inline void compute(Target /*tag*/, const op::BatchStatistics& call) {
     const Value apart = load(x + row * channels + c, n) - load(mean + c, n);
     return TwoValues{apart, apart * apart};
   });
-  Real* const running_mean = call.running_mean.data<Real>();
-  Real* const running_variance = call.running_variance.data<Real>();
   for (Index c = 0; c < channels; ++c) {
     const double drift = sums[2 * c] / double(rows);
     mean[c] = Real(mean[c] + drift);
     variance[c] = Real(std::max(sums[2 * c + 1] / double(rows) - drift * drift, 0.0));
+  }
+}
+
+/// For each channel, the sums of g and of g (x - mean), where g is dy behind the ReLU of `y`, if any. `masked`, if
+/// any, receives g.
+[[gnu::noinline]] inline Buffer<double> gradient_sums(const Real* dy, const Real* x, const Real* y, const Real* mean,
+                                                      Index rows, Index channels, Real* masked) {
+  return channel_sums(rows, channels, [=](Index row, Index c, Index n) {
+    const Index at = row * channels + c;
+    const Value gradient = y != nullptr ? relu_gradient(load(dy + at, n), load(y + at, n)) : load(dy + at, n);
+    if (masked != nullptr) store(masked + at, gradient, n);
+    return TwoValues{gradient, gradient * (load(x + at, n) - load(mean + c, n))};
+  });
+}
+
+inline void compute(Target /*tag*/, const op::BatchStatistics& call) {
+  const Index rows = call.x.rows();
+  const Index channels = call.x.dim(-1);
+  Real* const mean = call.mean.data<Real>();
+  Real* const variance = call.variance.data<Real>();
+  Real* const running_mean = call.running_mean.data<Real>();
+  Real* const running_variance = call.running_variance.data<Real>();
+  channel_moments(call.x.data<Real>(), rows, channels, mean, variance);
+  for (Index c = 0; c < channels; ++c) {
     kernels::update_running_statistics(mean[c], variance[c], rows, Real(call.momentum), running_mean[c],
                                        running_variance[c]);
   }
@@ -78,12 +96,7 @@ inline void compute(Target /*tag*/, const op::BatchNormGradient& call) {
   Real* const dresidual = call.dresidual.data<Real>();
   // The first pass parks the masked gradient in an output, so that the second reads one tensor less.
   Real* const masked = dresidual != nullptr ? dresidual : y != nullptr ? dx : nullptr;
-  const Buffer<double> sums = channel_sums(rows, channels, [=](Index row, Index c, Index n) {
-    const Index at = row * channels + c;
-    const Value gradient = y != nullptr ? relu_gradient(load(dy + at, n), load(y + at, n)) : load(dy + at, n);
-    if (masked != nullptr) store(masked + at, gradient, n);
-    return TwoValues{gradient, gradient * (load(x + at, n) - load(mean + c, n))};
-  });
+  const Buffer<double> sums = gradient_sums(dy, x, y, mean, rows, channels, masked);
 
   const Buffer<Real> gains = norm_gains(call.variance, call.scale, call.epsilon);
   const Buffer<Real> means_dy_xhat = norm_gains(call.variance, {}, call.epsilon);

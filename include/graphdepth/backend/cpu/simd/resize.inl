@@ -25,12 +25,14 @@ inline void compute(Target /*tag*/, const op::Resize& call) {
   const Real* const x = call.x.data<Real>();
   const Real* const skip = call.skip.data<Real>();
   Real* const y = call.y.data<Real>();
-  const auto across = lerp_taps<Real>(inputs.width, outputs.width);
+  const bool aligned = call.align_corners;
+  const auto across = lerp_taps<Real>(inputs.width, outputs.width, aligned);
   parallel_for(outputs.images * outputs.height, outputs.width * (channels + skipped),
                [=, columns = across.data()](Index begin, Index end) {
                  Real* const between = task_scratch<Real>(line);
                  for (Index row = begin; row < end; ++row) {
-                   const auto down = kernels::LerpTaps<Real>::of(row % outputs.height, inputs.height, outputs.height);
+                   const auto down =
+                       kernels::LerpTaps<Real>::of(row % outputs.height, inputs.height, outputs.height, aligned);
                    const Real* image = x + row / outputs.height * inputs.height * line;
                    blend_rows(between, image + down.low * line, image + down.high * line, down.fraction, line);
                    for (Index column = 0; column < outputs.width; ++column) {
@@ -55,16 +57,17 @@ inline void compute(Target /*tag*/, const op::ResizeGradient& call) {
   const Index stride = call.dy.dim(3);
   const Real* const dy = call.dy.data<Real>();
   Real* const dx = call.dx.data<Real>();
-  const auto across = lerp_taps<Real>(inputs.width, outputs.width);
+  const bool aligned = call.align_corners;
+  const auto across = lerp_taps<Real>(inputs.width, outputs.width, aligned);
   const Index line = outputs.width * channels;
   parallel_for(inputs.images * inputs.height, 4 * line, [=, columns = across.data()](Index begin, Index end) {
     Real* const between = task_scratch<Real>(line);
     for (Index row = begin; row < end; ++row) {
       const Index y = row % inputs.height;
       std::fill_n(between, line, Real{0});
-      const Span readers = kernels::blended_into(y, inputs.height, outputs.height);
+      const Span readers = kernels::blended_into(y, inputs.height, outputs.height, aligned);
       for (Index reader = readers.begin; reader < readers.end; ++reader) {
-        const Real weight = kernels::LerpTaps<Real>::of(reader, inputs.height, outputs.height).weight_of(y);
+        const Real weight = kernels::LerpTaps<Real>::of(reader, inputs.height, outputs.height, aligned).weight_of(y);
         const Real* from = dy + outputs.index(row / inputs.height, reader, 0) * stride;
         const Index run = stride == channels ? line : channels;
         for (Index at = 0; at < line; at += run, from += stride) add_row(between + at, from, weight, run);

@@ -16,7 +16,7 @@ struct ParameterTable {
     float *master, *ema_master, *first_moment, *second_moment;
     std::int64_t* missed_steps;
     int size;
-    float rate_scale;
+    float rate_scale, decay_scale;
     DType type;
     bool whole_packs;
   };
@@ -42,6 +42,7 @@ struct ParameterTable {
                          .missed_steps = slot.missed_steps.data<std::int64_t>(),
                          .size = int(size),
                          .rate_scale = float(slot.rate_scale),
+                         .decay_scale = float(slot.decay_scale),
                          .type = value.dtype(),
                          .whole_packs = whole_packs};
     first_chunks[count++] = chunks;
@@ -111,7 +112,8 @@ struct UpdateWeights {
     const bool has_gradient = table.parameters[which].gradient != nullptr;
     if (!has_gradient && missed_steps != nullptr && chunk == table.first_chunks[which] && warp_lane() == 0)
       ++*missed_steps;
-    const kernels::AdamFactors<float> factors = decided->for_parameter(has_gradient ? missed_steps : nullptr);
+    const kernels::AdamFactors<float> factors =
+        decided->for_parameter(has_gradient ? missed_steps : nullptr, table.parameters[which].decay_scale);
     table.for_each_pack(which, chunk, [&](const ParameterTable::Parameter& parameter, auto format, int at) {
       constexpr int lanes = decltype(format)::lanes;
       auto weight = load_pack<lanes>(parameter.master + at);
@@ -120,13 +122,16 @@ struct UpdateWeights {
         if (value != master) format.store(value, at, values);
       };
       if (parameter.gradient != nullptr) {
-        auto first = load_pack<lanes>(parameter.first_moment + at);
-        auto second = load_pack<lanes>(parameter.second_moment + at);
+        const auto moment = [&](const float* values) {
+          return values != nullptr ? load_pack<lanes>(values + at) : Pack<float, lanes>{};
+        };
+        auto first = moment(parameter.first_moment);
+        auto second = moment(parameter.second_moment);
         const auto gradient = format.load(parameter.gradient, at);
         for (int i = 0; i < lanes; ++i)
           element::adam_update(factors, parameter.rate_scale, gradient[i], weight[i], first[i], second[i]);
-        store_pack(parameter.first_moment + at, first);
-        store_pack(parameter.second_moment + at, second);
+        if (parameter.first_moment != nullptr) store_pack(parameter.first_moment + at, first);
+        if (parameter.second_moment != nullptr) store_pack(parameter.second_moment + at, second);
         store(parameter.value, parameter.master, weight);
       }
       if (parameter.ema == nullptr) return;

@@ -12,6 +12,7 @@ struct Resize {
   const void *x, *skip;
   void* y;
   Pixels inputs, outputs;
+  bool aligned;
 
   template <class Format>
   __device__ void operator()(Format format, int channel, Steps rows) const {
@@ -25,8 +26,8 @@ struct Resize {
 
   template <class Format>
   __device__ typename Format::Floats blended(Format format, Pixel pixel, int channel) const {
-    const LerpTaps down = LerpTaps::of(pixel.y, inputs.height, outputs.height);
-    const LerpTaps across = LerpTaps::of(pixel.x, inputs.width, outputs.width);
+    const LerpTaps down = LerpTaps::of(pixel.y, inputs.height, outputs.height, aligned);
+    const LerpTaps across = LerpTaps::of(pixel.x, inputs.width, outputs.width, aligned);
     const auto mix = [](typename Format::Floats low, const typename Format::Floats& high, float fraction) {
       for (int i = 0; i < Format::lanes; ++i) low[i] = (1 - fraction) * low[i] + fraction * high[i];
       return low;
@@ -40,26 +41,28 @@ struct Resize {
 };
 
 void run(Queue& queue, const op::Resize& call) {
-  for_each_channel_pack(queue, Packing::of({call.x, call.skip, call.y}), call.y.rows(), call.y.dim(-1),
-                        Resize{call.x.data(), call.skip.data(), call.y.data(), Pixels(call.x), Pixels(call.y)});
+  for_each_channel_pack(
+      queue, Packing::of({call.x, call.skip, call.y}), call.y.rows(), call.y.dim(-1),
+      Resize{call.x.data(), call.skip.data(), call.y.data(), Pixels(call.x), Pixels(call.y), call.align_corners});
 }
 
 struct ResizeGradient {
   const void* dy;
   void* dx;
   Pixels inputs, outputs;
+  bool aligned;
 
   template <class Format>
   __device__ void operator()(Format format, int channel, Steps rows) const {
     for (const int row : rows) {
       const Pixel pixel = inputs.pixel(row);
-      const kernels::Span down = kernels::blended_into(pixel.y, inputs.height, outputs.height);
-      const kernels::Span across = kernels::blended_into(pixel.x, inputs.width, outputs.width);
+      const kernels::Span down = kernels::blended_into(pixel.y, inputs.height, outputs.height, aligned);
+      const kernels::Span across = kernels::blended_into(pixel.x, inputs.width, outputs.width, aligned);
       typename Format::Floats sum{};
       for (Index y = down.begin; y < down.end; ++y) {
-        const float line_weight = LerpTaps::of(y, inputs.height, outputs.height).weight_of(pixel.y);
+        const float line_weight = LerpTaps::of(y, inputs.height, outputs.height, aligned).weight_of(pixel.y);
         for (Index x = across.begin; x < across.end; ++x) {
-          const float weight = line_weight * LerpTaps::of(x, inputs.width, outputs.width).weight_of(pixel.x);
+          const float weight = line_weight * LerpTaps::of(x, inputs.width, outputs.width, aligned).weight_of(pixel.x);
           if (weight == 0) continue;
           const auto gradient = format.load(dy, outputs.offset(pixel.image, y, x, channel));
           for (int i = 0; i < Format::lanes; ++i) sum[i] += weight * gradient[i];
@@ -71,8 +74,9 @@ struct ResizeGradient {
 };
 
 void run(Queue& queue, const op::ResizeGradient& call) {
-  for_each_channel_pack(queue, Packing::of({call.dy, call.dx}), call.dx.rows(), call.dx.dim(-1),
-                        ResizeGradient{call.dy.data(), call.dx.data(), Pixels(call.dx), Pixels(call.dy)});
+  for_each_channel_pack(
+      queue, Packing::of({call.dy, call.dx}), call.dx.rows(), call.dx.dim(-1),
+      ResizeGradient{call.dy.data(), call.dx.data(), Pixels(call.dx), Pixels(call.dy), call.align_corners});
 }
 
 }  // namespace graphdepth::cuda

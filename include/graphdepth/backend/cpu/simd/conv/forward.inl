@@ -15,6 +15,8 @@ inline void compute(Target /*tag*/, const op::Conv2d& call) {
     require(prepared->panel_width == panel && prepared->weight_format == WeightFormat::none,
             "conv2d: another device prepared this filter");
   }
+  if (!call.prepared && call.window == Window{} && call.y.rows() <= max_dotted_rows)
+    return convolve_by_dot_products(call);
   const Packed<Real> packed_now = call.prepared ? Packed<Real>{} : pack_filter(call.weight);
   const auto& weights = call.prepared ? static_cast<const Packed<Real>&>(*call.prepared) : packed_now;
 

@@ -152,6 +152,7 @@ inline void gemm_block(const Im2col<Real>& a, const Packed<Real>& b, const Epilo
 }
 
 inline void compute(Target /*tag*/, const op::Matmul& call) {
+  if (is_small_product(call)) return multiply_small_matrices(call);
   const Index batch = call.y.dim(0);
   const Index rows = call.y.dim(1);
   const Index columns = call.y.dim(2);
