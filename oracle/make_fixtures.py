@@ -74,10 +74,10 @@ def relative_errors(rounded: Results, exact: Results) -> dict[str, float]:
 
 
 def pytorch_errors(fixture: Fixture, seed: int, exact: Results) -> dict[torch.dtype, dict[str, float]]:
-    """The error of a handful of numbers can be near zero by luck, so theirs is the largest over five inputs."""
+    """The error of a handful of numbers can be near zero by luck, so theirs is the largest over fifteen inputs."""
     experiment = fixture.experiment
     errors = {dtype: relative_errors(experiment(seed, dtype), exact) for dtype in fixture.measured_types}
-    for other in range(seed + 1, seed + 5) if errors else ():
+    for other in range(seed + 1, seed + 15) if errors else ():
         few = {name: x for name, x in experiment(other, torch.float64).items() if x.size <= 8}
         for dtype, by_name in errors.items():
             for name, error in relative_errors(experiment(other, dtype), few).items():
