@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <format>
 #include <graphdepth/calibrated_predictor.hpp>
+#include <graphdepth/fusion/altitude.hpp>
 #include <graphdepth/fusion/stream.hpp>
 #include <graphdepth/viz/preview.hpp>
 #include <optional>
@@ -18,6 +19,7 @@ namespace graphdepth::cli {
 struct FrameResult {
   DepthMap map;
   std::optional<PointReport> points{};
+  std::optional<double> altitude{};  ///< A drone's, if it gave the map its scale.
   // Only in a sequence.
   std::optional<bool> is_cut{};
   std::optional<PreviewScales> scales{};
@@ -58,6 +60,7 @@ class FramePredictor {
         file ? read_points(*file, {image.height, image.width}, arguments_->units_per_metre) : std::vector<DepthPoint>();
     FrameResult result{calibrated_ ? calibrated_->predict(image, arguments_->size)
                                    : predictor_.predict(image, {.focal = arguments_->focal, .size = arguments_->size})};
+    if (image.flight && correct_with_altitude(result.map, *image.flight)) result.altitude = image.flight->altitude;
     const PointOptions options{arguments_->trust_points};
     if (in_sequence) {
       const StreamReport report = stream_.update(result.map, image, points, options);

@@ -190,6 +190,11 @@ class BatchPrediction {
                                  nearest > 0 ? std::format("{:.2f} to {:.2f} m", nearest, farthest) : "no surface",
                                  describe_depth(centre, error), describe_focal(map));
     if (result.frame.is_cut) report_.json["images"].back()["cut"] = *result.frame.is_cut;
+    if (const std::optional<double> altitude = result.frame.altitude) {
+      report_.json["images"].back()["altitude"] = *altitude;
+      report_.words +=
+          std::format("  scaled to the drone's recorded height of {:.0f} m above its take-off point\n", *altitude);
+    }
     if (result.frame.points) add_points(*result.frame.points);
     for (const std::string& file : files) report_.words += std::format("  {}\n", file);
   }

@@ -85,7 +85,8 @@ GRAPHDEPTH_COMPILED Image decode_image(std::span<const std::byte> file, const st
             .pixels = detail::upright(stored, header.height, header.width, orientation),
             .exif_focal = info.exif_focal,
             .focal_note = std::move(info.focal_note),
-            .warnings = std::move(info.warnings)};
+            .warnings = std::move(info.warnings),
+            .flight = info.flight};
   } catch (const Error& error) {
     fail_in_file(error, "cannot read ", name);
   }

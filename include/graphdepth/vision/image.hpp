@@ -87,6 +87,12 @@ struct ImageView {
   }
 };
 
+/// Where a drone's camera was, as its XMP says.
+struct Flight {
+  double altitude;       ///< Metres above the take-off point.
+  double pitch_degrees;  ///< -90 is straight down.
+};
+
 /// An upright RGB image.
 struct Image {
   Index height = 0, width = 0;
@@ -94,6 +100,7 @@ struct Image {
   std::optional<double> exif_focal{};   ///< In pixels, if the file recorded one that still describes them.
   std::string focal_note{};             ///< Why the recorded focal length was dropped, or what it took to work it out.
   std::vector<std::string> warnings{};  ///< What else its user should know, such as that it is a panorama.
+  std::optional<Flight> flight{};
 
   operator ImageView() const { return {pixels.data(), height, width, PixelFormat::rgb, 0, exif_focal}; }
 };
@@ -104,6 +111,7 @@ struct ImageInfo {
   std::optional<double> exif_focal{};
   std::string focal_note{};
   std::vector<std::string> warnings{};  ///< Those that the metadata gives.
+  std::optional<Flight> flight{};
 };
 
 /// One float per pixel, top row first.
