@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 
 #include "backend/trial.hpp"
 
@@ -7,48 +8,8 @@ namespace {
 
 using Lists = std::vector<std::vector<Index>>;
 
-/// A graph as the reference reads it, and as a device does.
-struct ListedGraph {
-  Lists lists;
-  op::Adjacency grid;
-  Array offsets{DType::int32, {1}}, neighbours{DType::int32, {0}};
-
-  explicit ListedGraph(Lists sources, op::Adjacency as_grid = {})
-      : lists(std::move(sources)), grid(std::move(as_grid)) {
-    for (const std::vector<Index>& list : lists) {
-      for (const Index node : list) neighbours.values.push_back(Rounded::exact(static_cast<double>(node)));
-      offsets.values.push_back(Rounded::exact(static_cast<double>(neighbours.size())));
-    }
-    offsets.shape = {offsets.size()};
-    neighbours.shape = {neighbours.size()};
-  }
-
-  Index nodes() const { return std::ssize(lists); }
-
-  op::Adjacency on(Stage& stage) const {
-    if (grid.topology != Topology::lists) return grid;
-    return {.offsets = stage.in(offsets), .neighbours = stage.in(neighbours)};
-  }
-
-  ListedGraph reversed() const {
-    Lists transposed(nodes());
-    for (Index node = 0; node < nodes(); ++node) {
-      for (const Index neighbour : lists[node]) transposed[neighbour].push_back(node);
-    }
-    return ListedGraph(transposed, grid);
-  }
-};
-
-ListedGraph listed_grid(Topology topology, Index height, Index width) {
-  Lists lists(height * width);
-  for (Index a = 0; a < height * width; ++a) {
-    for (Index b = 0; b < height * width; ++b) {
-      const Index down = std::abs(a / width - b / width);
-      const Index across = std::abs(a % width - b % width);
-      if ((topology == Topology::grid4 ? down + across : std::max(down, across)) == 1) lists[a].push_back(b);
-    }
-  }
-  return ListedGraph(lists, {topology, height, width});
+Array int32s(const std::vector<Index>& values) {
+  return Array::exactly(DType::int32, {std::ssize(values)}, {values.begin(), values.end()});
 }
 
 /// With isolated nodes, self-loops, repeated edges and one node that is a source of nearly all.
@@ -64,20 +25,27 @@ Lists random_lists(Trial& trial, Index rows, Index nodes) {
   return lists;
 }
 
-ListedGraph random_graph(Trial& trial, Index nodes) { return ListedGraph(random_lists(trial, nodes, nodes)); }
-
-void check_neighbour_mean(Trial& trial, const ListedGraph& graph, Index channels, bool append_self) {
+void check_grid_mean(Trial& trial, const op::PixelGrid& grid, bool append_self) {
+  const Index channels = trial.channels();
   const Index width = append_self ? 2 * channels : channels;
-  const Array x = trial.uniform({trial.between(1, 3), graph.nodes(), channels});
+  const Array x = trial.uniform({trial.between(1, 3), grid.nodes(), channels});
   const Array dy = trial.uniform(x.shape.with(2, width));
+  Lists lists(grid.nodes());
+  for (Index a = 0; a < grid.nodes(); ++a) {
+    for (Index b = 0; b < grid.nodes(); ++b) {
+      const Index down = std::abs(a / grid.width - b / grid.width);
+      const Index across = std::abs(a % grid.width - b % grid.width);
+      if ((grid.diagonals ? std::max(down, across) : down + across) == 1) lists[a].push_back(b);
+    }
+  }
   Array y(x.type, dy.shape);
   Array dx(x.type, x.shape);
   for (Index i = 0; i < x.size(); ++i) {
     const Index row = i / channels;
-    const Index node = row % graph.nodes();
+    const Index node = row % grid.nodes();
     const Index to = row * width + i % channels;
-    const auto degree = static_cast<double>(graph.lists[node].size());
-    for (const Index neighbour : graph.lists[node]) {
+    const auto degree = static_cast<double>(lists[node].size());
+    for (const Index neighbour : lists[node]) {
       const Index from = i + (neighbour - node) * channels;
       y[to] += x[from] / degree;
       dx[from] += dy[to] / degree;
@@ -86,37 +54,51 @@ void check_neighbour_mean(Trial& trial, const ListedGraph& graph, Index channels
     y[to + channels] = Rounded::exact(x[i].value);
     dx[i] += dy[to + channels];
   }
-  const ListedGraph reversed = graph.reversed();
-  const std::string description = text("topology ", static_cast<int>(graph.grid.topology), " of width ",
-                                       graph.grid.width, ", ", x.shape, " to ", y.shape);
-  trial.check(description, [&](Stage& stage) {
-    stage.run(op::NeighbourMean{graph.on(stage), stage.in(x), stage.out("y", y), append_self});
-    stage.run(
-        op::NeighbourMeanGradient{graph.on(stage), reversed.on(stage), stage.in(dy), stage.out("dx", dx), append_self});
+  trial.check(text("a grid of width ", grid.width, ", ", x.shape, " to ", y.shape), [&](Stage& stage) {
+    stage.run(op::GridMean{grid, stage.in(x), stage.out("y", y), append_self});
+    stage.run(op::GridMeanGradient{grid, stage.in(dy), stage.out("dx", dx), append_self});
   });
 }
 
-void check_aggregation(Trial& trial, const ListedGraph& graph) {
-  for (const bool append_self : {false, true}) check_neighbour_mean(trial, graph, trial.channels(), append_self);
-}
-
 /// Lists as a sparse matrix, with its entries numbered from the last.
-struct ListedMatrix : ListedGraph {
+struct ListedMatrix {
+  Lists lists;
   Index columns;
-  Array numbers = neighbours;
+  Array offsets = int32s({}), neighbours = offsets, numbers = offsets;
+  bool is_implicit;  ///< Whether it leaves out the arrays that only count up, and numbers its entries in order.
 
-  ListedMatrix(const Lists& rows, Index column_count) : ListedGraph(rows), columns(column_count) {
-    for (Index at = 0; at < entries(); ++at) numbers[at] = Rounded::exact(static_cast<double>(entries() - 1 - at));
+  ListedMatrix(Lists rows, Index column_count, bool implicit = false)
+      : lists(std::move(rows)), columns(column_count), is_implicit(implicit) {
+    std::vector<Index> starts{0};
+    std::vector<Index> all;
+    for (const std::vector<Index>& list : lists) {
+      all.insert(all.end(), list.begin(), list.end());
+      starts.push_back(std::ssize(all));
+    }
+    offsets = int32s(starts);
+    neighbours = int32s(all);
+    std::iota(all.begin(), all.end(), 0);
+    if (!is_implicit) std::ranges::reverse(all);
+    numbers = int32s(all);
   }
 
+  Index nodes() const { return std::ssize(lists); }
   Index entries() const { return neighbours.size(); }
-  op::Csr on(Stage& stage) const { return {stage.in(offsets), stage.in(neighbours), stage.in(numbers)}; }
+  op::Csr on(Stage& stage) const {
+    const auto placed = [&](const Array& indices) {
+      bool counts_up = is_implicit;
+      for (Index i = 0; i < indices.size(); ++i) counts_up = counts_up && indices[i].value == double(i);
+      return counts_up ? View() : stage.in(indices);
+    };
+    return {entries(), placed(offsets), placed(neighbours), placed(numbers)};
+  }
 
   /// Calls `visit(row, column, number, whether it is its row's first)`.
   void for_each_entry(const std::function<void(Index, Index, Index, bool)>& visit) const {
-    Index number = entries();
+    Index at = 0;
     for (Index row = 0; row < nodes(); ++row) {
-      for (const Index& column : lists[row]) visit(row, column, --number, &column == lists[row].data());
+      for (const Index& column : lists[row])
+        visit(row, column, Index(numbers[at++].value), &column == lists[row].data());
     }
   }
 };
@@ -131,21 +113,35 @@ void check_matrices(const std::function<void(Trial&, const ListedMatrix&)>& chec
       for (Index& column : hubs.emplace_back(degree)) column = trial.random.below(50);
     }
     check(trial, ListedMatrix(hubs, 50));
+    Lists one_each(200);
+    for (std::vector<Index>& list : one_each) list = {trial.random.below(9)};
+    check(trial, ListedMatrix(one_each, 9, true));
+    check(trial, ListedMatrix({{0, 1}, {}, {2, 3, 4}}, 5, true));
   }
 }
 
-void check_aggregate(Trial& trial, const ListedMatrix& matrix, Reduction reduction, bool weighted) {
+enum class Scale : std::uint8_t { none, weights, row_mean, column_mean };
+
+void check_aggregate(Trial& trial, const ListedMatrix& matrix, Reduction reduction, Scale scale) {
   const Index heads = trial.between(1, 3);
-  const Index width = trial.one_of({1, 3, 8, 17, 32});
+  const Index width = trial.one_of({1, 3, 8, 17, 32, 75});
   const Index channels = heads * width;
   Array x = trial.uniform({matrix.columns, heads, width});
   if (x.size() > 2) x[trial.random.below(x.size())] = not_a_number;
   const Array weights = trial.uniform(acc_type(trial.type), {matrix.entries(), heads});
+  std::vector<Index> column_starts(matrix.columns + 1);
+  for (const Rounded& column : matrix.neighbours.values) ++column_starts[Index(column.value) + 1];
+  const std::vector<Index> column_sizes(column_starts.begin() + 1, column_starts.end());
+  std::partial_sum(column_starts.begin(), column_starts.end(), column_starts.begin());
+  const Array column_offsets = int32s(column_starts);
+  const bool weighted = scale == Scale::weights;
   Array y(x.type, {matrix.nodes(), heads, width});
   matrix.for_each_entry([&](Index row, Index column, Index number, bool first) {
     for (Index i = 0; i < channels; ++i) {
       Rounded& total = y[row * channels + i];
-      const Rounded term = x[column * channels + i] * (weighted ? weights[number * heads + i / width] : 1);
+      Rounded term = x[column * channels + i] * (weighted ? weights[number * heads + i / width] : 1);
+      if (scale == Scale::row_mean) term = term / double(matrix.lists[row].size());
+      if (scale == Scale::column_mean) term = term / double(column_sizes[column]);
       const bool wins = reduction == Reduction::max ? term.value > total.value : term.value < total.value;
       if (reduction == Reduction::sum) {
         total += term;
@@ -156,24 +152,26 @@ void check_aggregate(Trial& trial, const ListedMatrix& matrix, Reduction reducti
   });
   trial.check(text("reduction ", static_cast<int>(reduction), " of ", x.shape, " to ", y.shape), [&](Stage& stage) {
     stage.run(op::Aggregate{reduction, matrix.on(stage), stage.in(x), weighted ? stage.in(weights) : View(),
-                            stage.out("y", y)});
+                            stage.out("y", y), scale == Scale::row_mean,
+                            scale == Scale::column_mean ? stage.in(column_offsets) : View()});
   });
 }
 
 }  // namespace
 
-TEST_CASE("Aggregate sums with and without weights, finds extremes, and gives zero for an empty row") {
+TEST_CASE("Aggregate sums with each scale, finds extremes, and gives zero for an empty row") {
   check_matrices([](Trial& trial, const ListedMatrix& matrix) {
-    check_aggregate(trial, matrix, Reduction::sum, true);
+    for (const Scale scale : {Scale::weights, Scale::row_mean, Scale::column_mean})
+      check_aggregate(trial, matrix, Reduction::sum, scale);
     for (const Reduction reduction : {Reduction::sum, Reduction::max, Reduction::min}) {
-      check_aggregate(trial, matrix, reduction, false);
+      check_aggregate(trial, matrix, reduction, Scale::none);
     }
   });
 }
 
 TEST_CASE("Sddmm gives a dot product for each entry and head") {
   check_matrices([](Trial& trial, const ListedMatrix& matrix) {
-    if (matrix.entries() == 0) return;
+    if (matrix.entries() == 0 || matrix.entries() == matrix.nodes()) return;
     const Index heads = trial.between(1, 3);
     const Index width = trial.channels();
     const Array a = trial.uniform({matrix.nodes(), heads, width});
@@ -236,34 +234,70 @@ TEST_CASE("DropoutMask follows one stream of random numbers through its calls") 
   }
 }
 
-TEST_CASE("NeighbourMean and its gradient match on grids") {
+TEST_CASE("GridMean and its gradient match the mean over each pixel's neighbours") {
   for (Trial& trial : trials()) {
-    for (const Topology topology : {Topology::grid4, Topology::grid8}) {
+    for (const bool diagonals : {false, true}) {
       for (const Shape& size : {Shape{1, 1}, {1, 6}, {5, 1}, {2, 2}, {3, 4}, {7, 5}, {15, 20}}) {
-        check_aggregation(trial, listed_grid(topology, size[0], size[1]));
+        for (const bool append_self : {false, true}) check_grid_mean(trial, {size[0], size[1], diagonals}, append_self);
       }
     }
   }
 }
 
-TEST_CASE("NeighbourMean and its gradient match on lists") {
-  for (Trial& trial : trials()) {
-    for (const Index nodes : {1, 2, 7, 33, 300}) check_aggregation(trial, random_graph(trial, nodes));
-    check_aggregation(trial, ListedGraph(Lists(4)));
-    Lists star(303, {0});  // The CPU sums more than 256 terms in double.
-    for (Index leaf = 1; leaf < std::ssize(star); ++leaf) star[0].push_back(leaf);
-    check_aggregation(trial, ListedGraph(star));
+TEST_CASE("CsrToCoo lists each entry's row, and CooToCsr sorts entries stably") {
+  Trial trial = trials().front();
+  for (const Index nodes : {1, 7, 300, 4200}) {
+    const ListedMatrix matrix(nodes > 1 ? random_lists(trial, nodes, nodes) : Lists(4), nodes);
+    std::vector<Index> rows;
+    Lists readers(nodes);
+    Lists positions(nodes);
+    matrix.for_each_entry([&](Index row, Index column, Index /*number*/, bool /*first*/) {
+      readers[column].push_back(row);
+      positions[column].push_back(std::ssize(rows));
+      rows.push_back(row);
+    });
+    const Array expanded = int32s(rows);
+    const ListedMatrix transposed(readers, nodes);
+    const ListedMatrix order(positions, matrix.entries());
+    trial.check(text(nodes, " nodes"), [&](Stage& stage) {
+      if (!rows.empty()) stage.run(op::CsrToCoo{stage.in(matrix.offsets), stage.out("rows", expanded)});
+      stage.run(op::CooToCsr{stage.in(matrix.neighbours),
+                             stage.in(expanded),
+                             {matrix.entries(), stage.out("offsets", transposed.offsets),
+                              stage.out("columns", transposed.neighbours), stage.out("ids", order.neighbours)}});
+    });
   }
 }
 
-TEST_CASE("ReverseEdges lists each node's targets in rising order") {
+TEST_CASE("AddSelfLoops ends each row with its diagonal, and masks the old entries there") {
   Trial trial = trials().front();
-  for (const ListedGraph& graph : {ListedGraph(Lists(4)), random_graph(trial, 1), random_graph(trial, 7),
-                                   random_graph(trial, 300), random_graph(trial, 4200)}) {
-    const ListedGraph reversed = graph.reversed();
-    trial.check(text(graph.nodes(), " nodes"), [&](Stage& stage) {
-      stage.run(op::ReverseEdges{graph.on(stage), stage.out("offsets", reversed.offsets),
-                                 stage.out("neighbours", reversed.neighbours)});
+  for (const Shape& size : {Shape{1, 1}, {3, 0}, {2, 9}, {33, 5}, {300, 300}}) {
+    const ListedMatrix matrix(random_lists(trial, size[0], size[1]), size[1]);
+    const Index loops = std::min(size[0], size[1]);
+    const bool keeps_last_loop = trial.coin();
+    Lists columns = matrix.lists;
+    Lists origins(size[0]);
+    std::vector<Index> loop_origins(size[0]);
+    std::iota(loop_origins.begin(), loop_origins.end(), matrix.entries());
+    matrix.for_each_entry([&](Index row, Index column, Index number, bool /*first*/) {
+      origins[row].push_back(number);
+      if (row == column && keeps_last_loop) loop_origins[row] = number;
+    });
+    std::vector<double> counts;
+    for (Index row = 0; row < size[0]; ++row) {
+      for (const Index column : columns[row]) counts.push_back(column != row ? 1 : 0);
+      if (row >= loops) continue;
+      columns[row].push_back(row);
+      origins[row].push_back(loop_origins[row]);
+      counts.push_back(1);
+    }
+    const ListedMatrix looped(columns, size[1]);
+    const ListedMatrix traced(origins, 0);
+    const Array mask = Array::exactly(DType::float32, {looped.entries()}, counts);
+    trial.check(text(size), [&](Stage& stage) {
+      stage.run(op::AddSelfLoops{matrix.on(stage), loops, keeps_last_loop, stage.out("offsets", looped.offsets),
+                                 stage.out("columns", looped.neighbours), stage.out("origins", traced.neighbours),
+                                 stage.out("mask", mask)});
     });
   }
 }

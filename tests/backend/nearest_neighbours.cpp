@@ -62,7 +62,49 @@ void check_nearest(const Trial& trial, const Array& x, Index k, double feature_w
   });
 }
 
+/// The coordinates are small whole numbers, so every distance is exact and many tie.
+void check_points(Trial& trial, const Shape& shape, Index query_count, Index k, double radius = 0) {
+  Array points = trial.among(shape, {-3, -2, -1, 0, 1, 2, 3, 4, 5, 6});
+  points[trial.random.below(points.size())] = not_a_number;
+  const bool skips_self = query_count == 0;
+  const Array queries = skips_self ? points : trial.among({query_count, shape[1]}, {-9, -1, 0, 2, 3, 7});
+  constexpr Index first_entry = 5, first_point = 2;
+  Array offsets(DType::int32, {queries.shape[0] + 1}, Rounded::exact(first_entry));
+  Array neighbours(DType::int32, {queries.shape[0], k}, Rounded::exact(first_point - 1));
+  for (Index query = 0; query < queries.shape[0]; ++query) {
+    offsets[query + 1] = Rounded::exact(double(first_entry + (query + 1) * k));
+    std::vector<std::pair<double, Index>> found;
+    for (Index point = 0; point < shape[0]; ++point) {
+      double squares = 0;
+      for (Index c = 0; c < shape[1]; ++c)
+        squares += std::pow(queries[query * shape[1] + c].value - points[point * shape[1] + c].value, 2);
+      if ((!skips_self || point != query) && (radius == 0 || squares < radius * radius))
+        found.emplace_back(std::isnan(squares) ? infinity : squares, point);
+    }
+    std::ranges::sort(found);
+    for (Index i = 0; i < std::min(k, std::ssize(found)); ++i)
+      neighbours[query * k + i] = Rounded::exact(double(first_point + found[i].second));
+  }
+  trial.check(text(k, " nearest of ", shape, " to ", queries.shape, " within ", radius), [&](Stage& stage) {
+    const View given = stage.in(points);
+    stage.run(op::NearestPoints{given, skips_self ? given : stage.in(queries), stage.out("offsets", offsets),
+                                stage.out("neighbours", neighbours), first_entry, first_point, skips_self, radius});
+  });
+}
+
 }  // namespace
+
+TEST_CASE("NearestPoints equals an exhaustive search, with ties, NaN and a radius") {
+  for (Trial& trial : trials()) {
+    check_points(trial, {2, 1}, 0, 1);
+    check_points(trial, {1, 2}, 3, 1);
+    check_points(trial, {203, 3}, 0, 7);
+    check_points(trial, {203, 2}, 21, 12, 3);
+    check_points(trial, {70, 3}, 0, 69, 5);
+    check_points(trial, {140, 1}, 5, 140);
+    check_points(trial, {530, 19}, 18, 5);
+  }
+}
 
 TEST_CASE("NearestNeighbours equals an exhaustive search") {
   for (Trial& trial : trials()) {

@@ -7,10 +7,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "graphdepth/graph/aggregate.hpp"
-#include "graphdepth/graph/layers/gat.hpp"
-#include "graphdepth/graph/layers/gcn.hpp"
-#include "graphdepth/graph/layers/sage.hpp"
+#include "graphdepth/gnn.hpp"
 #include "oracle/experiments.hpp"
 
 namespace graphdepth::testing {
@@ -26,46 +23,92 @@ inline Results read_geometric_fixture() {
   return fixture;
 }
 
-using GraphLayer = std::function<AnyTensor(const AnyTensor& x, const Graph&, const AnyTensor& edge_weights)>;
+/// `targets` is for a bipartite graph.
+struct GraphInputs {
+  AnyTensor x, targets{}, edge_weights{}, edge_attr{};
+};
+using GraphLayer = std::function<AnyTensor(const GraphInputs&, const Graph&)>;
 
-inline GraphLayer graph_layer_named(const std::string& kind, const Scope& scope) {
-  if (kind.starts_with("gcn")) {
-    return [layer = Gcn(scope, 5, 3), weighted = kind != "gcn"](auto& x, auto& graph, auto& edge_weights) {
-      return layer(x, graph, weighted ? edge_weights : AnyTensor());
-    };
-  }
-  if (kind.starts_with("gat")) {
-    const Gat layer(scope, 5, 3, kind == "gat" ? GatOptions{2} : GatOptions{3, false, 0.1});
-    return [layer](auto& x, auto& graph, auto&) { return layer(x, graph); };
-  }
-  return [layer = Sage(scope, 5, 3), kind](auto& x, auto& graph, auto&) {
-    if (kind == "sage") return layer(x, graph);
-    return layer(x, aggregate(x, graph, kind == "sage_sum" ? Aggregation::sum : Aggregation::max));
+inline auto perceptron(const Scope& scope, Index inputs) {
+  return [first = Linear(scope / 0, inputs, 4), last = Linear(scope / 2, 4, 3)](const AnyTensor& x) {
+    return last(tanh(first(x)));
   };
 }
 
-inline Results run_graph_layer(const std::string& kind, const std::vector<double>& listed,
-                               const ModuleOptions& options) {
-  std::vector<Edge> edges;
-  for (std::size_t i = 1; i < listed.size(); i += 2) edges.push_back({Index(listed[i]), Index(listed[i + 1])});
-  const Graph graph = Graph::from_edges(Index(listed[0]), edges, options.device);
+inline GraphLayer on_either_kind_of_graph(const auto& layer) {
+  return [layer](const GraphInputs& in, const Graph& graph) {
+    return in.targets.defined() ? layer(in.x, in.targets, graph) : layer(in.x, graph);
+  };
+}
+
+inline GraphLayer graph_layer_named(const std::string& kind, const Scope& scope) {
+  const Index target_inputs = kind.ends_with("_unequal") ? 4 : 0;
+  const bool loops = !kind.contains("no_loops");
+  if (kind.starts_with("gcn")) {
+    return [layer = Gcn(scope, 5, 3), weighted = kind != "gcn"](const GraphInputs& in, const Graph& graph) {
+      return layer(in.x, graph, weighted ? in.edge_weights : AnyTensor());
+    };
+  }
+  if (kind.starts_with("gatv2")) {
+    const GatV2 layer(scope, 5, 3,
+                      {.heads = loops ? 2 : 1,
+                       .concat = kind != "gatv2_edges",
+                       .add_self_loops = loops,
+                       .edge_dim = kind.ends_with("_edges") ? 2 : 0,
+                       .target_inputs = target_inputs});
+    return [layer](const GraphInputs& in, const Graph& graph) {
+      const AnyTensor edge_attr = layer.edge ? in.edge_attr : AnyTensor();
+      return in.targets.defined() ? layer(in.x, in.targets, graph, edge_attr) : layer(in.x, graph, edge_attr);
+    };
+  }
+  if (kind == "gat_averaged") return on_either_kind_of_graph(Gat(scope, 5, 3, {3, false, 0.1}));
+  if (kind.starts_with("gat")) return on_either_kind_of_graph(Gat(scope, 5, 3, {.heads = 2, .add_self_loops = loops}));
+  if (kind == "gin") return on_either_kind_of_graph(Gin(scope, perceptron(scope / "nn", 5), {.train_eps = true}));
+  if (kind == "edge_conv") return on_either_kind_of_graph(EdgeConv{perceptron(scope / "nn", 10)});
+  if (kind == "softmax_edges") {
+    return [](const GraphInputs& in, const Graph& graph) {
+      return edge_softmax(in.edge_attr * gather_source(slice(in.x, 1, 0, 2), graph), graph);
+    };
+  }
+  const Sage layer(scope, 5, kind == "sage_narrow" ? 2 : 3, {target_inputs});
+  if (kind != "sage_sum" && kind != "sage_max") return on_either_kind_of_graph(layer);
+  return [layer, how = kind == "sage_sum" ? Aggregation::sum : Aggregation::max](
+             const GraphInputs& in, const Graph& graph) { return layer(in.x, aggregate(in.x, graph, how)); };
+}
+
+inline Graph fixture_graph(const std::string& name, const Results& fixture, const Device& device) {
+  const std::vector<double>& listed = fixture.at(name + "/graph");
+  const auto pairs =
+      Tensor<std::int64_t>::generate({std::ssize(listed) / 2, 2}, [&](Index i) { return listed[i + 1]; }, device);
+  const auto targets = fixture.find(name + "/targets");
+  if (targets == fixture.end()) return Graph::from_edge_index(Index(listed[0]), transpose(pairs));
+  return Graph::from_edge_index({Index(listed[0]), Index(targets->second[0])}, transpose(pairs));
+}
+
+inline Results run_graph_layer(const std::string& kind, const Graph& graph, const ModuleOptions& options) {
   const Module module(options);
   const GraphLayer layer = graph_layer_named(kind, module.scope());
   seed_weights(module);
-  const auto placed = [&](const AnyTensor& x) { return cast(to_device(x, options.device), options.type); };
   std::vector<Parameter> inputs = module.parameters();
-  inputs.push_back({"edge_weights", placed(seeded("edge_weights", {std::ssize(edges)}, 0.1, 2)).with_gradient()});
-  const AnyTensor x = placed(seeded("x", {graph.nodes(), 5})).with_gradient();
-  const AnyTensor output = layer(x, graph, inputs.back().value);
-  output.backward(placed(seeded("output gradient", output.shape())));
-  Results results{{"output", numbers(output)}, {"x", numbers(x.gradient())}};
-  for (const Parameter& input : inputs) {
-    if (input.value.gradient().defined()) results[input.name] = numbers(input.value.gradient());
+  const auto input = [&](const char* name, const Shape& shape, double low = -1, double high = 1) {
+    const AnyTensor values = cast(to_device(seeded(name, shape, low, high), options.device), options.type);
+    return inputs.emplace_back(name, values.with_gradient()).value;
+  };
+  const AnyTensor output =
+      layer({input("x", {graph.source_nodes(), 5}),
+             graph.is_bipartite() ? input("targets", {graph.nodes(), kind.ends_with("_unequal") ? 4 : 5}) : AnyTensor(),
+             input("edge_weights", {graph.num_edges()}, 0.1, 2), input("edge_attr", {graph.num_edges(), 2})},
+            graph);
+  output.backward(cast(to_device(seeded("output gradient", output.shape()), options.device), options.type));
+  Results results{{"output", numbers(output)}};
+  for (const Parameter& leaf : inputs) {
+    if (leaf.value.gradient().defined()) results[leaf.name] = numbers(leaf.value.gradient());
   }
   return results;
 }
 
-/// Every output and gradient, on graphs with isolated nodes, self-loops, repeated edges, no edges and no nodes.
+/// Every output and gradient, on graphs with isolated nodes, self-loops, repeated edges, no edges and no nodes,
+/// and on bipartite ones.
 inline void check_against_geometric(const ModuleOptions& options, double allowed) {
   const Results fixture = read_geometric_fixture();
   REQUIRE(fixture.size() > 100);
@@ -73,11 +116,12 @@ inline void check_against_geometric(const ModuleOptions& options, double allowed
   double worst = 0;
   for (const auto& entry : fixture) {
     const std::filesystem::path name = entry.first;  // graph/layer/result
-    if (name.filename() == "graph") continue;
+    if (!name.parent_path().has_parent_path()) continue;
     INFO(text(name, " in ", options.type));
     Results& run = runs[name.parent_path()];
     if (run.empty()) {
-      run = run_graph_layer(name.parent_path().filename(), fixture.at(*name.begin() / "graph"), options);
+      run = run_graph_layer(name.parent_path().filename(), fixture_graph(*name.begin(), fixture, options.device),
+                            options);
     }
     const std::vector<double>& actual = run.at(name.filename());
     REQUIRE(actual.size() == entry.second.size());

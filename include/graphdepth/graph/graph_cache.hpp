@@ -1,82 +1,66 @@
 #pragma once
 
-#include <utility>
+#include <algorithm>
+#include <array>
 #include <vector>
 
 #include "graphdepth/graph/graph.hpp"
-#include "graphdepth/graph/sparse_map.hpp"
+#include "graphdepth/graph/spmm.hpp"
 
 namespace graphdepth::detail {
 
-/// The sparse maps between some edges and their nodes.
-struct EdgeMaps {
-  SparseMap messages;          ///< From source nodes to target nodes.
-  SparseMap sources, targets;  ///< From nodes to the edges that start, or end, at them.
+/// A graph with exactly one self-loop on each node, as GCN and GAT see it. The loops that it had are masked out rather
+/// than removed, so that its size does not depend on its values.
+struct WithSelfLoops {
+  SparseMatrix adjacency;
+  SparseMatrix origins;  ///< Its rows are the graph's own edges and then the new loops.
+  AnyTensor mask;        ///< float32 [edges, 1]
 
-  static EdgeMaps of(Index nodes, const std::vector<Edge>& edges) {
-    SparseMap::IndexArray from{nodes, {}};
-    SparseMap::IndexArray to{nodes, {}};
-    for (const Edge& edge : edges) {
-      from.indices.push_back(std::int32_t(edge.from));
-      to.indices.push_back(std::int32_t(edge.to));
-    }
-    const auto each = SparseMap::IndexArray::in_order(std::ssize(edges));
-    return {{to, from}, {each, from}, {each, to}};
+  /// See `op::AddSelfLoops`. A bipartite graph gets a loop for each number that both of its sides have.
+  static WithSelfLoops of(const SparseMatrix& given, bool keeps_last_loop) {
+    const Index loops = std::min(given.rows(), given.columns());
+    const Index entries = given.entries() + loops;
+    Graph::check_size(given.rows(), entries);
+    const Device& device = given.device();
+    const op::AddSelfLoops call{
+        given.csr(),
+        loops,
+        keeps_last_loop,
+        given.rows() > 0 ? output(device, DType::int32, {given.rows() + 1}) : given.csr().offsets,
+        output(device, DType::int32, {entries}),
+        output(device, DType::int32, {entries}),
+        output(device, DType::float32, {entries, 1})};
+    if (given.rows() > 0) launch(call);
+    return {SparseMatrix::from_csr(given.columns(), {entries, call.offsets, call.columns}),
+            SparseMatrix::from_coo(entries, 0, call.origins, {}), AnyTensor(call.mask)};
+  }
+
+  /// [edges, ...] from a row for each of the graph's own edges, and one for each new loop.
+  AnyTensor values(const AnyTensor& of_edges, const AnyTensor& of_loops) const {
+    return gather_rows(origins, graphdepth::concat({of_edges, of_loops}, 0));
   }
 };
 
-/// A graph with exactly one self-loop on every node, as GCN and GAT see it.
-struct WithSelfLoops : EdgeMaps {
-  SparseMap original_edges;  ///< From the user's edges to these. Of repeated self-loops, the last one counts.
-
-  static WithSelfLoops of(Index nodes, const std::vector<Edge>& given) {
-    // Edges are sorted by target, with the self-loop last, so that aggregation reads memory in order.
-    std::vector<Index> next(nodes + 1);
-    for (const Edge& edge : given) next[edge.to + 1] += Index{edge.from != edge.to};
-    for (Index node = 0; node < nodes; ++node) next[node + 1] += next[node] + 1;
-    require(next[nodes] <= Graph::max_size, "a graph with its self-loops has more than ", Graph::max_size, " edges");
-    std::vector<Edge> edges(next[nodes]);
-    SparseMap::IndexArray kept{next[nodes], {}};
-    SparseMap::IndexArray original_edges{std::ssize(given), {}};
-    const auto add = [&](const Edge& edge, Index original) {
-      if (original >= 0) {
-        kept.indices.push_back(std::int32_t(next[edge.to]));
-        original_edges.indices.push_back(std::int32_t(original));
-      }
-      edges[next[edge.to]++] = edge;
-    };
-    std::vector<Index> loops(nodes, -1);
-    for (Index i = 0; i < std::ssize(given); ++i) {
-      if (given[i].from == given[i].to) {
-        loops[given[i].to] = i;
-      } else {
-        add(given[i], i);
-      }
-    }
-    for (Index node = 0; node < nodes; ++node) add({node, node}, loops[node]);
-    return {EdgeMaps::of(nodes, edges), {std::move(kept), std::move(original_edges)}};
-  }
-};
-
-/// What the layers derive from a graph. Each part is built on the host when first needed, and kept with the graph on
-/// the device that needed it.
+/// What the layers derive from a graph. Each part is built when first needed, on the device that needs it, and kept.
 class GraphCache {
  public:
-  static const EdgeMaps& plain(const Graph& graph) {
-    return of(graph).plain_.get([&] { return EdgeMaps::of(graph.nodes(), graph.edges()); });
+  static const WithSelfLoops& with_self_loops(const Graph& graph, const Device& device, bool keeps_last_loop = false) {
+    return of(graph).with_self_loops_[keeps_last_loop ? 1 : 0].get(
+        [&] { return WithSelfLoops::of(graph.adjacency_on(device), keeps_last_loop); });
   }
 
-  static const WithSelfLoops& with_self_loops(const Graph& graph) {
-    return of(graph).with_self_loops_.get([&] { return WithSelfLoops::of(graph.nodes(), graph.edges()); });
+  /// GCN's normalised weights for a graph with none of its own.
+  static const AnyTensor& gcn_weights(const Graph& graph, DType type, FunctionRef<AnyTensor()> make) {
+    return of(graph).gcn_weights_[type == DType::float64 ? 1 : 0].get(make);
   }
 
-  /// From the nodes of a batch to their graphs.
-  static const SparseMap& members(const Graph& graph) {
+  /// Its rows are the graphs of a batch, and its entries their nodes.
+  static const SparseMatrix& members(const Graph& graph, const Device& device) {
     return of(graph).members_.get([&] {
-      SparseMap::IndexArray graphs{0, {}};
-      for (const Index size : graph.sizes())
-        graphs.indices.insert(graphs.indices.end(), size, std::int32_t(graphs.count++));
-      return SparseMap(std::move(graphs), SparseMap::IndexArray::in_order(graph.nodes()));
+      std::vector<std::int32_t> offsets{0};
+      for (const Index size : graph.sizes()) offsets.push_back(std::int32_t(offsets.back() + size));
+      return SparseMatrix::from_csr(
+          0, {graph.nodes(), uploaded(with_all_kernels(device), DType::int32, {std::ssize(offsets)}, offsets.data())});
     });
   }
 
@@ -85,25 +69,9 @@ class GraphCache {
     return graph.state_->cache.get([] { return GraphCache(); });
   }
 
-  Lazy<EdgeMaps> plain_;
-  Lazy<WithSelfLoops> with_self_loops_;
-  Lazy<SparseMap> members_;
+  std::array<Lazy<WithSelfLoops>, 2> with_self_loops_;
+  std::array<Lazy<AnyTensor>, 2> gcn_weights_;
+  Lazy<SparseMatrix> members_;
 };
-
-/// Features [..., channels] as [nodes, 1, channels], which is what a `SparseMap` takes.
-inline AnyTensor node_rows(const char* name, const AnyTensor& x, const Graph& graph) {
-  check_types(name, x);
-  require(x.rank() >= 2 && x.view().rows() == graph.nodes() && x.dim(-1) > 0, name, ": a graph of ", graph.nodes(),
-          " nodes wants features [nodes, channels] but got ", x.shape(), "; for several graphs use Graph::batch");
-  return reshape(x, {graph.nodes(), 1, x.dim(-1)});
-}
-
-/// One weight for each of `edges`, as [edges, 1] in the accumulator type of `x`.
-inline AnyTensor edge_rows(const char* name, const AnyTensor& weights, Index edges, const AnyTensor& x) {
-  check_types(name, weights);
-  require(weights.shape() == Shape{edges}, name, ": a graph of ", edges, " edges got weights of shape ",
-          weights.shape());
-  return reshape(cast(weights, acc_type(x.dtype())), {edges, 1});
-}
 
 }  // namespace graphdepth::detail

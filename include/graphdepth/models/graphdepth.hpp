@@ -50,7 +50,7 @@ class DecoderStage {
 
  private:
   Graph graph_over(const AnyTensor& map) const {
-    if (const Knn* knn = std::get_if<Knn>(&graph_)) return detail::pixel_knn_graph(map, *knn);
+    if (const Knn* knn = std::get_if<Knn>(&graph_)) return detail::pixel_knn_graph(map, *knn, map.device());
     return Graph::grid(map.dim(1), map.dim(2), std::get<Grid>(graph_));
   }
 

@@ -1,7 +1,9 @@
 #pragma once
 
 #include "graphdepth/graph/graph_cache.hpp"
+#include "graphdepth/graph/node_features.hpp"
 #include "graphdepth/nn/linear.hpp"
+#include "graphdepth/tensor/elementwise.hpp"
 
 namespace graphdepth {
 
@@ -16,28 +18,35 @@ struct Gcn {
   /// `edge_weights` is [edges], or undefined for ones. A node without a self-loop gets one of weight 1.
   template <TensorLike X>
   X operator()(const X& x, const Graph& graph, const AnyTensor& edge_weights = {}) const {
-    const AnyTensor values = transform(detail::node_rows("GCN", x, graph));
-    const detail::WithSelfLoops& edges = detail::GraphCache::with_self_loops(graph);
-    const AnyTensor weights = normalised(edges, weights_with_self_loops(graph, edge_weights, x));
-    return X(reshape(edges.messages(values, Aggregation::sum, weights), x.shape().with(-1, bias.size())) + bias);
+    return X(convolve(x, graph, edge_weights));
   }
 
  private:
-  /// [edges with loops, 1, 1]
-  static AnyTensor weights_with_self_loops(const Graph& graph, const AnyTensor& given, const AnyTensor& x) {
-    const detail::WithSelfLoops& edges = detail::GraphCache::with_self_loops(graph);
-    if (!given.defined()) return AnyTensor::full({edges.messages.entries(), 1, 1}, 1, x.device(), acc_type(x.dtype()));
-    const Index count = edges.original_edges.sources();
-    const AnyTensor weights = reshape(detail::edge_rows("GCN", given, count, x), {count, 1, 1});
-    return edges.original_edges(weights) + (1 - edges.original_edges(full_like(weights, 1)));
+  [[gnu::noinline]] AnyTensor convolve(const AnyTensor& x, const Graph& graph, const AnyTensor& edge_weights) const {
+    using namespace detail;
+    require(!graph.is_bipartite(), "GCN: cannot take a bipartite graph; give it a sampled batch's graph, not a block");
+    const Index nodes = graph.nodes();
+    const AnyTensor values = reshape(transform(node_rows("GCN", x, nodes)), {nodes, 1, bias.size()});
+    const WithSelfLoops& looped = GraphCache::with_self_loops(graph, x.device(), edge_weights.defined());
+    const SparseMatrix& adjacency = looped.adjacency;
+    const DType type = acc_type(x.dtype());
+    AnyTensor weights;
+    if (edge_weights.defined()) {
+      const AnyTensor given = edge_rows("GCN", edge_weights, adjacency.entries() - nodes, x);
+      weights = normalised(
+          adjacency, looped.values(given, AnyTensor::full({nodes, 1}, 1, x.device(), type)) * cast(looped.mask, type));
+    } else {
+      weights = GraphCache::gcn_weights(graph, type, [&] { return normalised(adjacency, cast(looped.mask, type)); });
+    }
+    return reshape(spmm_sum(adjacency, values, weights), x.shape().with(-1, bias.size())) + bias;
   }
 
-  /// Each weight over the square roots of the weighted degrees at its two ends.
-  static AnyTensor normalised(const detail::WithSelfLoops& edges, const AnyTensor& weights) {
-    const AnyTensor degrees = edges.targets.transposed()(weights);
+  /// Each of `weights` [edges, 1] over the square roots of the weighted degrees at its two ends.
+  static AnyTensor normalised(const detail::SparseMatrix& adjacency, const AnyTensor& weights) {
+    const AnyTensor degrees = detail::segment_reduce(adjacency, weights);
     const AnyTensor isolated = equal(degrees, full_like(degrees, 0));
     const AnyTensor scales = (1 - isolated) / sqrt(degrees + isolated);
-    return reshape(edges.sources(scales) * weights * edges.targets(scales), {weights.dim(0), 1});
+    return detail::gather_columns(adjacency, scales) * weights * detail::gather_rows(adjacency, scales);
   }
 };
 

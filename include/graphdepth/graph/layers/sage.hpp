@@ -1,63 +1,64 @@
 #pragma once
 
-#include "graphdepth/graph/graph.hpp"
+#include "graphdepth/graph/neighbour_mean.hpp"
+#include "graphdepth/graph/node_features.hpp"
 #include "graphdepth/nn/linear.hpp"
-#include "graphdepth/tensor/layout.hpp"
+#include "graphdepth/tensor/elementwise.hpp"
 
 namespace graphdepth {
-namespace detail {
 
-/// Whether the axes before the channels are the graph's nodes, after any batch axes.
-inline bool holds_nodes(const Shape& shape, Index nodes) {
-  for (int first = 0; first < shape.rank() - 1; ++first) {
-    if (shape.elements(first, shape.rank() - 1) == nodes) return true;
-  }
-  return false;
-}
-
-[[gnu::noinline]] inline AnyTensor neighbour_mean(const AnyTensor& x, const Graph& graph, bool append_self) {
-  check_types("neighbour_mean", x);
-  require(holds_nodes(x.shape(), graph.nodes()), "neighbour_mean: a graph of ", graph.nodes(),
-          " nodes wants features [..., nodes, channels] but got ", x.shape());
-  const View y = output_like(x.view(), x.shape().with(-1, x.dim(-1) * (append_self ? 2 : 1)));
-  launch(op::NeighbourMean{graph.incoming(), contiguous(x.view()), y, append_self});
-  return record(AnyTensor(y), {x}, [=, shape = x.shape()](const AnyTensor& dy) {
-    View dx = output_like(dy.view(), shape);
-    launch(op::NeighbourMeanGradient{graph.incoming(), graph.outgoing(), contiguous(dy.view()), dx, append_self});
-    return dx;
-  });
-}
-
-}  // namespace detail
-
-/// The mean of each node's neighbours; a node with none gets zeros. `x` is [nodes, channels], a batch of those over
-/// the same graph, or a feature map whose pixels are the nodes.
-template <TensorLike X>
-X neighbour_mean(const X& x, const Graph& graph) {
-  return X(detail::neighbour_mean(x, graph, false));
-}
+struct SageOptions {
+  Index target_inputs = 0;  ///< The channels of a bipartite graph's targets, if they are not those of its sources.
+};
 
 /// GraphSAGE with the mean aggregator (Hamilton et al., 2017), with the weights of PyTorch Geometric's SAGEConv.
 struct Sage {
   Linear neighbours, self;
 
-  Sage(const Scope& scope, Index inputs, Index outputs)
-      : neighbours(scope / "lin_l", inputs, outputs), self(scope / "lin_r", inputs, outputs, {.bias = false}) {}
+  Sage(const Scope& scope, Index inputs, Index outputs, const SageOptions& options = {})
+      : neighbours(scope / "lin_l", inputs, outputs),
+        self(scope / "lin_r", options.target_inputs > 0 ? options.target_inputs : inputs, outputs, {.bias = false}) {}
 
   template <TensorLike X>
   X operator()(const X& x, const Graph& graph, Activation activation = Activation::none) const {
-    return X(mix(detail::neighbour_mean(x, graph, true), activation));
+    return X(convolve(x, graph, activation));
+  }
+
+  template <TensorLike X>
+  X operator()(const X& sources, const AnyTensor& targets, const Graph& graph,
+               Activation activation = Activation::none) const {
+    return X(mix(detail::neighbour_mean(sources, graph), targets, activation));
   }
 
   /// With another aggregator: `aggregated` is `aggregate(x, graph, Aggregation::max)`, say.
   template <TensorLike X>
   X operator()(const X& x, const AnyTensor& aggregated, Activation activation = Activation::none) const {
-    return X(mix(concat<AnyTensor>({aggregated, x}, -1), activation));
+    return X(mix(aggregated, x, activation));
   }
 
  private:
-  AnyTensor mix(const AnyTensor& aggregated_then_self, Activation activation) const {
-    return linear(aggregated_then_self, concat({neighbours.weight, self.weight}, 1), neighbours.bias, activation);
+  [[gnu::noinline]] AnyTensor convolve(const AnyTensor& x, const Graph& graph, Activation activation) const {
+    if (graph.pixel_grid() != nullptr)
+      return linear(detail::grid_mean(x, graph, true), concat({neighbours.weight, self.weight}, 1), neighbours.bias,
+                    activation);
+    const Index outputs = self.weight.dim(0);
+    if (graph.is_bipartite() || 2 * outputs > self.weight.dim(1))
+      return mix(detail::neighbour_mean(x, graph), detail::target_features("GraphSAGE", x, graph), activation);
+    // The mean commutes with the linear layer, so it is taken over the narrower result.
+    detail::batch_size_of("GraphSAGE", x, graph);
+    const AnyTensor both = linear(x, concat({neighbours.weight, self.weight}, 0));
+    const AnyTensor mean = detail::neighbour_mean(slice(both, -1, 0, outputs), graph);
+    return activated(mean + slice(both, -1, outputs, 2 * outputs) + neighbours.bias, activation);
+  }
+
+  [[gnu::noinline]] AnyTensor mix(const AnyTensor& aggregated, const AnyTensor& own, Activation activation) const {
+    require(own.rank() > 0 && aggregated.shape() == own.shape().with(-1, aggregated.dim(-1)),
+            "GraphSAGE: got messages ", aggregated.shape(), " for targets ", own.shape());
+    return activated(neighbours(aggregated) + self(own), activation);
+  }
+
+  static AnyTensor activated(const AnyTensor& x, Activation activation) {
+    return activation == Activation::relu ? relu(x) : x;
   }
 };
 

@@ -8,15 +8,15 @@ inline constexpr Index together = 8;  // candidates whose sums share the registe
 inline constexpr Index channels_between_tests = 16;
 inline constexpr std::int32_t no_index = std::numeric_limits<std::int32_t>::max();
 
-/// The best candidates so far of a vector of pixels, nearest first.
+/// The best candidates so far of a vector of queries, nearest first.
 struct TopK {
-  Value distances[op::NearestNeighbours::max_k];
-  Mask nodes[op::NearestNeighbours::max_k];
+  Value* distances;
+  Mask* nodes;
 
   bool may_take(Value distance, Index k) const { return lanes_at_most(distance, distances[k - 1]) != 0; }
 
   /// Inserts into every lane's list at once, since branches on distances cannot be predicted.
-  [[gnu::noinline]] void insert(Value distance, Mask node, Index k) {
+  [[gnu::noinline]] void insert(Value distance, Mask node, Index k) const {
     const Mask beats_last = beats_at(k - 1, distance, node);
     Value held_distance = beats_last ? distance : distances[k - 1];
     Mask held_node = beats_last ? node : nodes[k - 1];
@@ -61,7 +61,7 @@ struct Search {
 
   /// Tries eight pixels of `other`, from `first` on, as neighbours of the vector of pixels of `cell` that starts at
   /// `lane`.
-  void compare(const Pixel& cell, Index lane, const Pixel& other, Index first, TopK& best) const {
+  void compare(const Pixel& cell, Index lane, const Pixel& other, Index first, const TopK& best) const {
     const Value place = lane_numbers() + Real(lane);
     const Value row = __builtin_convertvector(__builtin_convertvector(place, Mask) >> 2, Value);
     const Index rows_down = (cell.y - other.y) * side - first / side;
@@ -116,7 +116,7 @@ struct Search {
   static Index gap(Index cells_apart) { return std::max<Index>(0, std::abs(cells_apart) * side - (side - 1)); }
 
   /// The cell's nearer rows go first.
-  [[gnu::noinline]] void search_cell(const Pixel& cell, Index lane, Index down, Index right, TopK& best) const {
+  [[gnu::noinline]] void search_cell(const Pixel& cell, Index lane, Index down, Index right, const TopK& best) const {
     const Pixel other{cell.image, cell.y + down, cell.x + right};
     for (Index done = 0; done < cell_pixels && cells.contains(other.y, other.x); done += together) {
       const Index first = down < 0 ? cell_pixels - together - done : done;
@@ -128,7 +128,7 @@ struct Search {
   }
 
   /// Each ring goes from the middles of its sides to its corners, since good early candidates rule out later ones.
-  void search_around(const Pixel& cell, Index lane, TopK& best) const {
+  void search_around(const Pixel& cell, Index lane, const TopK& best) const {
     const Index rings = std::max({cell.y + 1, cells.height - cell.y, cell.x + 1, cells.width - cell.x});
     search_cell(cell, lane, 0, 0, best);
     for (Index ring = 1; ring < rings && within_reach(gap(ring), 0, best); ++ring) {
@@ -177,7 +177,9 @@ inline void compute(Target /*tag*/, const op::NearestNeighbours& call) {
   thread_pool().run(cells.pixels(), [&](Index at) {
     const Pixel cell = cells.pixel(at);
     for (Index lane = 0; lane < cell_pixels; lane += lanes) {
-      TopK best;
+      Value distances[op::NearestNeighbours::max_k];
+      Mask nodes[op::NearestNeighbours::max_k];
+      const TopK best{distances, nodes};
       Value start{};
       for (Index i = 0; i < lanes; ++i)
         start[i] = node_of(cell, lane + i) < 0 ? -1 : farthest;  // none wanted past the edge

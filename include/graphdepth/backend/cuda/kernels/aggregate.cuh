@@ -16,7 +16,7 @@ struct SegmentReduce {
   static constexpr int chunk_entries = 128;
   Term term;
   Reduction reduction;
-  const int* offsets;
+  kernels::Csr matrix;
   int row_count, channels;
   float* partials;  ///< [chunks, channels]
   void* y;
@@ -26,12 +26,13 @@ struct SegmentReduce {
   __device__ void operator()(Format format, int channel, Steps items) const {
     for (const int item : items) {
       if (!is_first_pass) {
-        format.store(y, item * channels + channel, reduce(format, item, offsets[item], offsets[item + 1], channel));
+        format.store(y, item * channels + channel,
+                     reduce(format, item, matrix.begin(item), matrix.begin(item + 1), channel));
         continue;
       }
       const int begin = item * chunk_entries;
-      const int row = range_holding(begin, offsets, row_count);
-      if (begin + chunk_entries <= offsets[row + 1])
+      const int row = range_holding(begin, matrix.offsets, row_count);
+      if (begin + chunk_entries <= matrix.begin(row + 1))
         store_pack(partial(item, channel), reduce(format, row, begin, begin + chunk_entries, channel));
     }
   }
@@ -62,11 +63,10 @@ template <class Term>
 void segment_reduce(Queue& queue, const Packing& packing, Reduction reduction, const op::Csr& matrix, const View& y,
                     const Term& term) {
   const Index channels = y.shape().elements(1);
-  const Index chunks = matrix.columns.size() / SegmentReduce<Term>::chunk_entries;
+  const Index chunks = matrix.offsets ? matrix.entries / SegmentReduce<Term>::chunk_entries : 0;
   const View partials = View::allocate(y.device(), DType::float32, {chunks, channels});
-  SegmentReduce<Term> job{term,          reduction,     matrix.offsets.data<int>(),
-                          int(y.dim(0)), int(channels), partials.data<float>(),
-                          y.data(),      true};
+  SegmentReduce<Term> job{
+      term, reduction, kernels::Csr(matrix), int(y.dim(0)), int(channels), partials.data<float>(), y.data(), true};
   for_each_channel_pack(queue, packing, chunks, channels, job);
   job.is_first_pass = false;
   for_each_channel_pack(queue, packing, y.dim(0), channels, job);
@@ -76,12 +76,17 @@ struct WeightedMessage {
   kernels::Csr matrix;
   const void* x;
   const float* weights;
+  const int* column_offsets;
   int heads, width;
+  bool mean;
 
   template <class Format>
-  __device__ typename Format::Floats operator()(Format format, int /*row*/, int at, int channel) const {
-    auto values = format.load(x, matrix.columns[at] * heads * width + channel);
-    const float weight = weights != nullptr ? weights[matrix.entry_ids[at] * heads + channel / width] : 1;
+  __device__ typename Format::Floats operator()(Format format, int row, int at, int channel) const {
+    const int column = matrix.column(at);
+    auto values = format.load(x, column * heads * width + channel);
+    float weight = weights != nullptr ? weights[matrix.entry_id(at) * heads + channel / width] : 1;
+    if (mean) weight /= float(matrix.begin(row + 1) - matrix.begin(row));
+    if (column_offsets != nullptr) weight /= float(column_offsets[column + 1] - column_offsets[column]);
     for (float& value : values.lane) value *= weight;
     return values;
   }
@@ -90,8 +95,8 @@ struct WeightedMessage {
 void run(Queue& queue, const op::Aggregate& call) {
   const View& y = call.y;
   segment_reduce(queue, Packing::of({y, call.x}), call.reduction, call.matrix, y,
-                 WeightedMessage{kernels::Csr(call.matrix), call.x.data(), call.weights.data<float>(), int(y.dim(1)),
-                                 int(y.dim(2))});
+                 WeightedMessage{kernels::Csr(call.matrix), call.x.data(), call.weights.data<float>(),
+                                 call.column_offsets.data<int>(), int(y.dim(1)), int(y.dim(2)), call.mean});
 }
 
 /// A thread for each head of each entry.
@@ -110,31 +115,31 @@ struct Sddmm {
     float sum = 0;
     for (const int channel : Steps(0, width, Format::lanes)) {
       const auto left = format.load(a, (row * heads + head) * width + channel);
-      const auto right = format.load(b, (matrix.columns[at] * heads + head) * width + channel);
+      const auto right = format.load(b, (matrix.column(at) * heads + head) * width + channel);
       for (int i = 0; i < Format::lanes; ++i) sum += left[i] * right[i];
     }
-    y[matrix.entry_ids[at] * heads + head] = sum;
+    y[matrix.entry_id(at) * heads + head] = sum;
   }
 };
 
 void run(Queue& queue, const op::Sddmm& call) {
   const View& a = call.a;
   with_format(Packing::of({a, call.b}), [&](auto format) {
-    thread_each(queue, call.matrix.columns.size() * a.dim(1),
+    thread_each(queue, call.matrix.entries * a.dim(1),
                 Sddmm<decltype(format)>{format, kernels::Csr(call.matrix), a.data(), call.b.data(),
                                         call.y.data<float>(), int(a.dim(0)), int(a.dim(1)), int(a.dim(2))});
   });
 }
 
 struct MatchingMessage {
-  const int* columns;
+  kernels::Csr matrix;
   const void *own, *other, *x;
   int channels;
 
   template <class Format>
   __device__ typename Format::Floats operator()(Format format, int row, int at, int channel) const {
     using Floats = typename Format::Floats;
-    const int from = columns[at] * channels + channel;
+    const int from = matrix.column(at) * channels + channel;
     const Floats wanted = format.load(own, row * channels + channel);
     const Floats found = format.load(other, from);
     Floats terms = x != nullptr ? format.load(x, from) : Floats::filled(1);
@@ -145,7 +150,7 @@ struct MatchingMessage {
 
 void run(Queue& queue, const op::AggregateTies& call) {
   segment_reduce(queue, Packing::of({call.y, call.own, call.other, call.x}), Reduction::sum, call.matrix, call.y,
-                 MatchingMessage{call.matrix.columns.data<int>(), call.own.data(), call.other.data(), call.x.data(),
+                 MatchingMessage{kernels::Csr(call.matrix), call.own.data(), call.other.data(), call.x.data(),
                                  int(call.y.dim(1))});
 }
 

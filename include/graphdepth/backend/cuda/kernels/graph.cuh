@@ -2,6 +2,7 @@
 
 // The graph operations' kernels, for kernels.cuh.
 #include "graphdepth/backend/cuda/kernels/aggregate.cuh"
+#include "graphdepth/backend/cuda/kernels/grid_mean.cuh"
 #include "graphdepth/backend/cuda/kernels/knn.cuh"
-#include "graphdepth/backend/cuda/kernels/neighbour_mean.cuh"
-#include "graphdepth/backend/cuda/kernels/reverse_edges.cuh"
+#include "graphdepth/backend/cuda/kernels/knn_points.cuh"
+#include "graphdepth/backend/cuda/kernels/sparse_structure.cuh"

@@ -19,6 +19,8 @@ class TopK {
   /// NaN until the list is full.
   __device__ float worst_distance() const { return from_bits<float>(unsigned(worst_ >> 32)); }
 
+  __device__ Candidate worst() const { return worst_; }
+
   /// Each thread of the warp brings a lower bound. Those that could enter are measured by the whole warp.
   template <class Measure>
   __device__ void consider(Candidate bound, Measure measure) {
