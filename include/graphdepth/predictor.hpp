@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "graphdepth/compile/precision.hpp"
 #include "graphdepth/models/depth_map.hpp"
 #include "graphdepth/models/load_model.hpp"
 #include "graphdepth/vision/camera.hpp"
@@ -15,7 +16,7 @@ namespace graphdepth {
 
 struct PredictorOptions {
   Device device = cpu_inference_device();
-  DType precision = DType::float32;
+  Precision precision = Precision::float32;
 };
 
 struct PredictOptions {

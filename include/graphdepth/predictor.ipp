@@ -1,27 +1,26 @@
 #pragma once
 
 #include <algorithm>
-#include <list>
-#include <mutex>
 
-#include "graphdepth/compile/program.hpp"
+#include "graphdepth/compile/program_cache.hpp"
 #include "graphdepth/models/blank_frames.hpp"
 #include "graphdepth/nn/prepare_image.hpp"
 #include "graphdepth/predictor.hpp"
 
 namespace graphdepth {
 
-/// Traces a program for each input size, and lends it to one thread at a time.
+/// Pre- and post-processing around the programs that `compile` would make, whose inputs and results it uses in place.
 class Predictor::Engine {
  public:
   Engine(const ModelDescription& description, const PredictorOptions& options, bool deferred)
       : lens_(description.lens),
-        model_(description.config, {.device = options.device,
-                                    .type = options.precision,
+        model_(description.config, {.device = options.precision.device_for(options.device),
+                                    .type = options.precision.dtype_on(options.device),
                                     .random_weights = false,
                                     .masters = false,
                                     .deferred = deferred}),
-        packed_weights_(description.config.block == nullptr) {
+        // A CPU traces again in a few milliseconds. A GPU must capture again, so it keeps several cameras' sizes.
+        programs_({}, device().memory().is_host() ? 1 : 8, description.config.block == nullptr) {
     description.check();
   }
 
@@ -30,14 +29,13 @@ class Predictor::Engine {
 
   /// A GPU also makes its plans and captures its graph, so that the first prediction is as quick as any.
   void warm_up() {
-    Programs taken = take_program(1, camera_aware() ? lens_.input_size_for(lens_.input) : lens_.input);
-    if (!device().memory().is_host()) {
-      taken.front().input().fill(0);
-      if (camera_aware()) taken.front().input(1).fill(0);
-      taken.front().run();
-      taken.front().run();
-    }
-    release(std::move(taken));
+    Lease lease = program_for(1, camera_aware() ? lens_.input_size_for(lens_.input) : lens_.input);
+    if (device().memory().is_host()) return;
+    Program& program = lease->program;
+    program.input().fill(0);
+    if (camera_aware()) program.input(1).fill(0);
+    program.run();
+    program.run();
   }
 
   std::vector<DepthMap> predict_batch(std::span<const ImageView> images, const PredictOptions& options) {
@@ -62,7 +60,7 @@ class Predictor::Engine {
   }
 
  private:
-  using Programs = std::list<Program>;
+  using Lease = detail::ProgramCache::Lease;
 
   /// `pixels` and the results are in the device's memory.
   struct Job {
@@ -130,8 +128,8 @@ class Predictor::Engine {
   /// The jobs have one input size.
   [[gnu::noinline]] void run(std::span<const Job> jobs, const PredictOptions& options) {
     const Size size = input_for(jobs[0].image, options);
-    Programs taken = take_program(std::ssize(jobs), size);
-    Program& program = taken.front();
+    Lease lease = program_for(std::ssize(jobs), size);
+    Program& program = lease->program;
     for (Index i = 0; i < std::ssize(jobs); ++i) {
       const ImageView& image = jobs[i].image;
       const View input = program.input().view().sliced(0, i, i + 1).reshaped({size.height, size.width, 3});
@@ -141,7 +139,6 @@ class Predictor::Engine {
     const std::vector<AnyTensor>& outputs = program.run();
     for (Index i = 0; i < std::ssize(jobs); ++i)
       write_results(jobs[i], outputs, i, depth_scale(jobs[i].image, options));
-    release(std::move(taken));
   }
 
   /// Number by number, since a CUDA graph around the caller could not hold an upload.
@@ -185,18 +182,7 @@ class Predictor::Engine {
   }
 
   /// A program for the calling thread alone.
-  [[gnu::noinline]] Programs take_program(Index batch, Size size) {
-    const Shape input{batch, size.height, size.width, 3};
-    const std::lock_guard lock(mutex_);
-    Programs taken;
-    const auto fits = [&](const Program& program) { return program.input().shape() == input; };
-    if (const auto found = std::find_if(idle_.begin(), idle_.end(), fits); found != idle_.end()) {
-      taken.splice(taken.end(), idle_, found);
-      return taken;
-    }
-    // A CPU traces again in a few milliseconds. A GPU must capture again, so it keeps several cameras' sizes.
-    const std::size_t max_kept = device().memory().is_host() ? 0 : 7;
-    while (idle_.size() > max_kept) idle_.pop_back();
+  [[gnu::noinline]] Lease program_for(Index batch, Size size) {
     const auto forward = [this](const std::vector<AnyTensor>& inputs) {
       if (!camera_aware()) {
         const auto [depth, log_scale] = model_(inputs[0]);
@@ -206,15 +192,9 @@ class Predictor::Engine {
       const auto [depth, log_scale] = model_.to_metres(prediction);
       return std::vector{depth, log_scale, prediction.sky_logit};
     };
-    std::vector<Program::Input> inputs{{input, model_.dtype()}};
-    if (camera_aware()) inputs.push_back({{batch, 1, 1, CameraEncoding::size}, DType::float32});
-    taken.emplace_back(forward, inputs, device(), packed_weights_);
-    return taken;
-  }
-
-  void release(Programs taken) {
-    const std::lock_guard lock(mutex_);
-    idle_.splice(idle_.begin(), taken);
+    detail::CallSignature signature{device(), {{{batch, size.height, size.width, 3}, model_.dtype()}}};
+    if (camera_aware()) signature.inputs.push_back({{batch, 1, 1, CameraEncoding::size}, DType::float32});
+    return programs_.acquire(forward, signature);
   }
 
   [[gnu::noinline]] void check(const ImageView& image, const PredictOptions& options) const {
@@ -239,9 +219,7 @@ class Predictor::Engine {
 
   Lens lens_;
   AnyGraphDepth model_;
-  std::mutex mutex_;
-  PackedWeightCache packed_weights_;
-  Programs idle_;  ///< The latest first.
+  detail::ProgramCache programs_;
 };
 
 GRAPHDEPTH_COMPILED void Predictor::adopt(const std::shared_ptr<Engine>& engine) {

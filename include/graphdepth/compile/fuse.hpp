@@ -34,9 +34,10 @@ inline bool fuse_epilogue(op::Conv2d& conv, const op::Elementwise& map, const Ba
 }
 
 /// Packs each convolution's constant weights, and fuses into it the batch norm, addition and activation that follow
-/// it. A fused call takes the place of the later of the two, where all its inputs are ready.
+/// it. A fused call takes the place of the later of the two, where all its inputs are ready. Weights of float32
+/// are packed as `type`.
 [[gnu::noinline]] inline void fuse_convolutions(Trace& trace, Backend& backend, PackedWeightCache& packed_weights,
-                                                TraceObserver& observer) {
+                                                TraceObserver& observer, DType type) {
   const Trace::LiveRanges ranges = trace.live_ranges();
   const auto range_of = [&](const View& view) -> const Trace::LiveRange& { return ranges.at(view.storage().get()); };
   std::vector<TracedCall> kept;
@@ -62,7 +63,7 @@ inline bool fuse_epilogue(op::Conv2d& conv, const op::Elementwise& map, const Ba
       const auto sources = PackedWeightCache::sources_of(*conv, fused ? norm : nullptr);
       for (const View& source : sources) observer.on_fold(source);
       const PackedWeightCache::Packed packed =
-          packed_weights.get(backend, sources, fused ? norm->epsilon : 0, range_of(conv->weight).reads == 1);
+          packed_weights.get(backend, sources, fused ? norm->epsilon : 0, type, range_of(conv->weight).reads == 1);
       conv->prepared = packed.weights;
       conv->bias = packed.bias;
       if (fused) {

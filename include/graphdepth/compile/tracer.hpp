@@ -38,14 +38,18 @@ class Tracer final : public TraceObserver {
   /// The tensors from outside whose values have gone into constants.
   const std::vector<std::weak_ptr<Storage>>& folded() const { return folded_; }
 
+  const std::vector<std::weak_ptr<Storage>>& written_inputs() const { return written_inputs_; }
+  bool is_from_outside(const Storage& storage) const { return storage.created_version < start_; }
+
   void on_fold(const View& source) override {
-    if (source && source.storage()->created_version < start_) folded_.emplace_back(source.storage());
+    if (source && is_from_outside(*source.storage())) folded_.emplace_back(source.storage());
   }
 
   void on_write(const View& target, bool source_is_symbolic) override {
     const std::shared_ptr<Storage>& storage = target.storage();
-    if (storage->created_version < start_) {
+    if (is_from_outside(*storage)) {
       if (!storage->is_symbolic) state_.push_back(storage);
+      if (std::ranges::find(state_, storage) == state_.end()) written_inputs_.emplace_back(storage);
       storage->is_symbolic = true;
       return;
     }
@@ -93,7 +97,7 @@ class Tracer final : public TraceObserver {
   Trace& trace_;
   std::uint64_t start_ = 0;  ///< Storage that is older comes from outside the function.
   std::vector<std::shared_ptr<Storage>> state_;
-  std::vector<std::weak_ptr<Storage>> folded_;
+  std::vector<std::weak_ptr<Storage>> folded_, written_inputs_;
 };
 
 }  // namespace graphdepth::detail

@@ -31,19 +31,26 @@ class PackedWeightCache {
     return {conv.weight, conv.bias, norm->mean, norm->variance, norm->scale, norm->shift};
   }
 
-  /// `is_only_use` says that no other call of the trace reads the weight.
-  [[gnu::noinline]] Packed get(Backend& backend, const Sources& sources, double epsilon, bool is_only_use) {
+  void clear() { entries_.clear(); }
+
+  /// Weights of float32 are packed as `float32_as`. `is_only_use` says that no other call of the trace reads them.
+  [[gnu::noinline]] Packed get(Backend& backend, const Sources& sources, double epsilon, DType float32_as,
+                               bool is_only_use) {
     const View& weight = sources[0];
     if (weight.storage()->load) detail::ensure_values(weight);
     // A weight that the forward pass computes is a new one in each trace, and its entry goes when that trace does.
     std::erase_if(entries_, [](const Entry& entry) { return entry.weight.expired(); });
-    const Key key = key_of(sources, epsilon);
+    const DType type = weight.dtype() == DType::float32 ? float32_as : weight.dtype();
+    const Key key = key_of(sources, epsilon, type);
     const auto found = std::ranges::find(entries_, key, &Entry::key);
     if (found != entries_.end() && found->version == version_of(sources)) return found->packed;
     if (found != entries_.end()) entries_.erase(found);
 
     detail::ensure_values(weight);
-    Packed packed = sources[2] ? fold(backend, sources, epsilon) : Packed{pack_weights(backend, weight), sources[1]};
+    // The bias is a copy, so that the cache does not keep alive a tensor that a function has replaced.
+    Packed packed = sources[2] ? fold(backend, sources, epsilon, type)
+                               : Packed{pack_weights(backend, as(weight, type)),
+                                        sources[1] ? detail::copied(sources[1], type) : View()};
     if (!std::ranges::all_of(sources, [](const View& view) { return !view || detail::covers_storage(view); }))
       return packed;
     if (owns_weights_ && is_only_use) weight.storage()->memory = nullptr;
@@ -57,6 +64,7 @@ class PackedWeightCache {
     std::array<Index, 6> sizes;             ///< A slice must not match the whole.
     Shape shape;
     double epsilon;
+    DType type;
     bool operator==(const Key&) const = default;
   };
   struct Entry {
@@ -66,8 +74,8 @@ class PackedWeightCache {
     Packed packed;
   };
 
-  static Key key_of(const Sources& sources, double epsilon) {
-    Key key{.storages = {}, .sizes = {}, .shape = sources[0].shape(), .epsilon = epsilon};
+  static Key key_of(const Sources& sources, double epsilon, DType type) {
+    Key key{.storages = {}, .sizes = {}, .shape = sources[0].shape(), .epsilon = epsilon, .type = type};
     for (std::size_t i = 0; i < sources.size(); ++i) {
       if (!sources[i]) continue;
       key.storages[i] = sources[i].storage()->created_version;
@@ -83,11 +91,11 @@ class PackedWeightCache {
     return latest;
   }
 
-  static Packed fold(Backend& backend, const Sources& sources, double epsilon) {
+  static View as(const View& view, DType type) { return view.dtype() == type ? view : detail::copied(view, type); }
+
+  static Packed fold(Backend& backend, const Sources& sources, double epsilon, DType type) {
     using namespace detail;
     const auto& [weight, bias, mean, variance, scale, shift] = sources;
-    const auto as = [](const View& view, DType type) { return view.dtype() == type ? view : copied(view, type); };
-    const DType type = weight.dtype();
     const View gain = map(ElementwiseOp::divide, scale, map(ElementwiseOp::sqrt, scaled(variance, 1, epsilon)));
     const View centre = bias ? map(ElementwiseOp::subtract, mean, as(bias, acc_type(type))) : mean;
     const View folded = map(ElementwiseOp::multiply, as(weight, acc_type(type)), gain.reshaped({gain.size(), 1, 1, 1}));

@@ -13,8 +13,8 @@ namespace graphdepth::detail {
 template <class T>
 class ScopedValue {
  public:
-  ScopedValue(T& variable, T value) : variable_(variable), saved_(std::exchange(variable, value)) {}
-  ~ScopedValue() { variable_ = saved_; }
+  ScopedValue(T& variable, T value) : variable_(variable), saved_(std::exchange(variable, std::move(value))) {}
+  ~ScopedValue() { variable_ = std::move(saved_); }
   ScopedValue(const ScopedValue&) = delete;
   ScopedValue& operator=(const ScopedValue&) = delete;
 
