@@ -187,10 +187,9 @@ graphdepth_status graphdepth_load(const char* weights, int32_t precision, const 
   return guarded([&] {
     given(predictor, "predictor") = nullptr;
     gd::require(precision >= GRAPHDEPTH_FLOAT32 && precision <= GRAPHDEPTH_INT8, precision, " is not a precision");
-    const gd::Device device = precision == GRAPHDEPTH_INT8       ? gd::cpu_int8_device()
-                              : precision == GRAPHDEPTH_BFLOAT16 ? gd::cpu_bfloat16_device()
-                                                                 : gd::cpu_inference_device();
-    auto loaded = std::make_unique<graphdepth_predictor>(gd::Predictor::load(&given(weights, "weights"), {device}));
+    constexpr std::array precisions{gd::Precision::float32, gd::Precision::bfloat16, gd::Precision::int8};
+    auto loaded = std::make_unique<graphdepth_predictor>(
+        gd::Predictor::load(&given(weights, "weights"), {.precision = precisions[precision]}));
     if (camera != nullptr) loaded->calibrated.emplace(loaded->plain, calibration_of(*camera));
     *predictor = loaded.release();
   });
