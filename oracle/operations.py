@@ -170,6 +170,7 @@ CASES: dict[str, Callable[[Inputs], Tensor]] = {
     "align_corners_of_one": lambda i: F.interpolate(
         image(i, 1)[..., :1], (1, 3), mode="bilinear", align_corners=True
     ).movedim(1, -1),
+    "bicubic": lambda i: F.interpolate(image(i, 2), (5, 3), mode="bicubic").movedim(1, -1),
     "sgd": lambda _: trained(lambda groups: torch.optim.SGD(groups, 0.125)),
     "sgd_momentum": lambda _: trained(lambda groups: torch.optim.SGD(groups, 0.125, 0.75, weight_decay=0.25)),
     "sgd_nesterov": lambda _: trained(lambda groups: torch.optim.SGD(groups, 0.125, 0.75, nesterov=True)),

@@ -1,6 +1,7 @@
 #pragma once
 
 // Layers and optimizers.
+#include "graphdepth/nn/bicubic.hpp"
 #include "graphdepth/nn/channel_attention.hpp"
 #include "graphdepth/nn/conv_transpose.hpp"
 #include "graphdepth/nn/dropout.hpp"

@@ -161,6 +161,7 @@ const std::pair<std::string_view, AnyTensor (*)(Inputs&)> pytorch_cases[] = {
     CASE("embedding", seeded_layer(i, Embedding(i.module.scope(), 4, 3, {.padding_idx = 1}))(i.index({2, 5}, 4))),
     CASE("align_corners", resize(image(i, 2), 7, 3, true)),
     CASE("align_corners_of_one", resize(slice(image(i, 1), 2, 0, 1), 1, 3, true)),
+    CASE("bicubic", resize_bicubic(image(i, 2), 5, 3)),
     CASE("sgd", trained<SGD>(i, SGDOptions{.learning_rate = 0.125})),
     CASE("sgd_momentum", trained<SGD>(i, SGDOptions{.learning_rate = 0.125, .momentum = 0.75, .weight_decay = 0.25})),
     CASE("sgd_nesterov", trained<SGD>(i, SGDOptions{.learning_rate = 0.125, .momentum = 0.75, .nesterov = true})),

@@ -115,6 +115,33 @@ TEST_CASE("A bad index, mask or type is refused by name") {
   check_refused([&] { Conv2d(module.scope("conv"), 4, 4, {.groups = 3}); }, {"4 channels", "3 groups"});
 }
 
+TEST_CASE("Compiled indexing, padding, groups and losses follow their inputs as eager execution does") {
+  const Module module;
+  const Conv2d depthwise(module.scope("depthwise"), 4, 8, {.size = 3, .groups = 4});
+  const Conv2d grouped(module.scope("grouped"), 8, 8, {.groups = 2});
+  const ConvTranspose2d up(module.scope("up"), 8, 4, {.size = 2, .stride = 2});
+  const GroupNorm norm(module.scope("norm"), 2, 4);
+  const Embedding table(module.scope("table"), 4, 4);
+  const auto forward = [&](const Tensor<float>& x, const Indices& labels) {
+    const auto map = pad(pad(x, {0, 0, 1, 0, 0, 1}), {0, 0, 1, 1, 1, 1}, PadMode::reflect);
+    auto rows = flatten(elu(norm(up(grouped(depthwise(map))))), 0, 2);
+    rows += sum(table(labels), 0);
+    auto totals = Tensor<float>::zeros({4, 4});
+    totals += index_add(Tensor<float>::ones({4, 4}), 0, argmax(rows, 1), cumsum(flip(rows, 0), 1));
+    return sort(totals).values + cross_entropy(rows[labels], labels);
+  };
+  const auto compiled = compile(forward);
+  Random random(5);
+  for (int run = 0; run < 3; ++run) {
+    const auto x = Tensor<float>::normal({1, 2, 3, 4}, random);
+    const auto labels = Indices::uniform({5}, random, 0, 4);
+    const auto expected = forward(x, labels);
+    CHECK(max(abs(compiled(x, labels) - expected)).item() <= 1e-5 * max(abs(expected)).item());
+  }
+  check_refused([&] { compiled(Tensor<float>::ones({1, 2, 3, 4}), Indices::full({5}, 4)); }, {"index 4"});
+  CHECK(compiled.traces() == 1);
+}
+
 TEST_CASE("Tensors of every type go to a file and back") {
   const Scratch scratch;
   const auto x = transpose(reshape(arange<float>(-2, 4), {2, 3}));

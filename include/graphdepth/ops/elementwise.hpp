@@ -62,13 +62,14 @@ enum class ElementwiseOp : std::uint8_t {
 namespace op {
 
 /// y = x, between any strides and any two types. Numbers become integers by truncation, saturating; NaN becomes 0.
-/// Whatever is not zero becomes true. The strides of x may be negative.
+/// Whatever is not zero becomes true. Strides may be negative.
 struct Copy {
   View x, y;
   Operands operands() const { return {{&x}, {&y}}; }
 };
 
-/// y = function(a, b, c; p, q). Operands have y's shape and any strides, and an input may be y itself.
+/// y = function(a, b, c; p, q). Operands have y's shape and any strides, negative ones too, and an input may be y
+/// itself.
 struct Elementwise {
   ElementwiseOp function;
   View a{}, b{}, c{}, y;

@@ -36,7 +36,8 @@ inline View unsqueezed(const View& x, Index axis) {
   return x.restrided(with_new_axis(x.shape(), axis, 1), with_new_axis(x.strides(), axis, 1));
 }
 
-inline View flipped(const View& x, const Shape& axes) {
+/// A view with negative strides, which only copies and element-wise calls take.
+inline View reversed(const View& x, const Shape& axes) {
   Shape strides = x.strides();
   Index skip = 0;
   unsigned seen = 0;
@@ -46,8 +47,10 @@ inline View flipped(const View& x, const Shape& axes) {
     skip += std::max<Index>(x.dim(axis) - 1, 0) * strides[axis];
     strides[axis] = -strides[axis];
   }
-  return copied(x.restrided(x.shape(), strides, skip), x.dtype());
+  return x.restrided(x.shape(), strides, skip);
 }
+
+inline View flipped(const View& x, const Shape& axes) { return copied(reversed(x, axes), x.dtype()); }
 
 }  // namespace detail
 

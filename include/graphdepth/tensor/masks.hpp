@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "graphdepth/tensor/elementwise.hpp"
@@ -86,17 +88,26 @@ X masked_select(const X& x, const AnyTensor& mask) {
 
 /// [count, rank]: the positions where `mask` is true. It waits for the device.
 inline Tensor<std::int64_t> nonzero(const AnyTensor& mask) {
-  const Tensor<std::int64_t> flat = detail::true_positions(mask);
-  if (mask.rank() == 1) return reshape(flat, {flat.size(), 1});
-  const std::vector<std::int64_t> offsets = flat.to_vector();
-  std::vector<std::int64_t> positions(offsets.size() * mask.rank());
-  const Shape& shape = mask.shape();
-  auto next = positions.rbegin();
-  for (Index i = std::ssize(offsets) - 1; i >= 0; --i) {
-    Index rest = offsets[i];
-    for (const Index* size = shape.end(); size != shape.begin(); rest /= *size) *next++ = rest % *--size;
-  }
-  return Tensor<std::int64_t>::from({flat.size(), mask.rank()}, positions, mask.device());
+  const std::vector<std::int64_t> offsets = detail::true_positions(mask).to_vector();
+  const int rank = mask.rank();
+  const Index* const sizes = mask.shape().begin();
+  std::array<Index, Shape::max_rank> position{};
+  Index reached = 0;
+  auto next = offsets.begin();
+  // Moving on from the position before needs a division only at the end of a row.
+  const auto coordinate = [&, axis = rank](Index /*i*/) mutable {
+    if (axis == rank) {
+      position[rank - 1] += *next - reached;
+      reached = *next++;
+      for (axis = rank - 1; axis > 0 && position[axis] >= sizes[axis]; --axis) {
+        position[axis - 1] += position[axis] / sizes[axis];
+        position[axis] %= sizes[axis];
+      }
+      axis = 0;
+    }
+    return position[axis++];
+  };
+  return Tensor<std::int64_t>::generate({std::ssize(offsets), rank}, coordinate, mask.device());
 }
 
 }  // namespace graphdepth

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <limits>
 #include <numeric>
 #include <utility>
@@ -12,11 +13,20 @@
 // Each of these writes the positions of the k lowest of `count` keys, in the order of a stable sort.
 namespace graphdepth::cpu {
 
+inline constexpr Index max_ranked_keys = 128;
+
 template <class Key>
 void find_lowest(const Key* keys, Index count, Index* positions) {
   Key lowest = keys[0];
   for (Index i = 0; i < count; ++i) lowest = std::min(lowest, keys[i]);
-  *positions = std::find(keys, keys + count, lowest) - keys;
+  if (count > max_ranked_keys) {
+    *positions = std::find(keys, keys + count, lowest) - keys;
+    return;
+  }
+  // In a short row, leaving a search early costs more in misprediction than it saves.
+  Key first = Key(count);
+  for (Key i = 0; i < Key(count); ++i) first = std::min<Key>(first, i | Key(keys[i] != lowest) << 16);
+  *positions = first;
 }
 
 /// For a small k, where most keys take one comparison.
@@ -32,21 +42,24 @@ void select_by_insertion(const Key* keys, Index count, Index k, Index* positions
   }
 }
 
-inline constexpr Index max_ranked_keys = 128;
-
 /// For short rows: counting the keys below each one is quadratic, but it vectorises and has no branch to mispredict.
 template <class Key>
 void sort_by_ranks(const Key* keys, Index count, Index k, Index* positions) {
-  constexpr Index block = 16;
+  using Keys __attribute__((vector_size(16))) = Key;
+  constexpr Index lanes = sizeof(Keys) / sizeof(Key), vectors = 4, block = vectors * lanes;
   Key padded[max_ranked_keys] = {};
   std::copy_n(keys, count, padded);
   std::uint8_t ties[max_ranked_keys] = {};
   for (Index first = 0; first < count; first += block) {
-    Key ranks[block] = {};
+    Keys own[vectors];
+    Keys below[vectors] = {};
+    std::memcpy(own, padded + first, sizeof own);
     for (Index i = 0; i < count; ++i) {
-#pragma GCC unroll 16
-      for (Index j = 0; j < block; ++j) ranks[j] += Key(keys[i] < padded[first + j]);
+#pragma GCC unroll 4
+      for (Index j = 0; j < vectors; ++j) below[j] -= own[j] > keys[i];
     }
+    Key ranks[block];
+    std::memcpy(ranks, below, sizeof ranks);
     for (Index j = 0; j < std::min(block, count - first); ++j) {
       const Index place = ranks[j] + ties[ranks[j]]++;
       if (place < k) positions[place] = first + j;
@@ -89,7 +102,7 @@ template <class T>
 template <class Key>
 [[gnu::noinline]] void argsort_keys(Key* keys, Index count, Index k, Index* positions) {
   if (k == 1) return find_lowest(keys, count, positions);
-  if (count <= max_ranked_keys && 24 * k > count) return sort_by_ranks(keys, count, k, positions);
+  if (count <= max_ranked_keys && 16 * k > count) return sort_by_ranks(keys, count, k, positions);
   if (k <= 128 && k * k <= 4 * count) return select_by_insertion(keys, count, k, positions);
   sort_by_bytes(keys, count, k, positions);
 }

@@ -42,6 +42,8 @@ struct MapBlock {
       case ElementwiseOp::divide: return run_as(ElementwiseOp::divide);
       case ElementwiseOp::maximum: return run_as(ElementwiseOp::maximum);
       case ElementwiseOp::sigmoid_gradient: return run_as(ElementwiseOp::sigmoid_gradient);
+      case ElementwiseOp::leaky_relu: return run_as(ElementwiseOp::leaky_relu);
+      case ElementwiseOp::leaky_relu_gradient: return run_as(ElementwiseOp::leaky_relu_gradient);
       default: return run_as(function);
     }
   }

@@ -12,18 +12,24 @@ Buffer<double> channel_sums(Index rows, Index channels, const Terms& shared_term
   const Index width = round_up(channels, lanes);
   auto totals = Buffer<double>::zeros(parts * 2 * channels);
   thread_pool().run(parts, [&](Index part) {
-    constexpr Index run_length = 128;
+    constexpr Index run_length = 128, few_rows = 8;
     const Terms terms = shared_terms;
     const Span span = part_of(rows, parts, part);
     Real* const first = task_scratch<Real>(2 * width);
     Real* const second = first + width;
     for (Index start = span.begin; start < span.end; start += run_length) {
       std::fill_n(first, 2 * width, Real{0});
-      for (Index row = start; row < std::min(span.end, start + run_length); ++row) {
+      // The sums stay in registers for a few rows.
+      for (Index top = start; top < std::min(span.end, start + run_length); top += few_rows) {
+        const Index bottom = std::min(span.end, top + few_rows);
         for (Index c = 0; c < channels; c += lanes) {
-          const TwoValues values = terms(row, c, channels - c);
-          store(first + c, load(first + c) + values.first);
-          store(second + c, load(second + c) + values.second);
+          TwoValues sums{load(first + c), load(second + c)};
+          for (Index row = top; row < bottom; ++row) {
+            const TwoValues values = terms(row, c, channels - c);
+            sums = {sums.first + values.first, sums.second + values.second};
+          }
+          store(first + c, sums.first);
+          store(second + c, sums.second);
         }
       }
       for (Index c = 0; c < channels; ++c) {
