@@ -6,15 +6,18 @@
 #include <map>
 
 #include "bench/seconds.hpp"
+#include "bench/workloads.hpp"
 
 namespace gd = graphdepth;
 using Tensor = gd::Tensor<float>;
 
 namespace {
 
-/// The formula that operations.py uses too, from 0.5 to 1.5.
-Tensor ramp(const gd::Shape& shape, gd::Index step) {
-  return Tensor::generate(shape, [=](gd::Index i) { return 0.5 + double(i * step % 1009) / 1009; });
+using gd::bench::ramp;
+
+/// From 0 to count - 1, in no order.
+gd::AnyTensor scrambled(const gd::Shape& shape, gd::Index count) {
+  return gd::Tensor<std::int64_t>::generate(shape, [=](gd::Index i) { return i * i * 7919 % 1000003 % count; });
 }
 
 struct Operands {
@@ -26,52 +29,117 @@ struct Operands {
   gd::Module module{};
   gd::BatchNorm batch_norm{module.scope("batch"), channels};
   gd::LayerNorm layer_norm{module.scope("layer"), channels};
+  gd::GroupNorm group_norm{module.scope("group"), 8, channels};
+  gd::Dropout dropout{module.scope("dropout"), 0.5};
+  Tensor signed_x = (x.detach() - 1).with_gradient(), target = y.detach() - 0.5;
+  Tensor rows = flatten(x.detach(), 0, 2).with_gradient();
+  Tensor depthwise = ramp({channels, 3, 3, 1}, 11).with_gradient();
+  Tensor grouped = ramp({channels, 3, 3, channels / 4}, 11).with_gradient();
+  gd::AnyTensor index = scrambled(x.shape(), channels), mask = index < double(channels) / 2;
+  gd::AnyTensor shuffle = scrambled({rows.dim(0)}, rows.dim(0)), labels = scrambled({rows.dim(0)}, channels);
+  gd::Embedding embedding{module.scope("embedding"), rows.dim(0), channels};
 };
 
 // clang-format off
-const std::map<std::string, Tensor (*)(const Operands&)> operations = {
-    {"add", [](const Operands& o) { return o.x + o.y; }},
-    {"multiply_row", [](const Operands& o) { return o.x * o.row; }},
-    {"divide", [](const Operands& o) { return o.x / o.y; }},
-    {"scale", [](const Operands& o) { return o.x * 2.5; }},
-    {"maximum", [](const Operands& o) { return maximum(o.x, o.y); }},
-    {"where", [](const Operands& o) { return where(o.x > 1, o.x, o.y); }},
-    {"abs", [](const Operands& o) { return abs(o.x); }},
-    {"sqrt", [](const Operands& o) { return sqrt(o.x); }},
-    {"exp", [](const Operands& o) { return exp(o.x); }},
-    {"log", [](const Operands& o) { return log(o.x); }},
-    {"tanh", [](const Operands& o) { return tanh(o.x); }},
-    {"pow", [](const Operands& o) { return pow(o.x, 1.7); }},
-    {"clamp", [](const Operands& o) { return clamp(o.x, 0.7, 1.2); }},
-    {"relu", [](const Operands& o) { return relu(o.x); }},
-    {"sigmoid", [](const Operands& o) { return sigmoid(o.x); }},
-    {"gelu", [](const Operands& o) { return gelu(o.x); }},
-    {"sum", [](const Operands& o) { return sum(o.x); }},
-    {"sum_pixels", [](const Operands& o) { return sum(o.x, {1, 2}); }},
-    {"mean_channels", [](const Operands& o) { return mean(o.x, {3}); }},
-    {"max_channels", [](const Operands& o) { return max(o.x, {3}); }},
-    {"softmax", [](const Operands& o) { return softmax(o.x); }},
-    {"clone", [](const Operands& o) { return clone(o.x); }},
-    {"permute", [](const Operands& o) { return clone(permute(o.x, {0, 3, 1, 2})); }},
-    {"slice", [](const Operands& o) { return clone(slice(o.x, 2, 1, o.x.dim(2), 2)); }},
-    {"concat", [](const Operands& o) { return gd::concat({o.x, o.y}, 3); }},
-    {"via_double", [](const Operands& o) { return gd::cast<float>(gd::cast<double>(o.x)); }},
-    {"via_bfloat16", [](const Operands& o) { return gd::cast<float>(cast(o.x, gd::DType::bfloat16)); }},
-    {"via_float16", [](const Operands& o) { return gd::cast<float>(cast(o.x, gd::DType::float16)); }},
-    {"matmul", [](const Operands& o) { return matmul(o.x, o.matrix); }},
-    {"matmul_batch", [](const Operands& o) { return matmul(o.x, transpose(o.y)); }},
-    {"linear", [](const Operands& o) { return linear(o.x, o.matrix, o.row); }},
-    {"conv", [](const Operands& o) { return conv2d(o.x, o.filter, o.row, {.padding = 1}); }},
-    {"conv_strided", [](const Operands& o) { return conv2d(o.x, o.filter, o.row, {.stride = 2, .padding = 1}); }},
-    {"conv_dilated", [](const Operands& o) { return conv2d(o.x, o.filter, o.row, {.padding = 2, .dilation = 2}); }},
-    {"batch_norm", [](const Operands& o) { return o.batch_norm(o.x); }},
-    {"layer_norm", [](const Operands& o) { return o.layer_norm(o.x); }},
-    {"max_pool", [](const Operands& o) { return max_pool(o.x, {.size = 3, .stride = 2, .padding = 1}); }},
-    {"average_pool", [](const Operands& o) { return average_pool(o.x, {.size = 2, .stride = 2}); }},
-    {"resize", [](const Operands& o) { return resize(o.x, 2 * o.x.dim(1), 2 * o.x.dim(2)); }},
-    {"grid_mean", [](const Operands& o) { return neighbour_mean(o.x, gd::Graph::grid(o.x.dim(1), o.x.dim(2))); }},
+#define OPERATION(name, ...) {name, [](const Operands& o) -> gd::AnyTensor { return __VA_ARGS__; }}
+const std::map<std::string, gd::AnyTensor (*)(const Operands&)> operations = {
+    OPERATION("add", o.x + o.y),
+    OPERATION("multiply_row", o.x * o.row),
+    OPERATION("divide", o.x / o.y),
+    OPERATION("scale", o.x * 2.5),
+    OPERATION("maximum", maximum(o.x, o.y)),
+    OPERATION("where", where(o.x > 1, o.x, o.y)),
+    OPERATION("abs", abs(o.x)),
+    OPERATION("sqrt", sqrt(o.x)),
+    OPERATION("exp", exp(o.x)),
+    OPERATION("log", log(o.x)),
+    OPERATION("tanh", tanh(o.x)),
+    OPERATION("pow", pow(o.x, 1.7)),
+    OPERATION("clamp", clamp(o.x, 0.7, 1.2)),
+    OPERATION("relu", relu(o.x)),
+    OPERATION("sigmoid", sigmoid(o.x)),
+    OPERATION("gelu", gelu(o.x)),
+    OPERATION("sum", sum(o.x)),
+    OPERATION("sum_pixels", sum(o.x, {1, 2})),
+    OPERATION("mean_channels", mean(o.x, {3})),
+    OPERATION("max_channels", max(o.x, {3})),
+    OPERATION("softmax", softmax(o.x)),
+    OPERATION("clone", clone(o.x)),
+    OPERATION("permute", clone(permute(o.x, {0, 3, 1, 2}))),
+    OPERATION("slice", clone(slice(o.x, 2, 1, o.x.dim(2), 2))),
+    OPERATION("concat", gd::concat({o.x, o.y}, 3)),
+    OPERATION("via_double", gd::cast<float>(gd::cast<double>(o.x))),
+    OPERATION("via_bfloat16", gd::cast<float>(cast(o.x, gd::DType::bfloat16))),
+    OPERATION("via_float16", gd::cast<float>(cast(o.x, gd::DType::float16))),
+    OPERATION("matmul", matmul(o.x, o.matrix)),
+    OPERATION("matmul_batch", matmul(o.x, transpose(o.y))),
+    OPERATION("linear", linear(o.x, o.matrix, o.row)),
+    OPERATION("conv", conv2d(o.x, o.filter, o.row, {.padding = 1})),
+    OPERATION("conv_strided", conv2d(o.x, o.filter, o.row, {.stride = 2, .padding = 1})),
+    OPERATION("conv_dilated", conv2d(o.x, o.filter, o.row, {.padding = 2, .dilation = 2})),
+    OPERATION("batch_norm", o.batch_norm(o.x)),
+    OPERATION("layer_norm", o.layer_norm(o.x)),
+    OPERATION("max_pool", max_pool(o.x, {.size = 3, .stride = 2, .padding = 1})),
+    OPERATION("average_pool", average_pool(o.x, {.size = 2, .stride = 2})),
+    OPERATION("resize", resize(o.x, 2 * o.x.dim(1), 2 * o.x.dim(2))),
+    OPERATION("grid_mean", neighbour_mean(o.x, gd::Graph::grid(o.x.dim(1), o.x.dim(2)))),
+    OPERATION("sin", sin(o.x)),
+    OPERATION("cos", cos(o.x)),
+    OPERATION("elu", elu(o.signed_x)),
+    OPERATION("leaky_relu", leaky_relu(o.signed_x)),
+    OPERATION("silu", silu(o.signed_x)),
+    OPERATION("softplus", softplus(o.signed_x)),
+    OPERATION("log_softmax", log_softmax(o.x)),
+    OPERATION("var", var(o.x, 3)),
+    OPERATION("cumsum", cumsum(o.x, 3)),
+    OPERATION("cumsum_rows", cumsum(o.x, 1)),
+    OPERATION("index_select", index_select(o.rows, 0, o.shuffle)),
+    OPERATION("index_add", index_add(o.rows, 0, o.shuffle, o.rows)),
+    OPERATION("gather", gather(o.x, 3, o.index)),
+    OPERATION("scatter_add", scatter_add(o.x, 3, o.index, o.y)),
+    OPERATION("argmax", argmax(o.x, 3)),
+    OPERATION("argmax_all", argmax(o.x)),
+    OPERATION("topk", topk(o.x, 5).values),
+    OPERATION("sort", sort(o.x).values),
+    OPERATION("sort_all", sort(flatten(o.x)).values),
+    OPERATION("equal", o.x == o.y),
+    OPERATION("integer_add", o.index + o.index),
+    OPERATION("integer_less", o.index < 7),
+    OPERATION("logical_and", o.mask & o.mask),
+    OPERATION("count", sum(o.mask)),
+    OPERATION("any", any(o.mask, 3)),
+    OPERATION("masked_fill", masked_fill(o.x, o.mask, 2)),
+    OPERATION("masked_select", masked_select(o.x, o.mask)),
+    OPERATION("nonzero", nonzero(o.mask)),
+    OPERATION("one_hot", one_hot(o.labels, o.channels)),
+    OPERATION("stack", gd::stack({o.x, o.y}, 1)),
+    OPERATION("split", split(o.x, 8, 3)[1]),
+    OPERATION("flip", flip(o.x, 2)),
+    OPERATION("flip_channels", flip(o.x, 3)),
+    OPERATION("pad", pad(o.x, {0, 0, 1, 1, 1, 1})),
+    OPERATION("pad_reflect", pad(o.x, {0, 0, 1, 1, 1, 1}, gd::PadMode::reflect)),
+    OPERATION("arange", gd::arange(double(o.x.size()))),
+    OPERATION("add_in_place", clone(o.x.detach()) += o.y.detach()),
+    OPERATION("cross_entropy", cross_entropy(o.rows, o.labels)),
+    OPERATION("bce", binary_cross_entropy(o.x - 0.5, o.target)),
+    OPERATION("bce_logits", binary_cross_entropy_with_logits(o.x, o.target)),
+    OPERATION("dropout", o.dropout(o.x)),
+    OPERATION("embedding", o.embedding(o.shuffle)),
+    OPERATION("group_norm", o.group_norm(o.x)),
+    OPERATION("depthwise", conv2d(o.x, o.depthwise, o.row, {.padding = 1, .groups = o.channels})),
+    OPERATION("grouped", conv2d(o.x, o.grouped, o.row, {.padding = 1, .groups = 4})),
+    OPERATION("transposed", conv_transpose2d(o.x, o.filter, o.row, {.stride = 2})),
 };
+#undef OPERATION
 // clang-format on
+
+void time_runs(int runs, const gd::bench::Workload& run) {
+  const double norm = std::sqrt(sum(pow(gd::cast<double>(run().detach()), 2)).item());
+  const double seconds = gd::bench::seconds_of([&] {
+    for (int i = 0; i < runs; ++i) run();
+  });
+  std::cout << seconds / runs << ' ' << norm << '\n' << std::flush;
+}
 
 }  // namespace
 
@@ -83,23 +151,27 @@ int main(int argc, char** argv) {
   std::optional<Operands> operands;
   for (gd::Shape shape{1, 1, 1, 1};
        std::cin >> name >> backward >> runs >> shape[0] >> shape[1] >> shape[2] >> shape[3];) {
+    if (const auto workload = gd::bench::workloads.find(name); workload != gd::bench::workloads.end()) {
+      time_runs(runs, workload->second());
+      continue;
+    }
     if (!operands || operands->x.shape() != shape) {
       operands.emplace(Operands{ramp(shape, 17).with_gradient(), ramp(shape, 29).with_gradient()}).module.train();
+      operands->embedding.weight = operands->rows;
     }
     const auto operation = operations.at(name);
-    const Tensor result = operation(*operands).detach();
-    const auto run = [&] {
+    const gd::AnyTensor result = operation(*operands).detach();
+    time_runs(runs, [&] {
       if (!backward) {
         const gd::NoGradient inference;
-        return void(operation(*operands));
+        return operation(*operands);
       }
-      operation(*operands).backward(result);
-      for (const Tensor& input : {operands->x, operands->y, operands->row, operands->matrix, operands->filter})
-        input.clear_gradient();
-    };
-    const double seconds = gd::bench::seconds_of([&] {
-      for (int i = 0; i < runs; ++i) run();
+      gd::AnyTensor output = operation(*operands);
+      output.backward(result);
+      for (const Tensor* input : {&operands->x, &operands->y, &operands->row, &operands->matrix, &operands->filter,
+                                  &operands->signed_x, &operands->rows, &operands->depthwise, &operands->grouped})
+        input->clear_gradient();
+      return output;
     });
-    std::cout << seconds / runs << ' ' << std::sqrt(sum(result * result).item()) << '\n' << std::flush;
   }
 }
