@@ -110,6 +110,17 @@ inline void compute(Target /*tag*/, const op::Aggregate& call) {
   Real* const y = call.y.data<Real>();
   const auto terms = Prefetcher::into(call.x, call.matrix.columns, channels);
   const auto factors = Prefetcher::into(call.weights, call.matrix.entry_ids, heads);
+  // Masked stores are slow, so a short one spills over its task's later results, which then replace it.
+  if (matrix.offsets == nullptr && weights == nullptr && column_offsets == nullptr) {
+    return parallel_for(rows, std::max(channels, lanes), [=](Index begin, Index end) {
+      for (Index row = begin; row < end; ++row) {
+        terms.from(row);
+        const Real* const from = x + matrix.column(row) * channels;
+        for (Index i = 0; i < channels; i += lanes)
+          store(y + row * channels + i, load(from + i, channels - i), (end - row) * channels - i);
+      }
+    });
+  }
   parallel_for(rows, cost_of_row(call.matrix, rows, channels), [=](Index begin, Index end) {
     for (Index row = begin; row < end; ++row) {
       const Index first = matrix.begin(row);
@@ -130,7 +141,6 @@ inline void compute(Target /*tag*/, const op::Aggregate& call) {
           if (is_wide) {
             messages.write_sums<vectors>(y + row * channels + i, first, last);
           } else {
-            // Masked stores are slow, so a short one spills over this task's later results, which then replace it.
             store(y + row * channels + i, messages.reduce(reduction, first, last), (end - row) * channels - i);
           }
           i += is_wide ? vectors * lanes : lanes;

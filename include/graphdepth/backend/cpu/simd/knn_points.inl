@@ -1,4 +1,4 @@
-// Exact k nearest neighbours among points, by a k-d tree. A vector of nearby queries walks it together. In many
+// Exact k nearest neighbours among points, by a k-d tree. A group of nearby queries walks it together. In many
 // dimensions, where no box can be skipped, that is a brute-force search at the speed of a matrix product.
 namespace nearest {
 
@@ -67,52 +67,58 @@ class KdTree {
   Buffer<Real> boxes_;
 };
 
-/// The search of one vector of queries. Its distances are squared.
+/// The search of one group of queries. Its distances are squared.
 struct TreeSearch {
-  const KdTree& tree;
-  const Real* points;   ///< [blocks][dims][together], in the tree's order
-  const Real* queries;  ///< [dims][lanes]
-  Index dims, k;
-  TopK best;
-  Mask skipped;  ///< The point that each query must not find.
+  /// Two vectors of queries share each coordinate that is broadcast, since a CPU broadcasts only one in a cycle.
+  static constexpr Index vectors = 2, group = vectors * lanes, block = 4;
 
-  /// A little less than the distance to a node's box, so that rounding never hides a tie.
-  GRAPHDEPTH_ELEMENT Value distance_to(Index node) const {
+  const KdTree& tree;
+  const Real* points;   ///< [blocks][dims][block], in the tree's order
+  const Real* queries;  ///< [dims][group]
+  Index dims, k;
+  TopK best[vectors];
+  Mask skipped[vectors];  ///< The point that each query must not find.
+
+  /// A little less than the distances to a node's box, so that rounding never hides a tie.
+  [[gnu::noinline]] void measure_box(Index node, Value* distances) const {
     const Real* const box = tree.box_of(node);
-    Value squares{};
-    for (Index c = 0; c < dims; ++c) {
-      const Value query = load(queries + c * lanes);
-      const Value below = box[c] - query;
-      const Value above = query - box[dims + c];
-      const Value apart = relu(below > above ? below : above);
-      squares += apart * apart;
+    for (Index v = 0; v < vectors; ++v) {
+      Value squares{};
+      for (Index c = 0; c < dims; ++c) {
+        const Value query = load(queries + c * group + v * lanes);
+        const Value below = box[c] - query;
+        const Value above = query - box[dims + c];
+        const Value apart = relu(below > above ? below : above);
+        squares += apart * apart;
+      }
+      distances[v] = finite(squares) ? Real(0.999) * squares : Value{};
     }
-    return finite(squares) ? Real(0.999) * squares : Value{};
   }
 
   GRAPHDEPTH_ELEMENT void scan(Index first, Index last) const {
-    for (; first < last; first += together) {
-      const Real* const block = points + first * dims;
-      Value squares[together] = {};
+    for (; first < last; first += block) {
+      const Real* const candidates = points + first * dims;
+      Value squares[block * vectors] = {};
       for (Index c = 0; c < dims; ++c) {
-        const Value query = load(queries + c * lanes);
         GRAPHDEPTH_UNROLL
-        for (Index i = 0; i < together; ++i) {
-          const Value apart = query - block[c * together + i];
+        for (Index i = 0; i < block * vectors; ++i) {
+          const Value apart = load(queries + c * group + i % vectors * lanes) - candidates[c * block + i / vectors];
           squares[i] += apart * apart;
         }
       }
       GRAPHDEPTH_UNROLL
-      for (Index i = 0; i < together; ++i) {
+      for (Index i = 0; i < block * vectors; ++i) {
         const Value distance = finite(squares[i]) ? squares[i] : splat(farthest);
-        if (best.may_take(distance, k) && first + i < last) consider(distance, first + i);
+        if (best[i % vectors].may_take(distance, k) && first + i / vectors < last)
+          consider(i % vectors, distance, first + i / vectors);
       }
     }
   }
 
-  [[gnu::noinline]] void consider(Value distance, Index place) const {
+  [[gnu::noinline]] void consider(Index v, Value distance, Index place) const {
     const Mask point = Mask{} + tree.point_at(place);
-    best.insert(point == skipped ? splat(farthest) : distance, point == skipped ? Mask{} + no_index : point, k);
+    const Mask itself = point == skipped[v];
+    best[v].insert(itself ? splat(farthest) : distance, itself ? Mask{} + no_index : point, k);
   }
 
   [[gnu::noinline]] void visit(Index node, Index first_leaf, Index last_leaf) const {
@@ -120,10 +126,13 @@ struct TreeSearch {
     const Index middle = (first_leaf + last_leaf) / 2;
     const Index children[] = {node + 1, node + 2 * (middle - first_leaf)};
     const Index bounds[] = {first_leaf, middle, last_leaf};
-    const Value distances[] = {distance_to(children[0]), distance_to(children[1])};
-    const Index nearer = across_lanes(Reduction::sum, distances[0] - distances[1]) > 0 ? 1 : 0;
+    Value distances[2][vectors];
+    for (const Index child : {0, 1}) measure_box(children[child], distances[child]);
+    const Value lead = distances[0][0] + distances[0][1] - distances[1][0] - distances[1][1];
+    const Index nearer = across_lanes(Reduction::sum, lead) > 0 ? 1 : 0;
     for (const Index child : {nearer, 1 - nearer}) {
-      if (best.may_take(distances[child], k)) visit(children[child], bounds[child], bounds[child + 1]);
+      if (best[0].may_take(distances[child][0], k) || best[1].may_take(distances[child][1], k))
+        visit(children[child], bounds[child], bounds[child + 1]);
     }
   }
 };
@@ -136,29 +145,33 @@ inline void compute(Target /*tag*/, const op::NearestPoints& call) {
   const Index dims = call.points.dim(1);
   const Index k = call.neighbours.dim(1);
   const KdTree tree(call.points);
-  const Index blocks = ceil_div(call.points.dim(0), together);
-  const Buffer<Real> points(blocks * dims * together);
-  for (Index block = 0; block < blocks; ++block)
-    tree.transpose(block * together, together, &points[block * dims * together]);
+  constexpr Index group = TreeSearch::group, block = TreeSearch::block;
+  const Buffer<Real> points(round_up(call.points.dim(0), block) * dims);
+  for (Index first = 0; first < call.points.dim(0); first += block) tree.transpose(first, block, &points[first * dims]);
+  const Real reach = call.radius > 0 ? Real(std::min<double>(call.radius * call.radius, farthest)) : farthest;
 
   const auto search = [&](const KdTree& queries) {
     auto* const neighbours = call.neighbours.data<std::int32_t>();
-    parallel_for(ceil_div(count, lanes), 64 * lanes * (k + dims), [&](Index begin, Index end) {
-      Real* const scratch = task_scratch<Real>((2 * k + dims) * lanes);
-      const TopK best{reinterpret_cast<Value*>(scratch), reinterpret_cast<Mask*>(scratch + k * lanes)};
-      for (Index first = begin * lanes; first < end * lanes; first += lanes) {
-        queries.transpose(first, lanes, scratch + 2 * k * lanes);
-        Mask skipped = Mask{} - 1;
-        for (Index i = 0; i < lanes && call.skips_self; ++i) skipped[i] = queries.point_at(first + i);
-        for (Index place = 0; place < k; ++place) {
-          best.distances[place] =
-              splat(call.radius > 0 ? Real(std::min<double>(call.radius * call.radius, farthest)) : farthest);
-          best.nodes[place] = Mask{} + (call.radius > 0 ? -1 : no_index);
+    parallel_for(ceil_div(count, group), 64 * group * (k + dims), [&](Index begin, Index end) {
+      Real* const scratch = task_scratch<Real>((dims + 2 * k) * group);
+      TreeSearch walk{tree, points.data(), scratch, dims, k, {}, {}};
+      for (Index first = begin * group; first < end * group; first += group) {
+        queries.transpose(first, group, scratch);
+        for (Index v = 0; v < TreeSearch::vectors; ++v) {
+          Real* const lists = scratch + dims * group + v * 2 * k * lanes;
+          walk.best[v] = {reinterpret_cast<Value*>(lists), reinterpret_cast<Mask*>(lists + k * lanes)};
+          for (Index place = 0; place < k; ++place) {
+            walk.best[v].distances[place] = splat(reach);
+            walk.best[v].nodes[place] = Mask{} + (call.radius > 0 ? -1 : no_index);
+          }
+          for (Index i = 0; i < lanes; ++i)
+            walk.skipped[v][i] = call.skips_self ? queries.point_at(first + v * lanes + i) : -1;
         }
-        TreeSearch{tree, points.data(), scratch + 2 * k * lanes, dims, k, best, skipped}.visit(0, 0, tree.leaves());
-        for (Index i = 0; i < std::min(lanes, count - first); ++i) {
+        walk.visit(0, 0, tree.leaves());
+        for (Index i = 0; i < std::min(group, count - first); ++i) {
           std::int32_t* const list = neighbours + queries.point_at(first + i) * k;
-          for (Index place = 0; place < k; ++place) list[place] = std::int32_t(call.first_point + best.nodes[place][i]);
+          for (Index place = 0; place < k; ++place)
+            list[place] = std::int32_t(call.first_point + walk.best[i / lanes].nodes[place][i % lanes]);
         }
       }
     });
