@@ -35,7 +35,7 @@ struct Operands {
   Tensor rows = flatten(x.detach(), 0, 2).with_gradient();
   Tensor depthwise = ramp({channels, 3, 3, 1}, 11).with_gradient();
   Tensor grouped = ramp({channels, 3, 3, channels / 4}, 11).with_gradient();
-  gd::AnyTensor index = scrambled(x.shape(), channels), mask = index < double(channels) / 2;
+  gd::AnyTensor index = scrambled(x.shape(), channels), mask = index < double(channels) / 2, other_mask = index > 3;
   gd::AnyTensor shuffle = scrambled({rows.dim(0)}, rows.dim(0)), labels = scrambled({rows.dim(0)}, channels);
   gd::Embedding embedding{module.scope("embedding"), rows.dim(0), channels};
 };
@@ -105,7 +105,7 @@ const std::map<std::string, gd::AnyTensor (*)(const Operands&)> operations = {
     OPERATION("equal", o.x == o.y),
     OPERATION("integer_add", o.index + o.index),
     OPERATION("integer_less", o.index < 7),
-    OPERATION("logical_and", o.mask & o.mask),
+    OPERATION("logical_and", o.mask & o.other_mask),
     OPERATION("count", sum(o.mask)),
     OPERATION("any", any(o.mask, 3)),
     OPERATION("masked_fill", masked_fill(o.x, o.mask, 2)),

@@ -44,6 +44,7 @@ def operations(shape: tuple[int, ...]) -> tuple[dict[str, Callable[[], Tensor]],
         for inputs in (1, channels // 4)
     )
     index, shuffle = scrambled(shape, channels), scrambled((len(rows),), len(rows))
+    other_mask = index > 3
     mask, labels, target = index < channels / 2, scrambled((len(rows),), channels), y.detach() - 0.5
     return {
         "add": lambda: x + y,
@@ -108,7 +109,7 @@ def operations(shape: tuple[int, ...]) -> tuple[dict[str, Callable[[], Tensor]],
         "equal": lambda: x == y,
         "integer_add": lambda: index + index,
         "integer_less": lambda: index < 7,
-        "logical_and": lambda: mask & mask,
+        "logical_and": lambda: mask & other_mask,
         "count": mask.sum,
         "any": lambda: mask.any(3),
         "masked_fill": lambda: x.masked_fill(mask, 2),

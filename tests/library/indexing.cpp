@@ -109,7 +109,7 @@ TEST_CASE("A bad index, mask or type is refused by name") {
   check_refused([&] { split(x, {1, 1}, 1); }, {"split"});
   check_refused([&] { three / 2; }, {"floor_divide"});
   check_refused([&] { three * 0.5; }, {"int64", "0.5"});
-  check_refused([&] { three & three; }, {"logical"});
+  check_refused([&] { three & x; }, {"logical"});
   check_refused([&] { mean(three); }, {"mean", "int64"});
   check_refused([] { arange(0, 1, 0.5); }, {"arange<float>"});
   check_refused([&] { Conv2d(module.scope("conv"), 4, 4, {.groups = 3}); }, {"4 channels", "3 groups"});

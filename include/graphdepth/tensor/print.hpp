@@ -52,7 +52,7 @@ inline std::ostream& operator<<(std::ostream& stream, const Shape& shape) { retu
 
 /// A specification, as in `{:.2f}`, applies to each floating value.
 template <graphdepth::TensorLike X>
-struct std::formatter<X> {
+struct std::formatter<X> {  // NOLINT(bugprone-std-namespace-modification): X is one of our types
   std::string_view specification;
 
   constexpr auto parse(std::format_parse_context& context) {

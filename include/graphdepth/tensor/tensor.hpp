@@ -32,7 +32,7 @@ class AnyTensor {
   [[gnu::noinline]] ~AnyTensor() = default;
 
   /// Assigning to a variable rebinds it. Assigning to a temporary view, as in `x[0] = y`, writes its values.
-  AnyTensor& operator=(const AnyTensor& source) && {
+  AnyTensor& operator=(const AnyTensor& source) && {  // NOLINT(bugprone-unhandled-self-assignment): it may overlap
     copy_from(source);
     return *this;
   }

@@ -54,9 +54,10 @@ inline void for_each_pair(const View& a, const View& b, const View& y, PairRun r
   const std::array<std::byte*, 3> data{y.data<std::byte>(), a.data<std::byte>(), b.data<std::byte>()};
   walk.for_each_block([&](const StridedWalk::Offsets& at, Index length, Index rows) {
     std::int64_t packed[3][piece];
+    const Index width = walk.strides()[1] == 1 && walk.strides()[2] == 1 ? length : piece;
     for (Index row = 0; row < rows; ++row) {
-      for (Index start = 0; start < length; start += piece) {
-        const Index count = std::min(piece, length - start);
+      for (Index start = 0; start < length; start += width) {
+        const Index count = std::min(width, length - start);
         const auto input = [&](std::size_t i) -> const void* {
           const Index step = walk.strides()[i];
           const std::byte* const from = data[i] + (at[i] + row * walk.row_strides()[i] + start * step) * size;

@@ -14,8 +14,6 @@ GRAPHDEPTH_HOST_DEVICE To convert(From value) {
     return value;
   } else if constexpr (std::is_same_v<To, bool>) {
     return value != From(0);
-  } else if constexpr (std::is_same_v<From, bool> && !std::is_class_v<To>) {
-    return To(value);
   } else if constexpr (std::is_integral_v<To>) {
     constexpr To highest = To(std::make_unsigned_t<To>(-1) >> int{std::is_signed_v<To>});
     constexpr To lowest = To(~highest);
