@@ -12,6 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -62,21 +63,17 @@ def error_of(depth: Tensor, expected: Tensor) -> float:
     return ((depth - expected).abs().max() / expected.abs().max()).item()
 
 
-def open_vino(reference: Reference, image: Tensor) -> dict[str, Any]:
+def open_vino(reference: Reference, image: Tensor) -> Iterator[tuple[str, Any]]:
     """A request for each precision. int8 is NNCF's, calibrated on the very image that is timed."""
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]  # so that it sends no usage reports
     import nncf
     import openvino
 
-    model = openvino.convert_model(reference, example_input=image, input=[list(image.shape)])
-    calibration = nncf.Dataset([image.numpy()])
-    models = {
-        "float32": model,
-        "int8": nncf.quantize(model, calibration, subset_size=1, model_type=nncf.ModelType.TRANSFORMER),
-    }
     settings = {"INFERENCE_PRECISION_HINT": "f32", "PERFORMANCE_HINT": "LATENCY", "ENABLE_HYPER_THREADING": True}
-    core = openvino.Core()
-    return {name: core.compile_model(each, "CPU", settings).create_infer_request() for name, each in models.items()}
+    model = openvino.convert_model(torch.export.export(reference, (image,)), input=[list(image.shape)])
+    yield "float32", openvino.Core().compile_model(model, "CPU", settings).create_infer_request()
+    model = nncf.quantize(model, nncf.Dataset([image.numpy()]), subset_size=1, model_type=nncf.ModelType.TRANSFORMER)
+    yield "int8", openvino.Core().compile_model(model, "CPU", settings).create_infer_request()
 
 
 @torch.no_grad()
@@ -100,7 +97,7 @@ def main() -> None:
                 sys.exit("FAIL: the results differ")
         if options.check_only:
             return
-        for precision, request in open_vino(reference, image).items():
+        for precision, request in open_vino(reference, image):
             their_depth = torch.from_numpy(request.infer([image.numpy()])[0])
             ours, theirs = [], []
             for _ in range(ROUNDS):
