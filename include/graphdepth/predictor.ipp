@@ -4,6 +4,7 @@
 
 #include "graphdepth/compile/program_cache.hpp"
 #include "graphdepth/models/blank_frames.hpp"
+#include "graphdepth/models/focal_used.hpp"
 #include "graphdepth/nn/prepare_image.hpp"
 #include "graphdepth/predictor.hpp"
 
@@ -83,11 +84,7 @@ class Predictor::Engine {
       DepthMap& map = maps[i];
       for (FloatImage* plane : {&map.depth, &map.uncertainty})
         *planes.emplace_back(plane) = {image.height, image.width};
-      if (!lens_.takes_focal()) continue;
-      map.focal = focal_of(image, options);
-      map.focal_source = options.focal      ? FocalSource::caller
-                         : image.exif_focal ? FocalSource::exif
-                                            : FocalSource::assumed;
+      std::tie(map.focal, map.focal_source) = focal_used(lens_, image, options.focal);
     }
     if (!device().memory().is_host()) return run_with_transfers(images, planes, options);
     for (FloatImage* plane : planes) plane->values.resize(plane->height * plane->width);
@@ -208,9 +205,7 @@ class Predictor::Engine {
   }
 
   double focal_of(const ImageView& image, const PredictOptions& options) const {
-    const Size size{image.height, image.width};
-    if (options.focal) return options.focal->pixels(size);
-    return image.exif_focal ? FocalLength(*image.exif_focal).pixels(size) : lens_.assumed_focal(size);
+    return focal_used(lens_, image, options.focal).first.value_or(0);
   }
 
   [[gnu::noinline]] double depth_scale(const ImageView& image, const PredictOptions& options) const {

@@ -2,7 +2,7 @@
 #include "cuda/gpu_under_test.hpp"
 #include "graph/geometric.hpp"
 #include "graphdepth/backend/cuda/handles.hpp"
-#include "graphdepth/compile/program.hpp"
+#include "graphdepth/compile/compile.hpp"
 #include "graphdepth/predictor.hpp"
 #include "graphdepth/train/step.hpp"
 #include "oracle/comparison.hpp"
@@ -72,6 +72,23 @@ TEST_CASE("A replayed dropout draws afresh, and draws what the CPU does") {
     return total.to_vector();
   };
   CHECK(kept_of_three(gpu_under_test()) == kept_of_three(cpu_device()));
+}
+
+TEST_CASE("A compiled function sees the weights that a replayed step has written") {
+  const Module module({gpu_under_test()});
+  const Linear layer(module.scope(), 4, 3);
+  const auto x = Tensor<float>::ones({2, 4}, module.device());
+  const auto forward = [&](const Tensor<float>& input) { return layer(input) + 2 * layer.bias; };
+  const auto compiled = compile(forward);
+  AdamW optimizer(module.parameters(), {.learning_rate = 0.1});
+  const auto step = module.device().backend().replayable([&] {
+    optimizer.backward(sum(layer(x)));
+    optimizer.step();
+  });
+  for (int repeat = 0; repeat < 4; ++repeat) {
+    step();
+    CHECK(relative_l2_error(numbers(compiled(x)), numbers(forward(x))) < 1e-5);
+  }
 }
 
 TEST_CASE("Replayed training steps give the bits of eager ones" * doctest::test_suite("slow")) {

@@ -119,7 +119,7 @@ class Program {
     return false;
   }
 
-  const Device& device_of_weights(const Device& otherwise) const {
+  Device device_of_weights(const Device& otherwise) const {
     for (const detail::TracedCall& call : trace_->calls) {
       if (const auto* const conv = call.get_if<op::Conv2d>()) return conv->weight.device();
     }

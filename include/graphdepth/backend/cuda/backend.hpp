@@ -56,6 +56,14 @@ class GpuBackend final : public DispatchingBackend<GpuBackend> {
       for (const View* output : operands.outputs) check(output, std::is_same_v<Call, op::Copy>);
     }
     const Gpu::Lock lock(gpu_);
+    if constexpr (std::is_same_v<Call, op::AdamStep>) {
+      for (const op::AdamStep::Slot& slot : call.slots) {
+        gpu_.note_write(&slot.value);
+        gpu_.note_write(&slot.ema);
+      }
+    } else {
+      for (const View* output : call.operands().outputs) gpu_.note_write(output);
+    }
     try {
       launch(call);
     } catch (const Error&) {

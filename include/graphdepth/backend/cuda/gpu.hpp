@@ -115,6 +115,7 @@ class Gpu final : public Memory, public Queue {
   struct Capture {
     Graph graph;  ///< Null if the capture was invalidated.
     std::vector<std::shared_ptr<void>> retained;
+    std::vector<std::weak_ptr<Storage>> written;
   };
 
   /// The same, but the launches go into a graph instead of running.
@@ -125,6 +126,7 @@ class Gpu final : public Memory, public Queue {
     const ScopeExit restore([&] {
       capturing_ = false;
       retained_.clear();
+      written_.clear();
       for (const auto& [block, bytes] : std::exchange(postponed_, {})) release(block, bytes);
     });
     const auto end = [&] {
@@ -141,7 +143,8 @@ class Gpu final : public Memory, public Queue {
     }
     if (const cudaError_t status = end(); status != cudaErrorStreamCaptureInvalidated)
       api.cudaStreamEndCapture.check(status);
-    return {Graph(captured), std::move(retained_)};
+    std::erase_if(written_, [](const auto& storage) { return storage.expired(); });
+    return {Graph(captured), std::move(retained_), std::move(written_)};
   }
 
   /// Any thread of the host invalidates a capture by calling `cudaDeviceSynchronize`.
@@ -154,6 +157,11 @@ class Gpu final : public Memory, public Queue {
   /// Keeps `owner` for as long as the graph that is being captured, if any.
   void retain_in_capture(std::shared_ptr<void> owner) {
     if (capturing_) retained_.push_back(std::move(owner));
+  }
+
+  /// A graph's launches run no host code, so it must know whose versions to advance.
+  void note_write(const View* view) {
+    if (capturing_ && view != nullptr && *view) written_.emplace_back(view->storage());
   }
 
   /// Memory straight from the driver, or null if there is none.
@@ -213,6 +221,7 @@ class Gpu final : public Memory, public Queue {
   bool capturing_ = false;
   std::vector<Block> postponed_;
   std::vector<std::shared_ptr<void>> retained_;
+  std::vector<std::weak_ptr<Storage>> written_;
   std::shared_ptr<CachingAllocator> cache_ =
       std::make_shared<CachingAllocator>([this](Index bytes) { return reserve(bytes); });
   std::shared_ptr<void> counters_;           ///< The `IndexFault` follows them.

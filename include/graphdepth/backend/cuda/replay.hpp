@@ -52,12 +52,18 @@ class Replay {
       return state.work();
     }
     if (state.has_run && !state.graph) {
-      if (auto [captured, retained] = gpu_->capture_with(state.pool->allocator(), state.work); captured) {
+      if (auto [captured, retained, written] = gpu_->capture_with(state.pool->allocator(), state.work); captured) {
         state.graph = create<GraphExec>(api.cudaGraphInstantiate, captured.get(), 0);
         state.retained = std::move(retained);
+        state.written = std::move(written);
       }
     }
-    if (state.graph) return api.cudaGraphLaunch(state.graph.get(), gpu_->stream());
+    if (state.graph) {
+      for (const auto& target : state.written) {
+        if (const auto storage = target.lock()) storage->version = next_version();
+      }
+      return api.cudaGraphLaunch(state.graph.get(), gpu_->stream());
+    }
     gpu_->run_with(state.pool->allocator(), state.work);
     state.has_run = true;
   }
@@ -68,6 +74,7 @@ class Replay {
     std::shared_ptr<GraphPool> pool;
     bool has_run = false;
     std::vector<std::shared_ptr<void>> retained{};
+    std::vector<std::weak_ptr<Storage>> written{};
     GraphExec graph{};
   };
 
