@@ -59,6 +59,8 @@ foreach(source IN LISTS example_sources)
   add_executable(${name} "${source}")
   target_link_libraries(${name} PRIVATE $<IF:$<STREQUAL:${name},minimal>,graphdepth::graphdepth,graphdepth_compiled>)
 endforeach()
+# scripts/check-footprint.sh builds it with one plain line.
+set_target_properties(minimal PROPERTIES EXCLUDE_FROM_ALL ON)
 
 if(GRAPHDEPTH_C_API)
   enable_language(C)

@@ -2,6 +2,11 @@ graphdepth_require(doctest 2.4.9 v2.5.3 doctest/doctest)
 
 set(GRAPHDEPTH_TEST_ROOT "${PROJECT_SOURCE_DIR}" CACHE STRING "Where the tests find the repository when they run")
 
+# Most tests take far longer to optimise than to run. The kernels that they call are compiled elsewhere, with -O2.
+if(NOT CMAKE_BUILD_TYPE AND NOT GRAPHDEPTH_SANITIZE)
+  add_compile_options($<$<AND:$<COMPILE_LANGUAGE:CXX>,$<NOT:$<BOOL:$<TARGET_PROPERTY:GRAPHDEPTH_HOT>>>>:-Og>)
+endif()
+
 # What every file of test cases is compiled with.
 add_library(test_support INTERFACE)
 target_include_directories(test_support INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
