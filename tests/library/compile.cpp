@@ -39,8 +39,8 @@ TEST_CASE("A compiled module is traced once for each shape and graph, and its re
   const GraphNetwork network;
   const auto fast = compile(network, {.cache_size = 3});
   const Graph graphs[] = {ring_of(9), ring_of(9, 2), ring_of(30)};
-  std::vector<Tensor<float>> results;
-  for (Index i = 0; i < 6; ++i) results.push_back(fast(features_of(graphs[i % 3].nodes()) * double(i), graphs[i % 3]));
+  std::array<Tensor<float>, 6> results;
+  for (Index i = 0; i < 6; ++i) results[i] = fast(features_of(graphs[i % 3].nodes()) * double(i), graphs[i % 3]);
   for (Index i = 1; i < 6; ++i)
     CHECK(off_by(results[i], network(features_of(graphs[i % 3].nodes()) * double(i), graphs[i % 3])) < 1e-5);
   CHECK(fast.traces() == 3);
@@ -130,6 +130,7 @@ TEST_CASE("Threads share a compiled function") {
   std::array<Tensor<float>, 4> results;
   {
     std::vector<std::jthread> threads;
+    threads.reserve(results.size());
     for (std::size_t i = 0; i < results.size(); ++i) {
       threads.emplace_back([&, i] {
         for (int run = 0; run < 10; ++run)
