@@ -264,7 +264,8 @@ inline Graph pixel_knn_graph(const AnyTensor& map, const Knn& kind, const Device
     return {SparseMatrix::from_csr(
                 nodes, {0, filled(device, DType::int32, {nodes + 1}, 0), output(device, DType::int32, {0})}),
             {}};
-  const op::Csr lists{nodes * k, output(device, DType::int32, {nodes + 1}), output(device, DType::int32, {nodes * k})};
+  const op::Csr lists{
+      nodes * k, output(device, DType::int32, {nodes + 1}), output(device, DType::int32, {nodes * k}), {}, k};
   launch(op::NearestNeighbours{contiguous(map.view()), lists.offsets, lists.columns, k, kind.feature_weight,
                                kind.position_weight});
   return {SparseMatrix::from_csr(nodes, lists), {}};

@@ -38,6 +38,21 @@ namespace detail {
   });
 }
 
+/// Each node's mean and then its own channels, for a graph that is not bipartite and covers all of `x`.
+[[gnu::noinline]] inline AnyTensor mean_and_self(const AnyTensor& x, const Graph& graph) {
+  const SparseMatrix matrix = graph.adjacency();
+  const Index width = x.dim(-1);
+  const View rows = contiguous(x.view()).reshaped({graph.nodes(), 1, width});
+  const View y = aggregated(
+      matrix, {.reduction = Reduction::sum, .matrix = {}, .x = rows, .y = {}, .mean = true, .append_self = true});
+  return record(AnyTensor(y.reshaped(x.shape().with(-1, 2 * width))), {x}, [matrix, width](const AnyTensor& dy) {
+    const View own = dy.view().sliced(-1, width, 2 * width);
+    const View means = contiguous(dy.view().sliced(-1, 0, width)).reshaped({matrix.rows(), 1, width});
+    const View sent = aggregated(matrix.transposed(), {Reduction::sum, {}, means, {}, {}, false, matrix.csr().offsets});
+    return map(ElementwiseOp::add, sent.reshaped(own.shape()), own);
+  });
+}
+
 [[gnu::noinline]] inline AnyTensor neighbour_mean(const AnyTensor& x, const Graph& graph) {
   if (graph.pixel_grid() != nullptr) return grid_mean(x, graph, false);
   return over_batch("neighbour_mean", x, graph,

@@ -28,6 +28,7 @@ class SparseMatrix {
     SparseMatrix matrix(csr.offsets.size() - 1, columns, csr.entries, csr.offsets.device());
     matrix.state_->given[by_column] = csr.columns;
     matrix.state_->offsets = csr.offsets;
+    matrix.state_->max_row_entries = csr.max_row_entries;
     return matrix;
   }
 
@@ -60,6 +61,7 @@ class SparseMatrix {
     Device device;
     std::array<View, 2> given{};
     View offsets{};  ///< If it was made in CSR form.
+    Index max_row_entries = 0;
     Lazy<View> expanded_rows{};
     std::array<Lazy<op::Csr>, 2> sorted{};
   };
@@ -81,7 +83,8 @@ class SparseMatrix {
   }
 
   op::Csr sorted(Axis axis) const {
-    if (axis == by_row && state_->offsets) return {entries(), state_->offsets, state_->given[by_column]};
+    if (axis == by_row && state_->offsets)
+      return {entries(), state_->offsets, state_->given[by_column], {}, state_->max_row_entries};
     return state_->sorted[axis].get([&] {
       const View& others = indices(axis == by_row ? by_column : by_row);
       op::Csr form{entries(), new_indices(state_->counts[axis] + 1), others ? new_indices(entries()) : View(),

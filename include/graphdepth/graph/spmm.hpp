@@ -15,7 +15,7 @@ namespace detail {
 /// Makes the result of `call`, and launches it.
 [[gnu::noinline]] inline View aggregated(const SparseMatrix& matrix, op::Aggregate call) {
   call.matrix = matrix.csr();
-  call.y = output_like(call.x, call.x.shape().with(0, matrix.rows()));
+  call.y = output_like(call.x, {matrix.rows(), call.x.dim(1), call.x.dim(2) * (call.append_self ? 2 : 1)});
   launch(call);
   return call.y;
 }

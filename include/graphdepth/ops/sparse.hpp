@@ -8,9 +8,10 @@ namespace graphdepth::op {
 /// A sparse matrix in compressed sparse row form. The views are int32, and an absent one stands for 0, 1, 2 and so on.
 struct Csr {
   Index entries = 0;
-  View offsets{};    ///< [rows + 1]: row i has the entries at positions offsets[i] .. offsets[i + 1].
-  View columns{};    ///< [entries]
-  View entry_ids{};  ///< [entries]: each entry's own number, which is its row in a tensor of weights.
+  View offsets{};             ///< [rows + 1]: row i has the entries at positions offsets[i] .. offsets[i + 1].
+  View columns{};             ///< [entries]
+  View entry_ids{};           ///< [entries]: each entry's own number, which is its row in a tensor of weights.
+  Index max_row_entries = 0;  ///< If it is known, which spares a GPU its pass over the hubs.
 };
 
 /// Row i of y [rows, heads, width] combines the rows of x [columns, heads, width] that its entries name, or is zero if
@@ -23,6 +24,8 @@ struct Aggregate {
   View y;
   bool mean = false;      ///< Divides by the number of entries in the row.
   View column_offsets{};  ///< For a mean's gradient, the transpose's offsets: divides by the entries in the column.
+  /// For a mean over a square matrix with one head: each row of y is twice as wide, and ends with that row of x.
+  bool append_self = false;
   Operands operands() const {
     return {{&x, &weights, &matrix.offsets, &matrix.columns, &matrix.entry_ids, &column_offsets}, {&y}};
   }

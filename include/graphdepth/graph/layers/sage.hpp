@@ -38,14 +38,17 @@ struct Sage {
 
  private:
   [[gnu::noinline]] AnyTensor convolve(const AnyTensor& x, const Graph& graph, Activation activation) const {
-    if (graph.pixel_grid() != nullptr)
-      return linear(detail::grid_mean(x, graph, true), concat({neighbours.weight, self.weight}, 1), neighbours.bias,
-                    activation);
+    const auto as_one_layer = [&](const AnyTensor& joined) {
+      return linear(joined, concat({neighbours.weight, self.weight}, 1), neighbours.bias, activation);
+    };
+    if (graph.pixel_grid() != nullptr) return as_one_layer(detail::grid_mean(x, graph, true));
+    const Index batch = detail::batch_size_of("GraphSAGE", x, graph);
     const Index outputs = self.weight.dim(0);
-    if (graph.is_bipartite() || 2 * outputs > self.weight.dim(1))
+    const bool narrows = 2 * outputs <= self.weight.dim(1);
+    if (!graph.is_bipartite() && !narrows && batch == 1) return as_one_layer(detail::mean_and_self(x, graph));
+    if (graph.is_bipartite() || !narrows)
       return mix(detail::neighbour_mean(x, graph), detail::target_features("GraphSAGE", x, graph), activation);
     // The mean commutes with the linear layer, so it is taken over the narrower result.
-    detail::batch_size_of("GraphSAGE", x, graph);
     const AnyTensor both = linear(x, concat({neighbours.weight, self.weight}, 0));
     const AnyTensor mean = detail::neighbour_mean(slice(both, -1, 0, outputs), graph);
     return activated(mean + slice(both, -1, outputs, 2 * outputs) + neighbours.bias, activation);

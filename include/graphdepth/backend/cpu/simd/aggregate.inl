@@ -102,8 +102,9 @@ inline void compute(Target /*tag*/, const op::Aggregate& call) {
   const bool mean = call.mean;
   const Index rows = call.y.dim(0);
   const Index heads = call.y.dim(1);
-  const Index width = call.y.dim(2);
+  const Index width = call.x.dim(2);
   const Index channels = heads * width;
+  const Index y_stride = heads * call.y.dim(2);
   const Real* const x = call.x.data<Real>();
   const Real* const weights = call.weights.data<Real>();
   const auto* const column_offsets = call.column_offsets.data<std::int32_t>();
@@ -111,7 +112,7 @@ inline void compute(Target /*tag*/, const op::Aggregate& call) {
   const auto terms = Prefetcher::into(call.x, call.matrix.columns, channels);
   const auto factors = Prefetcher::into(call.weights, call.matrix.entry_ids, heads);
   // Masked stores are slow, so a short one spills over its task's later results, which then replace it.
-  if (matrix.offsets == nullptr && weights == nullptr && column_offsets == nullptr) {
+  if (matrix.offsets == nullptr && weights == nullptr && column_offsets == nullptr && !call.append_self) {
     return parallel_for(rows, std::max(channels, lanes), [=](Index begin, Index end) {
       for (Index row = begin; row < end; ++row) {
         terms.from(row);
@@ -139,14 +140,15 @@ inline void compute(Target /*tag*/, const op::Aggregate& call) {
           constexpr Index vectors = 4;
           const bool is_wide = left >= vectors * lanes && is_short && reduction == Reduction::sum;
           if (is_wide) {
-            messages.write_sums<vectors>(y + row * channels + i, first, last);
+            messages.write_sums<vectors>(y + row * y_stride + i, first, last);
           } else {
-            store(y + row * channels + i, messages.reduce(reduction, first, last), (end - row) * channels - i);
+            store(y + row * y_stride + i, messages.reduce(reduction, first, last), (end - row) * y_stride - i);
           }
           i += is_wide ? vectors * lanes : lanes;
           left -= is_wide ? vectors * lanes : lanes;
         }
       }
+      if (y_stride > channels) copy_row(y + row * y_stride + channels, x + row * channels, channels);
     }
   });
 }

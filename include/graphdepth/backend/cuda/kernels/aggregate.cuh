@@ -20,14 +20,16 @@ struct SegmentReduce {
   int row_count, channels;
   float* partials;  ///< [chunks, channels]
   void* y;
+  const void* appended;  ///< If not null, its row follows each result.
   bool is_first_pass;
 
   template <class Format>
   __device__ void operator()(Format format, int channel, Steps items) const {
     for (const int item : items) {
       if (!is_first_pass) {
-        format.store(y, item * channels + channel,
-                     reduce(format, item, matrix.begin(item), matrix.begin(item + 1), channel));
+        const int at = item * channels * (appended != nullptr ? 2 : 1) + channel;
+        format.store(y, at, reduce(format, item, matrix.begin(item), matrix.begin(item + 1), channel));
+        if (appended != nullptr) format.store(y, at + channels, format.load(appended, item * channels + channel));
         continue;
       }
       const int begin = item * chunk_entries;
@@ -61,12 +63,15 @@ struct SegmentReduce {
 
 template <class Term>
 void segment_reduce(Queue& queue, const Packing& packing, Reduction reduction, const op::Csr& matrix, const View& y,
-                    const Term& term) {
-  const Index channels = y.shape().elements(1);
-  const Index chunks = matrix.offsets ? matrix.entries / SegmentReduce<Term>::chunk_entries : 0;
+                    const Term& term, const View& appended = {}) {
+  constexpr Index chunk_entries = SegmentReduce<Term>::chunk_entries;
+  const Index channels = (appended ? appended : y).shape().elements(1);
+  const bool has_no_hub = !matrix.offsets || (matrix.max_row_entries > 0 && matrix.max_row_entries < chunk_entries);
+  const Index chunks = has_no_hub ? 0 : matrix.entries / chunk_entries;
   const View partials = View::allocate(y.device(), DType::float32, {chunks, channels});
-  SegmentReduce<Term> job{
-      term, reduction, kernels::Csr(matrix), int(y.dim(0)), int(channels), partials.data<float>(), y.data(), true};
+  SegmentReduce<Term> job{term,          reduction,       kernels::Csr(matrix),
+                          int(y.dim(0)), int(channels),   partials.data<float>(),
+                          y.data(),      appended.data(), true};
   for_each_channel_pack(queue, packing, chunks, channels, job);
   job.is_first_pass = false;
   for_each_channel_pack(queue, packing, y.dim(0), channels, job);
@@ -96,7 +101,8 @@ void run(Queue& queue, const op::Aggregate& call) {
   const View& y = call.y;
   segment_reduce(queue, Packing::of({y, call.x}), call.reduction, call.matrix, y,
                  WeightedMessage{kernels::Csr(call.matrix), call.x.data(), call.weights.data<float>(),
-                                 call.column_offsets.data<int>(), int(y.dim(1)), int(y.dim(2)), call.mean});
+                                 call.column_offsets.data<int>(), int(y.dim(1)), int(call.x.dim(2)), call.mean},
+                 call.append_self ? call.x : View());
 }
 
 /// A thread for each head of each entry.
