@@ -98,6 +98,13 @@ check_planted_faults() {
   if has_cuda; then scripts/check-planted-faults.sh; else echo "skipped: there is no nvcc"; fi
 }
 
+check_cora() {
+  configure build
+  build build cora
+  need_python oracle
+  "$PYTHON" -m bench.graph_cora build/cora
+}
+
 check_aerial() {
   configure build
   build build graphdepth_program aerial_scenes
@@ -117,7 +124,7 @@ check_mpi_speed() {
   scripts/check-mpi-speed.sh
 }
 
-(($#)) || set -- ci sanitizers compile_time aerial objects mpi_speed interop arm no_avx current_clang cuda_12 \
+(($#)) || set -- ci sanitizers compile_time cora aerial objects mpi_speed interop arm no_avx current_clang cuda_12 \
   cuda_sanitizers planted_faults hosts fuzz
 for check in "$@"; do
   echo "== $check"
