@@ -42,8 +42,8 @@ class KdTree {
       Value high = -low;
       for (Index i = first; i < last; ++i) {
         const Value point = load(x_ + keys_[i].second * dims_ + c, dims_ - c);
-        low = finite(point) & (point < low) ? point : low;
-        high = finite(point) & (point > high) ? point : high;
+        low = (finite(point) & (point < low)) ? point : low;
+        high = (finite(point) & (point > high)) ? point : high;
       }
       store(box + c, low, dims_ - c);
       store(box + dims_ + c, high, dims_ - c);
