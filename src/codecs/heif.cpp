@@ -3,6 +3,7 @@
 #include <libheif/heif.h>
 
 #include <graphdepth/io/samples.hpp>
+#include <graphdepth/util/strings.hpp>
 
 #include "decoders.hpp"
 #include "shared_library.hpp"
@@ -20,6 +21,21 @@ const SharedLibrary& libheif() {
 }
 #define HEIF(name) GRAPHDEPTH_IMPORT(libheif, heif_##name)
 
+/// The contents of the last box of coded data.
+std::string_view media_data(std::string_view file) {
+  std::string_view data;
+  while (file.size() >= 16) {
+    const Index size = detail::big_endian_at(file, 0, 4);
+    const std::string_view box = file.substr(0, size == 0   ? file.size()
+                                                : size == 1 ? detail::big_endian_at(file, 8, 8)
+                                                            : size);
+    if (box.size() < 8) break;
+    if (box.substr(4, 4) == "mdat") data = box.substr(8);
+    file.remove_prefix(box.size());
+  }
+  return data;
+}
+
 class HeifFile {
  public:
   explicit HeifFile(std::string_view file) : file_(file), context_(HEIF(context_alloc)(), HEIF(context_free)) {
@@ -28,6 +44,8 @@ class HeifFile {
     check(HEIF(context_get_primary_image_handle)(context_.get(), &primary));
     image_.reset(primary, HEIF(image_handle_release));
     read_metadata();
+    // EXIF may come last, and may end in padding.
+    detail::require_whole(trailing_zeros(media_data(file)) < 64 + trailing_zeros(exif_));
   }
 
   /// libheif turns the image as its container says, and HEIF has readers ignore EXIF's orientation.
@@ -59,7 +77,7 @@ class HeifFile {
     if (error.code == heif_error_Ok) return;
     // The brand marks a gain map.
     const bool needs_newer = file_.substr(0, 64).contains("tmap") && HEIF(get_version_number)() < 0x01120000;
-    fail(ErrorCode::invalid_file, "it cannot be decoded (", error.message, "); ",
+    fail(ErrorCode::invalid_file, "it cannot be decoded (", detail::trimmed(error.message), "); ",
          needs_newer ? "an HDR photo from iOS 18 or later needs libheif 1.18" : "download or save it again");
   }
 

@@ -26,6 +26,14 @@ std::string_view webp_chunk(const WebPDemuxer* demuxer, const char* name) {
   return bytes;
 }
 
+std::string_view first_frame(const WebPDemuxer* demuxer) {
+  WebPIterator frame{};
+  if (WEBP(DemuxGetFrame)(demuxer, 1, &frame) == 0) return {};
+  const std::string_view bytes(reinterpret_cast<const char*>(frame.fragment.bytes), frame.fragment.size);
+  WEBP(DemuxReleaseIterator)(&frame);
+  return bytes;
+}
+
 }  // namespace
 
 detail::OpenedImage open_webp(std::string_view file) {
@@ -35,6 +43,7 @@ detail::OpenedImage open_webp(std::string_view file) {
   detail::require_undamaged(demuxer != nullptr, "its WebP chunks are cut off or wrong");
   const auto feature = [&](WebPFormatFeature which) { return Index{WEBP(DemuxGetI)(demuxer.get(), which)}; };
   require((feature(WEBP_FF_FORMAT_FLAGS) & ANIMATION_FLAG) == 0, "it is an animation; save one frame of it");
+  detail::require_whole(trailing_zeros(first_frame(demuxer.get())) < 1024);  // A flat area codes to a few zeros.
   detail::require_pixel_limit(feature(WEBP_FF_CANVAS_HEIGHT), feature(WEBP_FF_CANVAS_WIDTH));
   return {{.height = feature(WEBP_FF_CANVAS_HEIGHT),
            .width = feature(WEBP_FF_CANVAS_WIDTH),

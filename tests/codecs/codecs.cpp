@@ -94,6 +94,31 @@ TEST_CASE("An ambiguous file is refused with its cause") {
   check_refused([&] { read_depth(scratch.write("changed.npz", changed)); }, {"checksum"});
 }
 
+TEST_CASE("An unfinished download that ends in zeros is refused") {
+  for (const char* name : {"10-bit.heic", "orientation-2.avif"}) {
+    std::string file = contents_of(files / name);
+    CHECK(decoded(file + std::string(100, '\0')).width == 64);
+    file.replace(file.size() - 100, 100, 100, '\0');
+    check_refused([&] { decoded(file); }, {"cut off"});
+  }
+  const std::string webp = contents_of(files / "orientation-2.webp");
+  const std::string frame = webp.substr(webp.find("VP8 ") + 8, 100) + std::string(2000, '\0');
+  check_refused([&] { decoded("RIFF" + little(12 + frame.size(), 4) + "WEBPVP8 " + little(frame.size(), 4) + frame); },
+                {"cut off"});
+}
+
+TEST_CASE("Photoshop, Radiance and Softimage files are read") {
+  const std::string psd = "8BPS" + big(1, 2) + big(0, 6) + big(3, 2) + big(1, 4) + big(1, 4) + big(8, 2) + big(3, 2) +
+                          std::string(14, '\0');
+  const std::string pic =
+      big(0x5380f634, 4) + std::string(84, ' ') + "PICT" + big(0x10001, 4) + big(0, 8) + big(0x000800e0, 4);
+  for (const std::string& header : {psd, pic})
+    CHECK(decoded(header + "abc").pixels == std::vector<std::uint8_t>{'a', 'b', 'c'});
+  // 1 and 0.5, through a gamma of 2.2.
+  CHECK(decoded("#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 1 +X 1\n" + big(0x80400081, 4)).pixels ==
+        std::vector<std::uint8_t>{255, 186, 0});
+}
+
 TEST_CASE("A file that is cut off is refused or still whole, and a damaged one is read or refused") {
   Random random(5);
   const Scratch scratch;

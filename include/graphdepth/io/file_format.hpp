@@ -47,6 +47,7 @@ struct FileFormat {
                                 {0, "8BPS", {stb, "a Photoshop file"}},
                                 {0, "#?R", {stb, "a Radiance file"}},
                                 {0, "\x53\x80\xf6\x34", {stb, "a Softimage file"}},
+                                {0, "P4", {none, "a 1-bit PBM file"}},
                                 {0, "P2", {pnm, "a PNM file"}},
                                 {0, "P3", {pnm, "a PNM file"}},
                                 {0, "P5", {pnm, "a PNM file"}},
