@@ -4,6 +4,7 @@
 #include <webp/demux.h>
 
 #include <graphdepth/io/samples.hpp>
+#include <utility>
 
 #include "decoders.hpp"
 #include "shared_library.hpp"
@@ -43,7 +44,9 @@ detail::OpenedImage open_webp(std::string_view file) {
   detail::require_undamaged(demuxer != nullptr, "its WebP chunks are cut off or wrong");
   const auto feature = [&](WebPFormatFeature which) { return Index{WEBP(DemuxGetI)(demuxer.get(), which)}; };
   require((feature(WEBP_FF_FORMAT_FLAGS) & ANIMATION_FLAG) == 0, "it is an animation; save one frame of it");
-  detail::require_whole(trailing_zeros(first_frame(demuxer.get())) < 1024);  // A flat area codes to a few zeros.
+  // A flat area codes to zeros too, about one byte for 40 macroblocks.
+  const Index macroblocks = feature(WEBP_FF_CANVAS_HEIGHT) * feature(WEBP_FF_CANVAS_WIDTH) / 256;
+  detail::require_whole(std::cmp_less(trailing_zeros(first_frame(demuxer.get())), 1024 + macroblocks / 8));
   detail::require_pixel_limit(feature(WEBP_FF_CANVAS_HEIGHT), feature(WEBP_FF_CANVAS_WIDTH));
   return {{.height = feature(WEBP_FF_CANVAS_HEIGHT),
            .width = feature(WEBP_FF_CANVAS_WIDTH),
