@@ -40,7 +40,7 @@ namespace detail {
 
 /// Each node's mean and then its own channels, for a graph that is not bipartite and covers all of `x`.
 [[gnu::noinline]] inline AnyTensor mean_and_self(const AnyTensor& x, const Graph& graph) {
-  const SparseMatrix matrix = graph.adjacency();
+  const SparseMatrix& matrix = graph.adjacency();
   const Index width = x.dim(-1);
   const View rows = contiguous(x.view()).reshaped({graph.nodes(), 1, width});
   const View y = aggregated(
