@@ -9,7 +9,8 @@ all=(safetensors exif jpeg images npy pfm depth points camera lists labels)
 parsers=("${@:2}")
 ((${#parsers[@]})) || parsers=("${all[@]}")
 
-configure build/fuzz -DGRAPHDEPTH_UNITY=ON -DCMAKE_CXX_COMPILER=clang++-22 -DGRAPHDEPTH_SANITIZE=fuzzer-no-link,address,undefined
+configure build/fuzz -DGRAPHDEPTH_UNITY=ON -DCMAKE_CXX_COMPILER=clang++-22 -DGRAPHDEPTH_SANITIZE=fuzzer-no-link,address,undefined \
+  -DCMAKE_CXX_FLAGS="-fsanitize-ignorelist=$PWD/fuzz/ignorelist.txt"
 build build/fuzz fuzz_parsers
 root=$PWD
 photo=$root/assets/motorcycle.jpg

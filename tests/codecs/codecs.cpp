@@ -114,6 +114,8 @@ TEST_CASE("Photoshop, Radiance and Softimage files are read") {
       big(0x5380f634, 4) + std::string(84, ' ') + "PICT" + big(0x10001, 4) + big(0, 8) + big(0x000800e0, 4);
   for (const std::string& header : {psd, pic})
     CHECK(decoded(header + "abc").pixels == std::vector<std::uint8_t>{'a', 'b', 'c'});
+  check_refused([] { decoded("#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 1 +X 8\n" + big(0x0202000888, 5)); },
+                {"cannot read"});
   // 1 and 0.5, through a gamma of 2.2.
   CHECK(decoded("#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 1 +X 1\n" + big(0x80400081, 4)).pixels ==
         std::vector<std::uint8_t>{255, 186, 0});
