@@ -116,6 +116,7 @@ TEST_CASE("what is not a whole image is refused by name") {
   const std::string png = png_file(1, 1, grey, 8, {1});
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"", "empty"},
+      {"\xff" + jpeg, "unknown format"},
       {big(24, 4) + "ftypheic", "HEIC"},
       {"RIFF1234WEBPVP8 ", "WebP"},
       {"II*" + big(8, 2), "TIFF"},

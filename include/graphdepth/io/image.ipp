@@ -39,7 +39,9 @@ inline std::shared_ptr<void> decode_jpeg_or_png(std::string_view file, const Ima
   std::optional<ImageHeader> found;
   if (is_jpeg_or_png(file)) found = image_header(file);
   if (format.decoder == pnm) found = PnmFile(file).header();
-  if (format.decoder == stb || format.decoder == unknown) found = stb_header(file);
+  // TGA's second byte is 0 or 1. Given any other unknown file, stb might take it for a JPEG that nothing has verified.
+  const bool may_be_tga = format.decoder == unknown && file.size() > 1 && (file[1] == 0 || file[1] == 1);
+  if (format.decoder == stb || may_be_tga) found = stb_header(file);
   require(found.has_value(), ErrorCode::invalid_file, "it is ", format.name,
           format.decoder == stb ? " that is damaged or of a rare kind" : "", "; give a JPEG or PNG image");
   return {found.value_or(ImageHeader{}), [file, format](const ImageHeader& header, OpenedImage::Warnings& warnings) {
