@@ -24,8 +24,9 @@ struct DepthPoint {
 inline std::vector<DepthPoint> points_of(const FloatImage& sparse, Size image) {
   const double down = double(image.height) / double(sparse.height);
   const double across = double(image.width) / double(sparse.width);
-  require(detail::has_same_aspect({sparse.height, sparse.width}, image), "a depth map of ", sparse.width, "x",
-          sparse.height, " cannot cover the same view as an image of ", image.width, "x", image.height);
+  require(std::abs(down - across) <= 0.01 * down + down / double(std::min(sparse.height, sparse.width)),
+          "a depth map of ", sparse.width, "x", sparse.height, " cannot cover the same view as an image of ",
+          image.width, "x", image.height);
   std::vector<DepthPoint> points;
   for (Index y = 0; y < sparse.height; ++y) {
     for (Index x = 0; x < sparse.width; ++x) {

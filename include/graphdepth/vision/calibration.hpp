@@ -41,7 +41,7 @@ struct Calibration {
   Calibration resized(Size image) const {
     const double across = double(image.width) / double(size.width);
     const double down = double(image.height) / double(size.height);
-    require(detail::has_same_aspect(image, size), "the image is ", image.width, "x", image.height,
+    require(std::abs(across / down - 1) < 0.01, "the image is ", image.width, "x", image.height,
             " but the camera was calibrated at ", size.width, "x", size.height, ", which is another shape");
     return {image,      fx * across, fy * down,   (cx + 0.5) * across - 0.5, (cy + 0.5) * down - 0.5,
             distortion, model,       roll_degrees};
