@@ -40,7 +40,7 @@ def outline(size: tuple[int, int], random: np.random.Generator) -> Floats:
         draw.line((x - radius, y - slope * radius, x + radius, y + slope * radius), 255, thickness)
         for along in np.linspace(-radius, radius, random.integers(5, 11) if kind == 1 else 2):
             branch(x + along, y + slope * along, np.pi + random.normal(0, 0.03), 2 * radius, width, 0)
-    return np.asarray(mask.resize(size, Image.Resampling.BOX), np.float32) / 255
+    return (np.asarray(mask.resize(size, Image.Resampling.BOX)) / 255).astype(np.float32)
 
 
 def main() -> None:
