@@ -5,7 +5,6 @@
 #include <map>
 #include <print>
 
-#include "bench/precision.hpp"
 #include "bench/timed_device.hpp"
 
 namespace gd = graphdepth;
@@ -44,7 +43,7 @@ double bytes_per_second() {
 
 /// Each call's least time over the rounds.
 std::vector<TimedCall> measure(const Options& options) {
-  gd::bench::TimedDevice timed(gd::bench::device_for(options.precision));
+  gd::bench::TimedDevice timed(gd::Precision::named(options.precision).device_for(gd::cpu_device()));
   const gd::Device device = timed.device();
   gd::AnyGraphDepth model({.encoder = gd::encoder_named(options.encoder), .graph = gd::graph_named(options.graph)},
                           {.device = device});
@@ -85,18 +84,20 @@ void print_totals(const std::vector<TimedCall>& calls, int lines, std::string (*
   struct Total {
     int count = 0;
     double seconds = 0, flop = 0, bytes = 0;
+    gd::Index tasks = gd::Shape::max_elements;
   };
   std::map<std::string, Total> totals;
   for (const TimedCall& call : calls) {
     Total& total = totals[label_of(call)];
-    total = {total.count + 1, total.seconds + call.seconds, total.flop + call.flop, total.bytes + call.bytes};
+    total = {total.count + 1, total.seconds + call.seconds, total.flop + call.flop, total.bytes + call.bytes,
+             std::min(total.tasks, call.tasks)};
   }
   std::vector<std::pair<std::string, Total>> sorted(totals.begin(), totals.end());
   std::ranges::sort(sorted, std::greater(), [](const auto& entry) { return entry.second.seconds; });
   sorted.resize(std::min<std::size_t>(sorted.size(), lines));
   for (const auto& [label, total] : sorted) {
-    std::println("{:9.2f} {:5} {:8.0f} {:6.1f}  {}", total.seconds * 1e3, total.count, total.flop / total.seconds / 1e9,
-                 total.bytes / total.seconds / 1e9, label);
+    std::println("{:9.2f} {:5} {:8.0f} {:6.1f} {:5}  {}", total.seconds * 1e3, total.count,
+                 total.flop / total.seconds / 1e9, total.bytes / total.seconds / 1e9, total.tasks, label);
   }
   std::println();
 }
@@ -112,16 +113,16 @@ int main(int argc, char** argv) {
   app.add_option("--size", options.size, "Batch, height and width")->expected(3);
   app.add_option("--precision", options.precision)->check(CLI::IsMember({"float32", "bfloat16", "int8"}));
   app.add_flag("--train", options.train);
-  app.add_option("--threads", options.threads);
+  app.add_option("--threads", options.threads, "More than the cores still gives their counts of tasks");
   app.add_option("--rounds", options.rounds)->check(CLI::PositiveNumber);
   app.add_option("--lines", options.lines);
   CLI11_PARSE(app, argc, argv);
 
   gd::set_cpu_threads(options.threads);
   const std::vector<TimedCall> calls = measure(options);
-  std::println("{}, {} threads: peak {:.0f} GFLOP/s, memory {:.1f} GB/s\n\n{:>9} {:>5} {:>8} {:>6}",
+  std::println("{}, {} threads: peak {:.0f} GFLOP/s, memory {:.1f} GB/s\n\n{:>9} {:>5} {:>8} {:>6} {:>5}",
                gd::cpu_device().name(), gd::cpu_threads(), peak_flop_per_second() / 1e9, bytes_per_second() / 1e9, "ms",
-               "calls", "GFLOP/s", "GB/s");
+               "calls", "GFLOP/s", "GB/s", "tasks");
   print_totals(calls, 1, [](const TimedCall&) { return std::string("all"); });
   print_totals(calls, options.lines, [](const TimedCall& call) { return call.kind; });
   print_totals(calls, options.lines, [](const TimedCall& call) { return call.kind + " " + call.shapes; });

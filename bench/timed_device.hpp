@@ -3,6 +3,7 @@
 #include <cxxabi.h>
 
 #include <algorithm>
+#include <graphdepth/backend/cpu/thread_pool.hpp>
 #include <graphdepth/ops/dispatching_backend.hpp>
 #include <string>
 #include <typeinfo>
@@ -16,6 +17,7 @@ struct TimedCall {
   std::string kind, shapes;
   double flop = 0;  ///< As a direct convolution would take.
   double bytes = 0, seconds = 0;
+  Index tasks = 0;  ///< Of its narrowest parallel region.
 };
 
 /// A CPU device that notes the time of each call.
@@ -44,7 +46,9 @@ class TimedDevice final : public DispatchingBackend<TimedDevice> {
     const std::unique_ptr<char, decltype(&std::free)> name(
         abi::__cxa_demangle(typeid(Call).name(), nullptr, nullptr, nullptr), std::free);
     timed.kind = std::string(name.get()).substr(std::string_view("graphdepth::op::").size());
+    cpu::ThreadPool::min_tasks = Shape::max_elements;
     timed.seconds = seconds_of([&] { run_on(inner_, call); });
+    timed.tasks = cpu::ThreadPool::min_tasks == Shape::max_elements ? 1 : cpu::ThreadPool::min_tasks;
     calls.push_back(std::move(timed));
   }
 

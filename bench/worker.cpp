@@ -4,7 +4,6 @@
 #include <graphdepth/graphdepth.hpp>
 #include <iostream>
 
-#include "bench/precision.hpp"
 #include "bench/seconds.hpp"
 #include "oracle/exchange.hpp"
 
@@ -67,7 +66,8 @@ int main(int argc, char** argv) {
   const std::vector<std::string> arguments(argv + 1, argv + argc);
   const std::filesystem::path folder = arguments.at(0);
   gd::set_cpu_threads(std::stoi(arguments.at(3)));
-  gd::AnyGraphDepth model = load_model(folder / "weights.safetensors", gd::bench::device_for(arguments.at(2)));
+  gd::AnyGraphDepth model =
+      load_model(folder / "weights.safetensors", gd::Precision::named(arguments.at(2)).device_for(gd::cpu_device()));
   const gd::AnyTensor image = gd::exchange::read(folder / "inputs.safetensors", "image");
   if (arguments.at(1) == "training") {
     serve_training(folder, model, image);

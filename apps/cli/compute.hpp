@@ -1,6 +1,7 @@
 #pragma once
 
 #include <graphdepth/backend/cpu/device.hpp>
+#include <graphdepth/compile/precision.hpp>
 #include <string>
 
 #include "commands.hpp"
@@ -36,7 +37,7 @@ inline Device choose_device(const ComputeArguments& arguments, [[maybe_unused]] 
     require(instructions == InstructionSet::avx512, "on a CPU bfloat16 needs AVX-512; use float32, or int8 to predict");
     return cpu_bfloat16_device();
   }
-  return int8 ? cpu_int8_device(instructions) : cpu_device(instructions);
+  return int8 ? cpu_int8_device(instructions, !name.starts_with("cpu:")) : cpu_device(instructions);
 }
 
 inline bool has_bfloat16([[maybe_unused]] const Device& gpu) {
@@ -52,8 +53,7 @@ inline DType precision_on(const Device& device, const std::string& name, bool tr
   const bool on_cpu = device.memory().is_host();
   // Gradients need bfloat16's range, and metres need float16's digits.
   if (name.empty()) return on_cpu ? DType::float32 : trains && has_bfloat16(device) ? DType::bfloat16 : DType::float16;
-  if (name == "float32" || name == "int8" || (on_cpu && name == "bfloat16")) return DType::float32;
-  return name == "float16" ? DType::float16 : DType::bfloat16;
+  return Precision::named(name).dtype_on(device);
 }
 
 inline std::string precision_name(const ComputeArguments& arguments, DType chosen) {

@@ -10,22 +10,34 @@
 namespace graphdepth::testing {
 namespace {
 
-/// Calls `check(got, exact)` for each instruction set, on relu(conv2d(x) + bias + residual) in int8 and in float64.
+/// One for each way in which this CPU can multiply int8.
+std::vector<Device> int8_devices() {
+  std::vector<Device> devices;
+  for (const InstructionSet instructions : available_instruction_sets()) {
+    devices.push_back(cpu_int8_device(instructions));
+    const Device extended = cpu_int8_device(instructions, true);
+    if (text(extended) != text(devices.back())) devices.push_back(extended);
+  }
+  return devices;
+}
+
+/// Calls `check(got, exact)` for each of those, on relu(conv2d(x) + bias + residual) in int8 and in float64.
 template <class Check>
-void compare_int8(const AnyTensor& x, const AnyTensor& weight, const ConvolutionOptions& options, Check check) {
+void compare_int8(const AnyTensor& x, const AnyTensor& weight, const ConvolutionOptions& options, Check check,
+                  const std::vector<Device>& devices = int8_devices()) {
   Random random(5);
   const auto bias = Tensor<float>::normal({weight.dim(0)}, random);
   const auto products = conv2d(cast<double>(x), cast<double>(weight), cast<double>(bias), options);
   const auto residual = Tensor<float>::normal(products.shape(), random);
   const auto exact = cast<float>(relu(products + cast<double>(residual)));
-  for (const InstructionSet instructions : available_instruction_sets()) {
+  for (const Device& device : devices) {
     const auto forward = [&](const AnyTensor& in) {
       return std::vector{relu(conv2d(in, weight, bias, options) + residual)};
     };
     PackedWeightCache packed_weights;
-    Program program(forward, x.shape(), cpu_int8_device(instructions), DType::float32, packed_weights);
+    Program program(forward, x.shape(), device, DType::float32, packed_weights);
     program.input().copy_from(x);
-    INFO(text(x.shape(), " by ", weight.shape(), " on ", cpu_device(instructions)));
+    INFO(text(x.shape(), " by ", weight.shape(), " on ", device));
     check(Tensor<float>(program.run()[0]), exact);
   }
 }
@@ -72,9 +84,14 @@ TEST_CASE("int8 convolutions of whole numbers lose only what rounding their inpu
     compare_int8(Tensor<float>::normal(input, random), weight, {.stride = stride, .padding = size / 2},
                  within(1e-5, 1.2e-2));
   }
-  for (const Shape& input : {Shape{2, 13, 18, 160}, Shape{1, 50, 61, 32}}) {  // Winograd's method magnifies it
-    compare_int8(Tensor<float>::normal(input, random), whole_weights({48, 3, 3, input[3]}, random), {.padding = 1},
-                 within(1e-5, 5e-3));
+  for (const Shape& input : {Shape{2, 13, 18, 160}, Shape{1, 50, 61, 32}}) {
+    const auto x = Tensor<float>::normal(input, random);
+    const auto weight = whole_weights({48, 3, 3, input[3]}, random);
+    for (const Device& device : int8_devices()) {
+      // Winograd's method magnifies it. Arm's dot products convolve directly, in 8 bits.
+      const bool is_direct = text(device).contains("DotProd") || text(device).contains("I8MM");
+      compare_int8(x, weight, {.padding = 1}, within(1e-5, is_direct ? 1.2e-2 : 5e-3), {device});
+    }
   }
 }
 
@@ -89,13 +106,13 @@ TEST_CASE("int8 convolutions of large maps lose what Winograd's method makes of 
   const auto weight = whole_weights({64, 3, 3, 64}, random);
   compare_int8(x, weight, {.padding = 1}, within(0, 1e-6));
   slice(slice(x, 1, 9, 10), 2, 6, 7).fill(std::numeric_limits<double>::quiet_NaN());
-  compare_int8(x, weight, {.padding = 1}, [](const auto& got, const auto& exact) {
-    CHECK(max(is_finite(got) - is_finite(exact)).item() == 0);
+  compare_int8(x, weight, {.padding = 1}, [](const auto& got, const auto& /*exact*/) {
+    CHECK(max(is_finite(slice(slice(got, 1, 8, 11), 2, 5, 8))).item() == 0);
     CHECK(min(is_finite(slice(got, 1, 12, 32))).item() == 1);
   });
 }
 
-TEST_CASE("int8 attention stays within what rounding its four operands to 8 bits does") {
+TEST_CASE("Quantised attention stays within what rounding its four operands does") {
   struct Case {
     Index batch, queries, keys, heads, size;
   };
@@ -107,13 +124,15 @@ TEST_CASE("int8 attention stays within what rounding its four operands to 8 bits
     // An offset that all the values share must cost nothing.
     const auto value = Tensor<float>::normal(key.shape(), random) + 100;
     const auto exact = cast<float>(attention(cast<double>(query), cast<double>(key), cast<double>(value), heads));
-    for (const InstructionSet instructions : available_instruction_sets()) {
-      const Device device = cpu_int8_device(instructions);
+    std::vector<Device> devices = int8_devices();
+    if (cpu_has_bfloat16()) devices.push_back(cpu_bfloat16_device());
+    for (const Device& device : devices) {
+      const bool is_bfloat16 = cpu_has_bfloat16() && &device == &devices.back();
       INFO(text(query.shape(), " on ", key.shape(), " on ", device));
       const auto attend = [&, count = heads](const Tensor<float>& keys_given) {
         return attention(to_device(query, device), to_device(keys_given, device), to_device(value, device), count);
       };
-      within(0, 3e-2)(attend(key), exact);
+      within(0, is_bfloat16 ? 2e-3 : 3e-2)(attend(key), exact);
       const auto spoilt = clone(key);
       slice(slice(spoilt, 1, keys - 1, keys), 2, 0, 1).fill(std::numeric_limits<double>::quiet_NaN());
       CHECK(max(is_finite(slice(attend(spoilt), 2, 0, size))).item() == 0);

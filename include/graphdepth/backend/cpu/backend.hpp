@@ -96,7 +96,7 @@ class LowpKernels final : public InferenceKernels<Target, false> {
     convolve(Target{}, Format{}, call, static_cast<const LowpWeights&>(*filter));
   }
   void run(const op::Attention& call) override {
-    if constexpr (Format::weight_format == WeightFormat::int8 && has_integer_dot) {
+    if constexpr (Format::quantizes_attention) {
       if (should_quantize(call)) return compute(Target{}, Format{}, call);
     }
     Float::run(call);

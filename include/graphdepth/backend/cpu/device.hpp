@@ -24,7 +24,8 @@ GRAPHDEPTH_COMPILED Device cpu_inference_device();
 /// The CPU, for a `Predictor` or a `Program` whose convolutions round their weights to 8 bits and their inputs to
 /// 8 or 16. It is faster and holds a quarter of the weights' memory, and needs no calibration. Tensors stay float32.
 GRAPHDEPTH_COMPILED Device cpu_int8_device();
-GRAPHDEPTH_COMPILED Device cpu_int8_device(InstructionSet instructions);
+/// With `extensions` it adds the dot products that the CPU has for that set: AVX-VNNI, or Arm's DotProd and I8MM.
+GRAPHDEPTH_COMPILED Device cpu_int8_device(InstructionSet instructions, bool extensions = false);
 
 /// The CPU, for inference and training whose convolutions and linear layers round their operands to bfloat16.
 /// Tensors and sums stay float32. It throws unless `cpu_has_bfloat16()`.

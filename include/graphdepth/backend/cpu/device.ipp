@@ -1,5 +1,9 @@
 #pragma once
 
+#ifdef __aarch64__
+#include <sys/auxv.h>
+#endif
+
 #include "graphdepth/backend/cpu/device.hpp"
 
 // Unoptimised kernels are twenty times as slow, so a host's debug build still gets optimised ones.
@@ -15,13 +19,11 @@
 namespace graphdepth {
 namespace cpu {
 
-enum class Use : std::uint8_t { everything, inference, int8 };
+enum class Use : std::uint8_t { everything, inference };
 
 template <class Target, Use use>
 Device device_of(const char* name) {
-  using Inference = std::conditional_t<use == Use::int8, LowpKernels<Target, AsInt8>,
-                                       InferenceKernels<Target, use == Use::everything>>;
-  static auto* const inference = new Inference;
+  static auto* const inference = new InferenceKernels<Target, use == Use::everything>;
   if constexpr (use == Use::everything) {
     static auto* const training = new TrainingKernels<Target>;
     return {name, HostMemory::instance(), *inference, training};
@@ -29,6 +31,20 @@ Device device_of(const char* name) {
     return {name, HostMemory::instance(), *inference};
   }
 }
+
+template <class Target, Int8Instructions instructions>
+Device int8_device_of(const char* name) {
+  static auto* const inference = new LowpKernels<Target, AsInt8<instructions>>;
+  return {name, HostMemory::instance(), *inference};
+}
+
+#if defined(__x86_64__)
+inline constexpr const char* baseline_name = "cpu (SSE2)";
+#elif defined(__aarch64__)
+inline constexpr const char* baseline_name = "cpu (NEON)";
+#else
+inline constexpr const char* baseline_name = "cpu";
+#endif
 
 inline InstructionSet fastest_instruction_set() {
 #ifdef __x86_64__
@@ -42,19 +58,19 @@ inline InstructionSet fastest_instruction_set() {
   return InstructionSet::baseline;
 }
 
-template <Use use>
-Device device_with(InstructionSet instructions) {
+inline void require_available(InstructionSet instructions) {
   require(instructions <= fastest_instruction_set(), "this CPU lacks ",
           instructions == InstructionSet::avx2 ? "AVX2" : "AVX-512");
+}
+
+template <Use use>
+Device device_with(InstructionSet instructions) {
+  require_available(instructions);
 #if defined(__x86_64__)
   if (instructions == InstructionSet::avx512) return device_of<avx512::Target, use>("cpu (AVX-512)");
   if (instructions == InstructionSet::avx2) return device_of<avx2::Target, use>("cpu (AVX2)");
-  return device_of<baseline::Target, use>("cpu (SSE2)");
-#elif defined(__aarch64__)
-  return device_of<baseline::Target, use>("cpu (NEON)");
-#else
-  return device_of<baseline::Target, use>("cpu");
 #endif
+  return device_of<baseline::Target, use>(baseline_name);
 }
 
 }  // namespace cpu
@@ -75,15 +91,26 @@ GRAPHDEPTH_COMPILED Device cpu_inference_device() {
   return cpu::device_with<cpu::Use::inference>(cpu::fastest_instruction_set());
 }
 
-GRAPHDEPTH_COMPILED Device cpu_int8_device() { return cpu_int8_device(cpu::fastest_instruction_set()); }
+GRAPHDEPTH_COMPILED Device cpu_int8_device() { return cpu_int8_device(cpu::fastest_instruction_set(), true); }
 
-GRAPHDEPTH_COMPILED Device cpu_int8_device(InstructionSet instructions) {
-#ifdef __x86_64__
-  const bool lacks_vnni =
-      cpu::fastest_instruction_set() == InstructionSet::avx512 && __builtin_cpu_supports("avx512vnni") == 0;
-  if (instructions == InstructionSet::avx512 && lacks_vnni) instructions = InstructionSet::avx2;
+GRAPHDEPTH_COMPILED Device cpu_int8_device(InstructionSet instructions, [[maybe_unused]] bool extensions) {
+  using namespace cpu;
+  using enum Int8Instructions;
+  require_available(instructions);
+#if defined(__x86_64__)
+  if (instructions == InstructionSet::avx512 && __builtin_cpu_supports("avx512vnni") != 0)
+    return int8_device_of<avx512::Target, dot>("cpu (AVX-512)");
+  if (instructions != InstructionSet::baseline) {
+    return extensions && __builtin_cpu_supports("avxvnni") != 0 ? int8_device_of<avx2::Target, dot>("cpu (AVX-VNNI)")
+                                                                : int8_device_of<avx2::Target, widened>("cpu (AVX2)");
+  }
+#elif defined(__aarch64__)
+  constexpr unsigned long i8mm = 1UL << 13;  // HWCAP2_I8MM, which older headers lack
+  if (extensions && (getauxval(AT_HWCAP2) & i8mm) != 0) return int8_device_of<baseline::Target, mmla>("cpu (I8MM)");
+  if (extensions && (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0)
+    return int8_device_of<baseline::Target, dot>("cpu (DotProd)");
 #endif
-  return cpu::device_with<cpu::Use::int8>(instructions);
+  return int8_device_of<baseline::Target, widened>(baseline_name);
 }
 
 GRAPHDEPTH_COMPILED bool cpu_has_bfloat16() {

@@ -1,16 +1,20 @@
 #pragma once
 
 #include "graphdepth/backend/cpu/geometry.hpp"
+#include "graphdepth/backend/cpu/processor.hpp"
 #include "graphdepth/util/lazy.hpp"
 
 namespace graphdepth::cpu {
 
 /// Tags that pick the kernels for a format.
+template <Int8Instructions instructions>
 struct AsInt8 {
   static constexpr WeightFormat weight_format = WeightFormat::int8;
+  static constexpr bool quantizes_attention = has_int16_dot || instructions != Int8Instructions::widened;
 };
 struct AsBfloat16 {
   static constexpr WeightFormat weight_format = WeightFormat::bfloat16;
+  static constexpr bool quantizes_attention = true;
 };
 
 /// A convolution's weights in one of the formats of simd/lowp/packed_formats.inl.

@@ -34,11 +34,18 @@ class FlushDenormals {
   std::uint64_t saved_;
 };
 
-/// Whether the kernels have an instruction that multiplies integers faster than floats.
+/// The instructions that multiply int8 operands.
+enum class Int8Instructions : std::uint8_t {
+  widened,  ///< None: the operands are widened to int16.
+  dot,      ///< VNNI's vpdpbusd, or Arm's sdot.
+  mmla,     ///< Arm's smmla, from I8MM.
+};
+
+/// Whether int16 multiplies faster than float32.
 #if defined(__x86_64__)
-inline constexpr bool has_integer_dot = true;
+inline constexpr bool has_int16_dot = true;
 #else
-inline constexpr bool has_integer_dot = false;
+inline constexpr bool has_int16_dot = false;
 #endif
 
 /// AMD's third-level cache streams nearly as fast as the second, so there larger blocks, which repeat less work, win.

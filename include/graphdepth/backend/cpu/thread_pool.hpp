@@ -72,6 +72,8 @@ class Workers {
     try {
       for (std::size_t other = 0; other < ranges_.size(); ++other) {
         WorkRange& range = ranges_[(thread + other) % ranges_.size()];
+        // Reading first leaves a finished range's cache line shared. Otherwise every thread would write to every range.
+        if (range.next.load(std::memory_order_relaxed) >= range.end) continue;
         for (Index i = range.next++; i < range.end; i = range.next++) task(i);
       }
     } catch (...) {
@@ -152,9 +154,15 @@ class ThreadPool {
   [[gnu::noinline]] void run(Index count, Task task) {
     const FlushDenormals flush;
     const int threads = threads_;
-    if (count > 1 && threads > 1 && workers().try_run(threads, count, task)) return;
-    for (Index i = 0; i < count; ++i) task(i);
+    const Index fewest = std::min(min_tasks, count);
+    if (count <= 1 || threads == 1 || !workers().try_run(threads, count, task)) {
+      for (Index i = 0; i < count; ++i) task(i);
+    }
+    min_tasks = fewest;
   }
+
+  /// The smallest count of this thread's outermost runs since a profiler set it, which bounds their parallelism.
+  static inline thread_local Index min_tasks = 0;
 
  private:
   static int cores() { return std::max(1, static_cast<int>(std::thread::hardware_concurrency())); }

@@ -29,6 +29,8 @@ using Real = std::conditional_t<GRAPHDEPTH_REAL_BYTES == 8, double, float>;
 #include "graphdepth/backend/cpu/simd/lowp/bfloat16.inl"
 #include "graphdepth/backend/cpu/simd/lowp/int8_winograd.inl"
 #include "graphdepth/backend/cpu/simd/lowp/int8_stem.inl"
+#elif defined(__aarch64__)
+#include "graphdepth/backend/cpu/simd/lowp/int8_mmla.inl"
 #endif
 #include "graphdepth/backend/cpu/simd/lowp/int8.inl"
 #include "graphdepth/backend/cpu/simd/lowp/attention.inl"

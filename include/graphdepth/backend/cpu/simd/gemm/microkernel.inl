@@ -49,13 +49,17 @@ struct Tile {
     const Real* rows[tile_rows];
     GRAPHDEPTH_UNROLL
     for (Index i = 0; i < tile_rows; ++i) rows[i] = a[i];
-    for (Index k = 0; k != k_size * a_step; k += a_step, b += b_step, prefetch.next += prefetch.step) {
-      __builtin_prefetch(prefetch.next, 0, 2);
-      Value right[vectors];
-      GRAPHDEPTH_UNROLL
-      for (int v = 0; v < vectors; ++v) right[v] = load(b + v * lanes);
-      GRAPHDEPTH_UNROLL
-      for (Index i = 0; i < tile_rows; ++i) Arithmetic::add_products(sums[i], rows[i] + k, right);
+    if constexpr (requires { Arithmetic::multiply_tile(sums, rows, b, b_step, k_size, prefetch); }) {
+      Arithmetic::multiply_tile(sums, rows, b, b_step, k_size, prefetch);
+    } else {
+      for (Index k = 0; k != k_size * a_step; k += a_step, b += b_step, prefetch.next += prefetch.step) {
+        __builtin_prefetch(prefetch.next, 0, 2);
+        Value right[vectors];
+        GRAPHDEPTH_UNROLL
+        for (int v = 0; v < vectors; ++v) right[v] = load(b + v * lanes);
+        GRAPHDEPTH_UNROLL
+        for (Index i = 0; i < tile_rows; ++i) Arithmetic::add_products(sums[i], rows[i] + k, right);
+      }
     }
   }
 };

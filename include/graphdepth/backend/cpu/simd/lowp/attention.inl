@@ -1,15 +1,18 @@
 // Attention as two GEMMs in a low-precision format. Keys lie along the lanes, so a query's weights are a row to encode.
 namespace lowp {
 
+template <class Integers>
 class QuantizedAttention {
  public:
   explicit QuantizedAttention(const op::Attention& call) : call_(call) {}
 
   [[gnu::noinline]] void run() const {
     const Index heads = call_.query.dim(0) * call_.heads;
-    thread_pool().run(2 * heads, [&](Index i) {
-      if (i < heads) return encode_keys(i);
-      encode_values(i - heads);
+    const Index key_panels = ceil_div(keys_, panel);
+    const Index parts = key_panels + ceil_div(size_, lanes);
+    thread_pool().run(heads * parts, [&](Index i) {
+      if (i % parts < key_panels) return encode_keys(i / parts, i % parts * panel);
+      encode_values(i / parts, (i % parts - key_panels) * lanes);
     });
     const Index blocks = ceil_div(queries_, block_rows);
     parallel_for(heads * blocks, block_rows * keys_, [&](Index begin, Index end) {
@@ -19,7 +22,7 @@ class QuantizedAttention {
   }
 
  private:
-  using Format = Scaled<FastestInteger>;
+  using Format = Scaled<Integers>;
   static constexpr Index block_rows = 2 * tile_rows;
 
   Real* key_panel(Index head, Index key) const {
@@ -31,28 +34,27 @@ class QuantizedAttention {
   Real* mean_value(Index head) const { return value_panel(head, round_up(size_, panel)); }
   Real* at(const View& x, Index head, Index token) const { return token_of_head(x, call_.heads, head, token); }
 
-  void encode_keys(Index head) const {
+  /// One panel of them.
+  void encode_keys(Index head, Index first) const {
     Real* const transposed = task_scratch<Real>(size_ * panel);
-    for (Index key = 0; key < keys_; key += lanes) {
+    for (Index key = first; key < std::min(keys_, first + panel); key += lanes) {
       pack_by_columns(at(call_.key, head, key), width_, size_, std::min(lanes, keys_ - key), transposed);
       Format::encode_columns([&](Index k) { return k < size_ ? load(transposed + k * panel) : Value{}; },
                              key_panel(head, key), size_words_);
     }
   }
 
-  /// Subtracts the mean value first, so keys whose softmax weight rounds to zero contribute that mean.
-  void encode_values(Index head) const {
-    for (Index c = 0; c < size_; c += lanes) {
-      const auto value = [from = at(call_.value, head, 0) + c, stride = width_, count = size_ - c](Index key) {
-        return load(from + key * stride, count);
-      };
-      Value mean{};
-      for (Index key = 0; key < keys_; ++key) mean += value(key);
-      mean /= Real(keys_);
-      store(mean_value(head) + c, mean);
-      Format::encode_columns([&](Index key) { return key < keys_ ? value(key) - mean : Value{}; }, value_panel(head, c),
-                             key_words_);
-    }
+  /// One vector of channels. The mean value is subtracted, so keys whose weight rounds to zero contribute that mean.
+  void encode_values(Index head, Index c) const {
+    const auto value = [from = at(call_.value, head, 0) + c, stride = width_, count = size_ - c](Index key) {
+      return load(from + key * stride, count);
+    };
+    Value mean{};
+    for (Index key = 0; key < keys_; ++key) mean += value(key);
+    mean /= Real(keys_);
+    store(mean_value(head) + c, mean);
+    Format::encode_columns([&](Index key) { return key < keys_ ? value(key) - mean : Value{}; }, value_panel(head, c),
+                           key_words_);
   }
 
   /// Turns a row of dot products into weights, zero past the last key, and gives their sum.
@@ -123,6 +125,13 @@ class QuantizedAttention {
 
 }  // namespace lowp
 
-inline void compute(Target /*tag*/, AsInt8 /*format*/, const op::Attention& call) {
-  lowp::QuantizedAttention(call).run();
+template <Int8Instructions instructions>
+void compute(Target /*tag*/, AsInt8<instructions> /*format*/, const op::Attention& call) {
+  lowp::QuantizedAttention<lowp::Int8Format<instructions>>(call).run();
+}
+
+/// int16 is as fast as bfloat16, and rounds less.
+template <std::same_as<AsBfloat16> Format>
+void compute(Target /*tag*/, Format /*format*/, const op::Attention& call) {
+  lowp::QuantizedAttention<lowp::Int16>(call).run();
 }

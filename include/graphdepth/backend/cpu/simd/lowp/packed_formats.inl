@@ -176,18 +176,29 @@ struct Int16 {
   }
 };
 
-#if GRAPHDEPTH_VECTOR_BYTES == 64
-
-/// VNNI's unsigned bytes on the left and signed ones on the right, at four times the rate of floats. A row spans its
-/// own range, and ends with its scale and its minimum. A column ends with its sum.
+/// Four bytes at a time, at four times the rate of floats. A row spans its own range, and ends with its scale and the
+/// value of level zero. A column is signed, and ends with its sum.
 struct Int8 {
   static constexpr Index channels_per_word = 4;
+#ifdef __aarch64__
+  static constexpr Real lowest_level = -128;  // sdot takes a signed row, and VNNI an unsigned one
+#else
+  static constexpr Real lowest_level = 0;
+#endif
 
   template <int vectors>
   GRAPHDEPTH_ELEMENT static void add_products(Value (&sums)[vectors], const Real* left, const Value (&right)[vectors]) {
     const Mask quad = broadcast_word(left);
     GRAPHDEPTH_UNROLL
-    for (int v = 0; v < vectors; ++v) asm("vpdpbusd %2, %1, %0" : "+v"(sums[v]) : "v"(quad), "v"(right[v]));
+    for (int v = 0; v < vectors; ++v) {
+#if GRAPHDEPTH_VECTOR_BYTES == 64
+      asm("vpdpbusd %2, %1, %0" : "+v"(sums[v]) : "v"(quad), "v"(right[v]));
+#elif defined(__aarch64__)
+      asm(".arch_extension dotprod\n\tsdot %0.4s, %1.16b, %2.16b" : "+w"(sums[v]) : "w"(quad), "w"(right[v]));
+#elif defined(__x86_64__)
+      asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums[v]) : "x"(quad), "x"(right[v]));
+#endif
+    }
   }
 
   GRAPHDEPTH_ELEMENT static Value total(Value sum, const Real* row_end, const Real* column_end) {
@@ -204,13 +215,13 @@ struct Int8 {
     }
     auto sizes =
         Value(larger(Mask(zip_low(Value(highest), -Value(lowest))), Mask(zip_high(Value(highest), -Value(lowest)))));
-    sizes = Value(larger(Mask(sizes), Mask(swapped<8>(sizes))));
-    sizes = Value(larger(Mask(sizes), Mask(swapped<4>(sizes))));
+    if constexpr (lanes > 8) sizes = Value(larger(Mask(sizes), Mask(swapped<8 % lanes>(sizes))));
+    if constexpr (lanes > 4) sizes = Value(larger(Mask(sizes), Mask(swapped<4 % lanes>(sizes))));
     sizes = Value(larger(Mask(sizes), Mask(swapped<2>(sizes))));
     // The zero point is an integer, so the many zeros after a ReLU are exact.
     const Real scale = (sizes[0] + sizes[1]) * (1.F / 254) + std::numeric_limits<Real>::min();
     const Real gain = 1 / scale;
-    const Real zero = rounded(swapped<1>(sizes) * gain)[0];
+    const Real zero = rounded(swapped<1>(sizes) * gain)[0] + lowest_level;
     row_end[0] = scale;
     row_end[1] = -zero * scale;
     return {gain, zero};
@@ -229,6 +240,8 @@ struct Int8 {
     return encode_byte_columns(row, to, words);
   }
 };
+
+#if GRAPHDEPTH_VECTOR_BYTES == 64
 
 /// Pairs of bfloat16, at twice the rate of floats. They need no scale.
 struct Bfloat16 {
@@ -266,12 +279,13 @@ struct Bfloat16 {
   }
 };
 
-using FastestInteger = Int8;
-
-#else
-
-using FastestInteger = Int16;
-
 #endif
+
+struct Int8Mmla;
+
+/// The format of an int8 GEMM's operands.
+template <Int8Instructions instructions>
+using Int8Format = std::conditional_t<instructions == Int8Instructions::widened, Int16,
+                                      std::conditional_t<instructions == Int8Instructions::dot, Int8, Int8Mmla>>;
 
 }  // namespace lowp
