@@ -39,8 +39,9 @@ void safetensors(std::string_view bytes) {
 /// A bare EXIF block, or the metadata of a whole file.
 void exif(std::string_view bytes) {
   const detail::ImageHeader header =
-      detail::is_jpeg_or_png(bytes) ? detail::image_header(bytes)
-                                    : detail::ImageHeader{.height = 480, .width = 640, .exif = bytes, .xmp = bytes};
+      detail::format_of(bytes).is_jpeg_or_png()
+          ? detail::image_header(bytes)
+          : detail::ImageHeader{.height = 480, .width = 640, .exif = bytes, .xmp = bytes};
   const auto [orientation, info] = detail::read_metadata(header);
   if (orientation < 1 || orientation > 8) std::abort();
   if (info.exif_focal && !FocalLength::is_possible(*info.exif_focal, info.size)) std::abort();
@@ -68,7 +69,7 @@ void pfm(std::string_view bytes) {
 
 /// Every format but JPEG and PNG, whose checks have their own targets.
 void images(std::string_view bytes) {
-  if (detail::is_jpeg_or_png(bytes)) return;
+  if (detail::format_of(bytes).is_jpeg_or_png()) return;
   enable_codecs();
   // A valid file may be small and have many pixels, which only slows the search.
   const Size size = read_image_info(as_file(bytes, ".image")).size;

@@ -16,6 +16,7 @@ struct FileFormat {
   Decoder decoder;
   const char* name;  ///< To follow "it is".
 
+  bool is_jpeg_or_png() const { return decoder <= Decoder::png; }
   bool needs_codecs() const { return decoder >= Decoder::heif && decoder <= Decoder::npz; }
 };
 

@@ -37,7 +37,7 @@ inline std::shared_ptr<void> decode_jpeg_or_png(std::string_view file, const Ima
   const FileFormat format = format_of(file);
   if (format.needs_codecs() && format.decoder != npz) return codecs_for(format).open_image(file, format);
   std::optional<ImageHeader> found;
-  if (is_jpeg_or_png(file)) found = image_header(file);
+  if (format.is_jpeg_or_png()) found = image_header(file);
   if (format.decoder == pnm) found = PnmFile(file).header();
   // TGA's second byte is 0 or 1. Given any other unknown file, stb might take it for a JPEG that nothing has verified.
   const bool may_be_tga = format.decoder == unknown && file.size() > 1 && (file[1] == 0 || file[1] == 1);
@@ -45,7 +45,7 @@ inline std::shared_ptr<void> decode_jpeg_or_png(std::string_view file, const Ima
   require(found.has_value(), ErrorCode::invalid_file, "it is ", format.name,
           format.decoder == stb ? " that is damaged or of a rare kind" : "", "; give a JPEG or PNG image");
   return {found.value_or(ImageHeader{}), [file, format](const ImageHeader& header, OpenedImage::Warnings& warnings) {
-            if (is_jpeg_or_png(file)) return decode_jpeg_or_png(file, header, warnings);
+            if (format.is_jpeg_or_png()) return decode_jpeg_or_png(file, header, warnings);
             return format.decoder == pnm ? PnmFile(file).decode_rgb(warnings) : decode_stb_format(file, header);
           }};
 }

@@ -71,10 +71,6 @@ struct ImageHeader {
   return header;
 }
 
-inline bool is_jpeg_or_png(std::string_view file) {
-  return file.starts_with(jpeg::signature) || file.starts_with(png_signature);
-}
-
 /// Of a JPEG or PNG. Refuses too many pixels before anything is decoded.
 inline ImageHeader image_header(std::string_view file) {
   const ImageHeader header = file.starts_with(png_signature) ? png_header(file) : jpeg_header(file);
