@@ -112,6 +112,7 @@ TEST_CASE("millimetres are refused, and sky and a map with no valid point stay a
   correct_with_points(map, scene.image(), millimetres, {.trust_unit = true});
   CHECK((map.depth(0, 0) == 4 && map.depth(1, 1) == doctest::Approx(4000)));
   check_refused([&] { correct_with_points(map, Image{1, 1, {0, 0, 0}}, millimetres); }, {"160x120", "1x1"});
+  CHECK(points_of({480, 848, std::vector<float>(480UZ * 848, 1)}, {720, 1280}).size() == 480UZ * 848);
   check_refused([] { points_of({100, 100}, {120, 160}); }, {"same view"});
 }
 

@@ -75,6 +75,8 @@ TEST_CASE("a rectified image is what an upright pinhole camera sees, and each pi
 TEST_CASE("a calibration that cannot be right is refused") {
   check_refused([] { Calibration{{480, 640}, 4.2, 4.2, 320, 240}.check(); }, {"millimetres"});
   check_refused([] { Calibration{{480, 640}, 900, 900, 960, 540}.check(); }, {"principal point", "outside"});
+  // RealSense's two modes differ in aspect by 0.6%.
+  CHECK(Calibration{{720, 1280}, 640, 640, 640, 360}.resized({480, 848}).fx == doctest::Approx(424));
   check_refused([] { barrel.resized({720, 1280}); }, {"1280x720", "640x480", "another shape"});
 }
 
