@@ -31,29 +31,38 @@ inline std::vector<double> error_ratios(const Predictor& predictor, const Datase
   return ratios;
 }
 
+/// Of pairs of a value and its weight. Zero if there are none.
+inline double weighted_quantile(std::vector<std::pair<double, double>> weighted, double fraction) {
+  std::ranges::sort(weighted);
+  double left = 0;
+  for (const auto& [value, weight] : weighted) left += fraction * weight;
+  for (const auto& [value, weight] : weighted) {
+    left -= weight;
+    if (left <= 0) return value;
+  }
+  return 0;
+}
+
 /// The factor with which the 90% interval holds nine tenths of the truth, with sources and their images counting alike.
-/// One source that the model cannot read would dominate a mean.
+/// It grows until it holds 80% of every source, but not past 95% of all: one unreadable source must not set it.
 inline double factor_for_coverage(const Predictor& predictor, const Dataset& data,
                                   const std::function<void()>& on_image) {
-  std::vector<std::pair<double, double>> weighted;
+  std::vector<std::pair<double, double>> all;
+  double for_worst_source = 0;
   for (const std::vector<Index>& members : data.indices_by_source()) {
+    std::vector<std::pair<double, double>> own;
     for (const Index index : members) {
       on_image();
       if (!data.source(index).is_metric) continue;
       const std::vector<double> ratios = error_ratios(predictor, data, index);
       const Index kept = std::min<Index>(std::ssize(ratios), 1000);
       for (Index i = 0; i < kept; ++i)
-        weighted.emplace_back(ratios[i * std::ssize(ratios) / kept], 1 / double(kept * std::ssize(members)));
+        own.emplace_back(ratios[i * std::ssize(ratios) / kept], 1 / double(kept * std::ssize(members)));
     }
+    for_worst_source = std::max(for_worst_source, weighted_quantile(own, 0.8));
+    all.append_range(own);
   }
-  std::ranges::sort(weighted);
-  double left = 0;
-  for (const auto& [ratio, weight] : weighted) left += 0.9 * weight;
-  for (const auto& [ratio, weight] : weighted) {
-    left -= weight;
-    if (left <= 0) return ratio / std::numbers::ln10;
-  }
-  return 0;
+  return std::clamp(for_worst_source, weighted_quantile(all, 0.9), weighted_quantile(all, 0.95)) / std::numbers::ln10;
 }
 
 }  // namespace detail
