@@ -1,6 +1,6 @@
 // The depth at a photo's centre, through the C API.
 //   cc from_c.c $(pkg-config --cflags --libs graphdepth)
-//   ./a.out "$(pkg-config --variable=weightsdir graphdepth)/indoor.safetensors" photo.jpg
+//   ./a.out "$(pkg-config --variable=weightsdir graphdepth)/depth.safetensors" photo.jpg
 
 #include <graphdepth/c_api.h>
 #include <stdio.h>

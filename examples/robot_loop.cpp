@@ -1,6 +1,6 @@
 // A robot's loop: each frame is steadied by the last, corrected by a range sensor, and searched for the nearest
 // obstacle.
-//   robot_loop weights/indoor.safetensors FOCAL_IN_PIXELS METRES_AT_THE_CENTRE frames/*.jpg
+//   robot_loop weights/depth.safetensors FOCAL_IN_PIXELS METRES_AT_THE_CENTRE frames/*.jpg
 
 #include <algorithm>
 #include <cstdio>

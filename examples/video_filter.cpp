@@ -1,6 +1,6 @@
 // Converts raw RGB frames to colour depth, on one scale of metres so that the video does not flicker:
 //   ffmpeg -i in.mp4 -vf scale=640:360 -f rawvideo -pix_fmt rgb24 - |
-//     video_filter weights/indoor.safetensors 640 360 |
+//     video_filter weights/depth.safetensors 640 360 |
 //     ffmpeg -f rawvideo -pix_fmt rgb24 -s 640x360 -r 30 -i - -pix_fmt yuv420p depth.mp4
 
 #include <cstdio>
@@ -18,7 +18,7 @@ int main(int argc, char** argv) try {
   gd::require(width > 0 && height > 0 && width <= gd::max_image_pixels / height, argv[2], " by ", argv[3],
               " is not a frame's size");
   const auto predictor = gd::Predictor::load(argv[1], {.device = gd::cpu_int8_device()});
-  const gd::ColourBar scale{predictor.config().max_depth / 20, predictor.config().max_depth};
+  const gd::ColourBar scale{0.5, 50};
 
   gd::Image frame{height, width, std::vector<std::uint8_t>(height * width * 3)};
   const std::size_t size = frame.pixels.size();

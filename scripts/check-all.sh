@@ -26,6 +26,15 @@ check_fuzz() {
   scripts/fuzz.sh
 }
 
+# Format version 1's shipped weights, which are too large to keep in the tree, give what its own program printed.
+check_old_weights() {
+  configure build
+  build build graphdepth_program
+  git show 588ddad:weights/indoor.safetensors >build/indoor.safetensors
+  build/graphdepth predict assets/motorcycle.jpg --weights build/indoor.safetensors --device cpu --out build/old --json |
+    grep -E '"centre_depth":4\.14[12][0-9]*,"centre_uncertainty":0\.49[23]'
+}
+
 check_interop() {
   local encoder files=()
   for encoder in resnet18 resnet34 resnet50 dinov2-small; do files+=("$(scripts/fetch-encoder.sh "$encoder")"); done
@@ -49,7 +58,7 @@ conda_prefix() {
 
 # Debian 12 has no GCC 16 for Arm, so clang compiles against conda-forge's libstdc++ 16. No host library is linked.
 check_arm() {
-  local tools=$PWD/build/aarch64-tools target=aarch64-conda-linux-gnu packages
+  local tools=$PWD/build/aarch64-tools target=aarch64-conda-linux-gnu packages cpu
   packages=/usr/lib/$(uname -m)-linux-gnu/cmake
   install_packages clang-22 lld-22 qemu-user
   conda_prefix aarch64-tools --platform linux-aarch64 {libstdcxx,libgcc}-devel_linux-aarch64=16 sysroot_linux-aarch64=2.28
@@ -58,6 +67,10 @@ check_arm() {
     -DCMAKE_CXX_FLAGS="--target=$target --gcc-toolchain=$tools --sysroot=$tools/$target/sysroot -idirafter /usr/include" \
     -DGRAPHDEPTH_CODECS=OFF -DGRAPHDEPTH_C_API=OFF -Dtomlplusplus_DIR="$packages/tomlplusplus" -Dyaml-cpp_DIR="$packages/yaml-cpp"
   run_emulated build/aarch64 qemu-aarch64
+  build build/aarch64 library_tests
+  for cpu in neoverse-n1 max; do # DotProd, and I8MM
+    qemu-aarch64 -cpu "$cpu" build/aarch64/tests/library_tests --source-file='*/quantized.cpp'
+  done
 }
 
 # The oldest toolkit that we support compiles the kernels for Orin, and its headers serve the host code.
@@ -124,7 +137,7 @@ check_mpi_speed() {
   scripts/check-mpi-speed.sh
 }
 
-(($#)) || set -- ci sanitizers compile_time cora aerial objects mpi_speed interop arm no_avx current_clang cuda_12 \
+(($#)) || set -- ci sanitizers compile_time cora aerial objects mpi_speed old_weights interop arm no_avx current_clang cuda_12 \
   cuda_sanitizers planted_faults hosts fuzz
 for check in "$@"; do
   echo "== $check"

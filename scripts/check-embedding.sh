@@ -23,7 +23,7 @@ fi
 try() {
   cmake -S "$work/host" -B "$work/$1" --log-level=WARNING "${@:2}" >/dev/null
   cmake --build "$work/$1" >/dev/null
-  "$work/$1/host" "$work/$1/indoor.safetensors" assets/motorcycle.jpg | grep ' m, give or take'
+  "$work/$1/host" "$work/$1/depth.safetensors" assets/motorcycle.jpg | grep ' m, give or take'
 }
 
 configure "$work/library" -DGRAPHDEPTH_PROGRAMS=OFF

@@ -18,7 +18,7 @@ strip "$work/minimal"
 expect "Bytes, stripped" "$(stat -c %s "$work/minimal")" '<=' 1000000
 others=$(objdump -p "$work/minimal" | grep NEEDED | grep -cvE ' (libc|libm|libstdc\+\+|libgcc_s|ld-linux[^.]*)\.so' || true)
 expect "Libraries beside the C and C++ runtimes" "$others" '<=' 0
-expect "Peak kB of a prediction" "$(measure %M "$work/minimal" weights/indoor.safetensors assets/motorcycle.jpg)" '<=' 146484
+expect "Peak kB of a prediction" "$(measure %M "$work/minimal" weights/depth.safetensors assets/motorcycle.jpg)" '<=' 146484
 
 if [[ ${1:-} == --time ]]; then
   expect "Seconds to compile" "$seconds" '<=' 20

@@ -5,7 +5,7 @@ source "$(dirname "$0")/setup.sh"
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 compile=(g++ -std=c++23 -Iinclude)
-inputs=(weights/indoor.safetensors assets/motorcycle.jpg)
+inputs=(weights/depth.safetensors assets/motorcycle.jpg)
 
 # Those that need neither CUDA nor MPI. A kernel's parts are not headers.
 headers() {

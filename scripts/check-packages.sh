@@ -38,7 +38,7 @@ expect "Exported symbols outside the C API" "$(nm -D --defined-only "$library" |
 export PKG_CONFIG_PATH=$work/${library%/*}/pkgconfig
 read -ra flags < <(pkg-config --cflags --libs graphdepth)
 cc -std=c99 "$root/examples/from_c.c" "${flags[@]}" -Wl,-rpath,"$work/${library%/*}" -o from_c
-./from_c "$(pkg-config --variable=weightsdir graphdepth)/indoor.safetensors" "$root/assets/motorcycle.jpg" | grep ' m, give or take'
+./from_c "$(pkg-config --variable=weightsdir graphdepth)/depth.safetensors" "$root/assets/motorcycle.jpg" | grep ' m, give or take'
 
 wait "$pip"
 GRAPHDEPTH_PROGRAM=$work/linked python/bin/pytest -q -p no:cacheprovider --rootdir . "$root/tests/python"

@@ -4,7 +4,7 @@
 set -euo pipefail
 
 photo=assets/motorcycle.jpg
-weights=weights/indoor.safetensors
+weights=weights/depth.safetensors
 # Paths are resolved here because setup.sh moves to the repository's root.
 for argument in "$@"; do
   case $argument in

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Trains one of the models in weights/README.md, as runs/MODEL/MODEL.safetensors. Run it again to resume.
+# Trains one of the indoor models in weights/README.md, as runs/MODEL/MODEL.safetensors. Run it again to resume.
 #   scripts/train-indoor.sh NYU_TRAIN_LIST [indoor | resnet18 | resnet101] [OPTION...]
 # The options, such as --precision bfloat16, go to each stage. PROGRAM is a program to use instead of building one.
 set -euo pipefail

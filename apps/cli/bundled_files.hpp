@@ -4,7 +4,7 @@
 
 namespace graphdepth::cli {
 
-/// A path such as weights/indoor.safetensors or recipes/nyu.toml that is not in the working directory means the file
+/// A path such as weights/depth.safetensors or recipes/nyu.toml that is not in the working directory means the file
 /// that was installed with the program. Any other path stays as it is.
 inline std::filesystem::path find_bundled(const std::filesystem::path& path) {
   std::error_code error;

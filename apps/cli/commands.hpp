@@ -33,7 +33,7 @@ struct Compute {
   Communicator* ranks = &single_process();
 };
 
-inline constexpr const char* default_weights = "weights/indoor.safetensors";
+inline constexpr const char* default_weights = "weights/depth.safetensors";
 /// Where the paper measures cost and speed.
 inline constexpr Size paper_input{384, 768};
 

@@ -102,7 +102,7 @@ void add_learning_options(CLI::App& command, Recipe& recipe) {
   command.add_option("--encoder-weights", recipe.encoder_weights, "Pretrained weights, from scripts/fetch-encoder.sh");
   command.add_flag("--deepen", recipe.deepen, "Start resnet101 from resnet50's weights, or resnet34 from resnet18's");
   command.add_option("--teacher", recipe.teacher,
-                     "A DINOv2 model to learn from too, such as weights/indoor.safetensors");
+                     "A DINOv2 model to learn from too, such as weights/depth.safetensors");
   add_number("--max-depth", recipe.model.max_depth, "The model's range in metres")->check(positive);
   add_named(command, "--lens", recipe.lens, lens_rule_named,
             "Scale metres by the focal length, ignore it as the paper does, or show the network its rays")

@@ -114,7 +114,7 @@ class Predictor:
         precision: Literal["float32", "bfloat16", "int8"] = "float32",
         camera: Camera | None = None,
     ) -> None:
-        weights = Path(__file__).parent / "weights/indoor.safetensors" if weights is None else Path(weights).absolute()
+        weights = Path(__file__).parent / "weights/depth.safetensors" if weights is None else Path(weights).absolute()
         self._remake = partial(type(self), weights, precision=precision, camera=camera)
         calibration = camera and c.Camera(
             camera.height,

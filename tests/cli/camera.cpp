@@ -9,8 +9,7 @@ namespace {
 
 Ending predict_with_camera(const Scratch& scratch, const std::string& image, const std::string& yaml,
                            const Words& more = {}) {
-  const std::string weights = GRAPHDEPTH_SOURCE_DIR "/weights/indoor.safetensors";
-  return run_command(Words{"predict", image, "--weights", weights, "--out", scratch / "out", "--camera",
+  return run_command(Words{"predict", image, "--weights", shipped_weights, "--out", scratch / "out", "--camera",
                            scratch.write("camera.yaml", yaml)} +
                      more);
 }

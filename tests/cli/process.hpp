@@ -91,6 +91,8 @@ inline Words small_training(const std::filesystem::path& data, const std::filesy
   return {"--data", data, "--out", out, "--encoder", "resnet18", "--height", "36", "--width", "48", "--freeze-encoder"};
 }
 
+inline const std::string shipped_weights = GRAPHDEPTH_SOURCE_DIR "/weights/depth.safetensors";
+
 /// A program built with the examples.
 inline std::string beside_program(const char* name) {
   return std::filesystem::path(GRAPHDEPTH_PROGRAM).replace_filename(name);

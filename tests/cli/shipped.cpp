@@ -5,21 +5,23 @@
 #include "io/image_files.hpp"
 
 namespace graphdepth::testing {
-namespace {
 
-const std::string indoor_weights = GRAPHDEPTH_SOURCE_DIR "/weights/indoor.safetensors";
-
-}  // namespace
-
-// Middlebury's truth has the motorcycle at 2.40 m and the wall at 4.16 m. The model card gives the error in scale.
-TEST_CASE("the shipped weights place the bundled image's wall behind its motorcycle" * doctest::test_suite("slow")) {
+// Middlebury's truth has the motorcycle at 2.40 m and the wall at 4.16 m.
+TEST_CASE("the shipped weights place the bundled image's motorcycle and wall, at any size" *
+          doctest::test_suite("slow")) {
   const Scratch scratch;
-  const auto result =
-      run_command({"predict", bundled_photo, "--weights", indoor_weights, "--out", scratch.root(), "--format", "npy"});
-  CHECK(result.json()["images"][0]["focal_source"] == "exif");
-  const FloatImage depth = read_depth(scratch / "motorcycle.depth.npy");
-  CHECK(depth(30, 370) / depth(250, 370) == doctest::Approx(4.16 / 2.40).epsilon(0.1).scale(0));
-  check_mentions(Process({beside_program("host_buffer"), indoor_weights, bundled_photo}).finish().output, {"m away"});
+  for (const std::string size : {"small", "large"}) {
+    CAPTURE(size);
+    const auto result = run_command({"predict", bundled_photo, "--weights", shipped_weights, "--out", scratch.root(),
+                                     "--format", "npy", "--size", size});
+    CHECK(result.json()["images"][0]["focal_source"] == "exif");
+    const FloatImage depth = read_depth(scratch / "motorcycle.depth.npy");
+    const FloatImage uncertainty = read_depth(scratch / "motorcycle.uncertainty.npy");
+    if (size == "large") CHECK(depth(30, 370) / depth(250, 370) == doctest::Approx(4.16 / 2.40).epsilon(0.1).scale(0));
+    CHECK(std::abs(depth(250, 370) - 2.40) < std::numbers::ln10 * uncertainty(250, 370));
+    CHECK(uncertainty(250, 370) < 0.5 * depth(250, 370));
+  }
+  check_mentions(Process({beside_program("host_buffer"), shipped_weights, bundled_photo}).finish().output, {"m away"});
 }
 
 TEST_CASE("the shipped weights do not trust a blank frame, or a dark one's noise" * doctest::test_suite("slow")) {
@@ -31,7 +33,7 @@ TEST_CASE("the shipped weights do not trust a blank frame, or a dark one's noise
     write_png(scratch / text("in/", level + noise, ".png"), frame);
   }
   const auto images =
-      run_command({"predict", scratch / "in", "--weights", indoor_weights, "--out", scratch / "out"}).json()["images"];
+      run_command({"predict", scratch / "in", "--weights", shipped_weights, "--out", scratch / "out"}).json()["images"];
   REQUIRE(images.size() == 3);
   for (const auto& image : images) CHECK(double(image["centre_uncertainty"]) >= 0.5 * double(image["centre_depth"]));
 }
@@ -41,7 +43,8 @@ TEST_CASE("the video filter paints equal frames alike, and names a cut-off one" 
   const std::size_t frame = std::size_t{32} * 24 * 3;
   const auto filtered = [&](std::size_t bytes) {
     const auto input = scratch.write("frames", std::string(bytes, 'x'));
-    return Process({"/bin/sh", "-c", R"("$0" "$1" 32 24 <"$2")", beside_program("video_filter"), indoor_weights, input})
+    return Process(
+               {"/bin/sh", "-c", R"("$0" "$1" 32 24 <"$2")", beside_program("video_filter"), shipped_weights, input})
         .finish();
   };
   const std::string painted = filtered(2 * frame).output;
@@ -62,7 +65,7 @@ TEST_CASE("input past each limit is refused under a cap on memory and time" * do
         .errors;
   };
   const std::string huge_png("\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\1\0\0\0\1\0\0\x08\2\0\0\0....\0\0\0\0IEND....", 45);
-  check_mentions(errors(scratch.write("huge.png", huge_png), indoor_weights), {"huge.png", "limit"});
+  check_mentions(errors(scratch.write("huge.png", huge_png), shipped_weights), {"huge.png", "limit"});
   const std::string huge_header("\0\0\0\0\1\0\0\0{}", 10);
   check_mentions(errors(bundled_photo, scratch.write("header.safetensors", huge_header)), {"limit"});
   const std::string tensor = R"({"w":{"dtype":"F32","shape":[4294967296,4294967296],"data_offsets":[0,0]}})";
@@ -76,7 +79,7 @@ TEST_CASE("an image that runs out of memory costs the others nothing" * doctest:
   scratch.write("in/b.jpg", flat_jpeg(12000, 16000));
   const Words capped{"/bin/sh", "-c", R"(ulimit -v 1200000 && exec "$0" "$@")"};
   const Ending ending = Process(capped + program +
-                                Words{"predict", scratch / "in", "--weights", indoor_weights, "--out", scratch / "out",
+                                Words{"predict", scratch / "in", "--weights", shipped_weights, "--out", scratch / "out",
                                       "--threads", "1"} +
                                 on_cpu_as_json)
                             .finish();

@@ -6,7 +6,6 @@ using namespace graphdepth::testing;
 
 namespace {
 
-const std::string shipped_weights = GRAPHDEPTH_SOURCE_DIR "/weights/indoor.safetensors";
 const std::string recipes = GRAPHDEPTH_SOURCE_DIR "/recipes/";
 
 void check_fails(const Words& words, std::initializer_list<std::string> parts) {
@@ -92,7 +91,7 @@ TEST_CASE("eval keeps the camera at another input size, and one bad frame does n
                    "70"};
   scratch.write("1_depth.png", "");
   const Ending ending = run_command(eval);
-  check_mentions(ending.errors, {"assumed: 51.89 px at 64x48", "1_depth.png"});
+  check_mentions(ending.errors, {"assumed: 58.57 px at 64x48", "1_depth.png"});
   CHECK(ending.status == 1);
   CHECK((ending.json()["images"] == 2 && ending.json()["failures"].size() == 1));
 }
@@ -236,13 +235,17 @@ TEST_CASE("a killed rank ends the job with an error, and the job then resumes" *
   CHECK((contents_of(scratch / "run/model.safetensors") == contents_of(scratch / "whole/model.safetensors")));
 }
 
-TEST_CASE("the shipped model becomes camera-aware on a table of sources, and only then takes a size" *
+TEST_CASE("a DINOv2 model becomes camera-aware on a table of sources, and only then takes a size" *
           doctest::test_suite("slow")) {
   const Scratch scratch;
   for (const Index i : {0, 1, 2, 3}) scratch.write(text(i, ".txt"), write_frame(scratch, i));
   const auto training = scratch.write("training.csv", "source,scale,focal\n0.txt,metric,60\n1.txt,relative,\n");
   const auto held_out = scratch.write("held-out.csv", "source,focal\n2.txt,60\n3.txt,90\n");
-  const Ending trained = run_command({"train", "--recipe", recipes + "depth/1-mixed.toml", "--weights", shipped_weights,
+  const std::string ordinary =
+      run_command({"train", "--encoder", "dinov2-small", "--data", scratch / "0.txt", "--focal", "60", "--out",
+                   scratch / "start", "--height", "56", "--width", "84", "--steps", "1", "--val-share", "0"})
+          .json()["model"];
+  const Ending trained = run_command({"train", "--recipe", recipes + "depth/1-mixed.toml", "--weights", ordinary,
                                       "--data", training, "--val-data", held_out, "--out", scratch / "run", "--height",
                                       "56", "--width", "84", "--steps", "2"});
   check_mentions(trained.errors, {"up to 1000 m"});
@@ -253,7 +256,18 @@ TEST_CASE("the shipped model becomes camera-aware on a table of sources, and onl
   CHECK(double(scores["rmse"]) ==
         doctest::Approx(std::midpoint<double>(scores["sources"]["2.txt"]["rmse"], scores["sources"]["3.txt"]["rmse"])));
 
+  std::string lists[2];
+  for (Index i = 4; i < 24; ++i) lists[i % 2] += write_frame(scratch, i);
+  scratch.write("even.txt", lists[0]);
+  scratch.write("odd.txt", lists[1]);
+  // The second source is twenty times as far as it looks, so it holds nearly all the misses.
+  const auto unseen = scratch.write("unseen.csv", "source,focal,depth_scale\neven.txt,60,1000\nodd.txt,60,50\n");
+  run_command({"export", "--weights", model, "--data", unseen, "--out", scratch / "calibrated.safetensors"});
+  const auto covered = run_command({"eval", "--weights", scratch / "calibrated.safetensors", "--data", unseen}).json();
+  CHECK(double(covered["coverage90"]) == doctest::Approx(0.9).epsilon(0.02).scale(0));
+  CHECK(double(covered["sources"]["odd.txt"]["coverage90"]) > 0.78);
+
   const Words predict{"predict", scratch / "2_rgb.png", "--out", scratch / "out", "--size", "small", "--weights"};
   CHECK(run_command(predict + Words{model}).status == 0);
-  check_fails(predict + Words{shipped_weights}, {"trained at one size", "--size"});
+  check_fails(predict + Words{ordinary}, {"trained at one size", "--size"});
 }

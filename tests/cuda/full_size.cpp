@@ -7,7 +7,7 @@
 namespace graphdepth::testing {
 namespace {
 
-constexpr const char* shipped_weights = GRAPHDEPTH_SOURCE_DIR "/weights/indoor.safetensors";
+constexpr const char* shipped_weights = GRAPHDEPTH_SOURCE_DIR "/weights/depth.safetensors";
 
 /// The mean and the largest of |actual / expected - 1|.
 std::pair<double, double> relative_errors(const FloatImage& actual, const FloatImage& expected) {
@@ -22,11 +22,20 @@ std::pair<double, double> relative_errors(const FloatImage& actual, const FloatI
   return {sum / double(actual.values.size()), largest};
 }
 
+/// All but the camera-aware parts.
+void copy_shipped_weights(const AnyGraphDepth& model) {
+  const Safetensors file = Safetensors::open(shipped_weights);
+  const AnyGraphDepth shipped(describe(file).config, {.device = model.device(), .random_weights = false});
+  load_weights(shipped, file);
+  for (const Parameter& tensor : model.state())
+    tensor.assign(std::ranges::find(shipped.state(), tensor.name, &Parameter::name)->full_precision());
+}
+
 /// With constant norms: under batch statistics even PyTorch's float32 gradients of a deep ResNet are 3% off.
 Results gradients_of(Encoder encoder, const Shape& input, const Device& device, DType type) {
   constexpr double loss_scale = 256;
   const AnyGraphDepth model({encoder}, {.device = device, .type = type, .random_weights = false});
-  encoder == Encoder::dinov2_small ? load_weights(model, shipped_weights) : seed_weights(model);
+  encoder == Encoder::dinov2_small ? copy_shipped_weights(model) : seed_weights(model);
   const AnyTensor image = to_device(cast<float>(seeded("image", input, -2, 2)), device);
   const AnyTensor target = to_device(cast<float>(seeded("target", input.with(3, 1), 6, 10)), device);
   (graphdepth_loss(model(image), target) * loss_scale).backward();

@@ -16,7 +16,7 @@ if(EXISTS "${PROJECT_SOURCE_DIR}/gpu.cpp")
   add_executable(host_gpu EXCLUDE_FROM_ALL gpu.cpp)
   target_link_libraries(host_gpu PRIVATE graphdepth::cuda graphdepth::mpi graphdepth::nccl)
 endif()
-file(COPY_FILE "${graphdepth_WEIGHTS_DIR}/indoor.safetensors" "${PROJECT_BINARY_DIR}/indoor.safetensors")
+file(COPY_FILE "${graphdepth_WEIGHTS_DIR}/depth.safetensors" "${PROJECT_BINARY_DIR}/depth.safetensors")
 
 get_directory_property(options COMPILE_OPTIONS)
 if(options OR CMAKE_CXX_FLAGS OR CMAKE_CXX_STANDARD OR CMAKE_BUILD_TYPE OR TARGET graphdepth_program OR TARGET test_main)

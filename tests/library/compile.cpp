@@ -157,7 +157,7 @@ TEST_CASE("One option gives a compiled function and a predictor their precision"
   check_refused([] { Precision::named("int4"); }, {"'int4'"});
 
   const auto predict = [](const PredictorOptions& options) {
-    return Predictor::load(GRAPHDEPTH_SOURCE_DIR "/weights/indoor.safetensors", options)
+    return Predictor::load(GRAPHDEPTH_SOURCE_DIR "/weights/depth.safetensors", options)
         .predict(waves(30, 40))
         .depth.values;
   };

@@ -9,7 +9,7 @@
 namespace graphdepth::testing {
 
 inline constexpr Size batch_input{36, 48};
-inline constexpr const char* teacher_file = GRAPHDEPTH_SOURCE_DIR "/weights/indoor.safetensors";
+inline constexpr const char* teacher_file = GRAPHDEPTH_SOURCE_DIR "/weights/depth.safetensors";
 
 /// Noise with sloping depth. Each sample depends on its number alone, and has depth on about its fraction of the
 /// pixels.

@@ -23,7 +23,7 @@ class Distillation : public Module {
     const std::string prefix = text(spec_of(Encoder::dinov2_small).pretrained, ".");
     require(file.tensors().contains(prefix + teacher_.state().front().name), teacher,
             " cannot teach: a teacher is a trained model with the encoder dinov2-small, such as "
-            "weights/indoor.safetensors");
+            "weights/depth.safetensors");
     load_tensors(teacher_.state(), file, prefix);
     Random hash;
     for (const std::byte byte : file.tensors().at(prefix + "layernorm.weight").bytes) hash = hash.fork(Index(byte));
