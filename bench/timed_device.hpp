@@ -27,7 +27,7 @@ class TimedDevice final : public DispatchingBackend<TimedDevice> {
   TimedDevice(const TimedDevice&) = delete;
   TimedDevice& operator=(const TimedDevice&) = delete;
 
-  Device device() { return {inner_.name(), inner_.memory(), *this, this}; }
+  Device device() { return {inner_.name(), inner_.memory(), *this, inner_.can_train() ? this : nullptr}; }
 
   std::shared_ptr<const op::PackedWeights> prepare(const View& weight) override {
     return inner_.backend().prepare(weight);
