@@ -21,7 +21,12 @@ std::vector<Device> int8_devices() {
   return devices;
 }
 
-/// Calls `check(got, exact)` for each of those, on relu(conv2d(x) + bias + residual) in int8 and in float64.
+/// Arm's dot products convolve directly, in 8 bits, where the others use Winograd's method.
+bool convolves_directly(const Device& device) {
+  return text(device).contains("DotProd") || text(device).contains("I8MM");
+}
+
+/// Calls `check(got, exact)` for each of `devices`, on relu(conv2d(x) + bias + residual) in int8 and in float64.
 template <class Check>
 void compare_int8(const AnyTensor& x, const AnyTensor& weight, const ConvolutionOptions& options, Check check,
                   const std::vector<Device>& devices = int8_devices()) {
@@ -88,9 +93,8 @@ TEST_CASE("int8 convolutions of whole numbers lose only what rounding their inpu
     const auto x = Tensor<float>::normal(input, random);
     const auto weight = whole_weights({48, 3, 3, input[3]}, random);
     for (const Device& device : int8_devices()) {
-      // Winograd's method magnifies it. Arm's dot products convolve directly, in 8 bits.
-      const bool is_direct = text(device).contains("DotProd") || text(device).contains("I8MM");
-      compare_int8(x, weight, {.padding = 1}, within(1e-5, is_direct ? 1.2e-2 : 5e-3), {device});
+      // Winograd's method magnifies it.
+      compare_int8(x, weight, {.padding = 1}, within(1e-5, convolves_directly(device) ? 1.2e-2 : 5e-3), {device});
     }
   }
 }
@@ -106,10 +110,15 @@ TEST_CASE("int8 convolutions of large maps lose what Winograd's method makes of 
   const auto weight = whole_weights({64, 3, 3, 64}, random);
   compare_int8(x, weight, {.padding = 1}, within(0, 1e-6));
   slice(slice(x, 1, 9, 10), 2, 6, 7).fill(std::numeric_limits<double>::quiet_NaN());
-  compare_int8(x, weight, {.padding = 1}, [](const auto& got, const auto& /*exact*/) {
-    CHECK(max(is_finite(slice(slice(got, 1, 8, 11), 2, 5, 8))).item() == 0);
-    CHECK(min(is_finite(slice(got, 1, 12, 32))).item() == 1);
-  });
+  for (const Device& device : int8_devices()) {
+    const auto check = [&](const auto& got, const auto& exact) {
+      // Winograd's method, which gives `exact` too, spreads the NaN past its 3x3 window.
+      if (!convolves_directly(device)) CHECK(max(is_finite(got) - is_finite(exact)).item() == 0);
+      CHECK(max(is_finite(slice(slice(got, 1, 8, 11), 2, 5, 8))).item() == 0);
+      CHECK(min(is_finite(slice(got, 1, 12, 32))).item() == 1);
+    };
+    compare_int8(x, weight, {.padding = 1}, check, {device});
+  }
 }
 
 TEST_CASE("Quantised attention stays within what rounding its four operands does") {
