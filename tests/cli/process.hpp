@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "data/frames.hpp"
+#include "support/shipped_files.hpp"
 
 namespace graphdepth::testing {
 
@@ -90,8 +91,6 @@ inline Ending run_command(const Words& words) { return Process(program + words +
 inline Words small_training(const std::filesystem::path& data, const std::filesystem::path& out) {
   return {"--data", data, "--out", out, "--encoder", "resnet18", "--height", "36", "--width", "48", "--freeze-encoder"};
 }
-
-inline const std::string shipped_weights = GRAPHDEPTH_SOURCE_DIR "/weights/depth.safetensors";
 
 /// A program built with the examples.
 inline std::string beside_program(const char* name) {

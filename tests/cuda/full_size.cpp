@@ -3,11 +3,10 @@
 #include "graphdepth/io/image.hpp"
 #include "graphdepth/predictor.hpp"
 #include "oracle/experiments.hpp"
+#include "support/shipped_files.hpp"
 
 namespace graphdepth::testing {
 namespace {
-
-constexpr const char* shipped_weights = GRAPHDEPTH_SOURCE_DIR "/weights/depth.safetensors";
 
 /// The mean and the largest of |actual / expected - 1|.
 std::pair<double, double> relative_errors(const FloatImage& actual, const FloatImage& expected) {

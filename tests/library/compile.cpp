@@ -5,6 +5,7 @@
 
 #include "io/scratch.hpp"
 #include "library/examples.hpp"
+#include "support/shipped_files.hpp"
 
 namespace graphdepth::testing {
 namespace {
@@ -157,9 +158,7 @@ TEST_CASE("One option gives a compiled function and a predictor their precision"
   check_refused([] { Precision::named("int4"); }, {"'int4'"});
 
   const auto predict = [](const PredictorOptions& options) {
-    return Predictor::load(GRAPHDEPTH_SOURCE_DIR "/weights/depth.safetensors", options)
-        .predict(waves(30, 40))
-        .depth.values;
+    return Predictor::load(shipped_weights, options).predict(waves(30, 40)).depth.values;
   };
   CHECK(predict({.precision = Precision::int8}) == predict({.device = cpu_int8_device()}));
 }

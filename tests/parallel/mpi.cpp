@@ -17,7 +17,7 @@ TEST_CASE("ranks with live norms and a teacher keep the same weights, statistics
   Communicator& ranks = both_ranks();
   AnyGraphDepth model({.encoder = Encoder::resnet18});
   model.train();
-  const Distillation distillation(teacher_file, model);
+  const Distillation distillation(shipped_weights, model);
   AdamW optimizer = Recipe{}.optimizer_for(model, 10, &distillation);
   TrainingStep step(model, optimizer, batch_input, {.ranks = &ranks, .distillation = &distillation});
   for (Index i = 0; i < 2; ++i) step.run(batch_of({2 * i + ranks.rank()}, {1}));

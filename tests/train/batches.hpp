@@ -5,11 +5,11 @@
 
 #include "graphdepth/tensor/reductions.hpp"
 #include "graphdepth/train/step.hpp"
+#include "support/shipped_files.hpp"
 
 namespace graphdepth::testing {
 
 inline constexpr Size batch_input{36, 48};
-inline constexpr const char* teacher_file = GRAPHDEPTH_SOURCE_DIR "/weights/depth.safetensors";
 
 /// Noise with sloping depth. Each sample depends on its number alone, and has depth on about its fraction of the
 /// pixels.

@@ -11,7 +11,7 @@ namespace {
 std::vector<double> expected_features(const AnyTensor& image) {
   const Module teacher;
   const Dinov2 transformer(teacher.scope());
-  load_tensors(teacher.state(), Safetensors::open(teacher_file), "encoder.vit.");
+  load_tensors(teacher.state(), Safetensors::open(shipped_weights), "encoder.vit.");
   const auto taps = transformer(resize(image, 42, 56));
   std::vector<double> values = cast<double>(concat({taps[2], taps[3]}, 3)).to_vector();
   const std::size_t channels = 768;
@@ -33,7 +33,7 @@ std::vector<double> expected_features(const AnyTensor& image) {
 TEST_SUITE("slow") {
   TEST_CASE("distillation scores a linear projection onto the teacher's standardised patches") {
     const AnyGraphDepth student({.encoder = Encoder::resnet18});
-    const Distillation distillation(teacher_file, student);
+    const Distillation distillation(shipped_weights, student);
     Random random(4);
     const auto image = Tensor<float>::normal({2, 40, 56, 3}, random);
     const auto map = Tensor<float>::normal({2, 3, 4, 128}, random);
@@ -54,7 +54,7 @@ TEST_SUITE("slow") {
 
   TEST_CASE("a teacher leaves the student alone until its projection has learnt") {
     const AnyGraphDepth student = model_with_frozen_norms(DType::float32);
-    const Distillation distillation(teacher_file, student);
+    const Distillation distillation(shipped_weights, student);
     const Batch batch = batch_of({1, 2}, {0.5, 1});
     const GradientList alone = gradients_of(student, batch);
     CHECK(worst_distance(gradients_of(student, batch, {.distillation = &distillation}), alone) < 1e-6);

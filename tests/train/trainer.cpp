@@ -103,13 +103,13 @@ TEST_SUITE("slow") {
 
   TEST_CASE("a run with a teacher resumes bit for bit, only with that teacher, and saves a plain model") {
     SmallRun run;
-    run.recipe.teacher = teacher_file;
+    run.recipe.teacher = shipped_weights;
     run.trainer("whole").run();
     run.trainer().run(until_step(2));
     run.recipe.teacher.clear();
     check_refused([&] { run.trainer("run", true); }, {"trained with teacher", "not none"});
     run.trainer("alone").run();
-    run.recipe.teacher = teacher_file;
+    run.recipe.teacher = shipped_weights;
     run.trainer("run", true).run();
     const auto model_in = [&](const char* folder) { return contents_of(run.scratch / folder / "model.safetensors"); };
     CHECK((model_in("run") == model_in("whole")));
