@@ -4,6 +4,8 @@
 
 #include <limits>
 
+#include "graphdepth/eval/calibrate.hpp"
+
 using namespace graphdepth;
 using doctest::Approx;
 
@@ -63,4 +65,18 @@ TEST_CASE("a prediction is brought to the truth's size, and NaN counts as the ne
   CHECK(score_depth({2, 2, {1, 2, 3, 6}}, {1, 1, {3}}, Protocol::full(10)).mae == 0);
   CHECK(score_depth({1, 1, {std::numeric_limits<float>::quiet_NaN()}}, {1, 1, {2}}, Protocol::full(10)).mae ==
         Approx(1.999));
+}
+
+TEST_CASE("The uncertainty widens for the worst source, but not past 95% of all") {
+  const auto factor_with = [](int ordinary, double worst) {
+    std::vector<graphdepth::detail::WeightedValues> by_source(ordinary + 1);
+    for (int source = 0; source <= ordinary; ++source) {
+      for (int i = 1; i <= 1000; ++i) by_source[source].emplace_back((source == 0 ? worst : 1) * i / 1000, 1e-3);
+    }
+    return graphdepth::detail::factor_for_coverage(by_source) * std::numbers::ln10;
+  };
+  // Each source's ratios are uniform, from 0 to 1 or to `worst`.
+  CHECK(factor_with(2, 1) == doctest::Approx(0.9).epsilon(0.002));
+  CHECK(factor_with(2, 1.3) == doctest::Approx(0.8 * 1.3).epsilon(0.002));
+  CHECK(factor_with(9, 100) == doctest::Approx(50).epsilon(0.005));
 }

@@ -31,26 +31,40 @@ inline std::vector<double> error_ratios(const Predictor& predictor, const Datase
   return ratios;
 }
 
-/// Of pairs of a value and its weight. Zero if there are none.
-inline double weighted_quantile(std::vector<std::pair<double, double>> weighted, double fraction) {
-  std::ranges::sort(weighted);
+/// Pairs of a value and its weight.
+using WeightedValues = std::vector<std::pair<double, double>>;
+
+/// Zero if there are none.
+inline double weighted_quantile(const WeightedValues& sorted, double fraction) {
   double left = 0;
-  for (const auto& [value, weight] : weighted) left += fraction * weight;
-  for (const auto& [value, weight] : weighted) {
+  for (const auto& [value, weight] : sorted) left += fraction * weight;
+  for (const auto& [value, weight] : sorted) {
     left -= weight;
     if (left <= 0) return value;
   }
   return 0;
 }
 
-/// The factor with which the 90% interval holds nine tenths of the truth, with sources and their images counting alike.
-/// It grows until it holds 80% of every source, but not past 95% of all: one unreadable source must not set it.
-inline double factor_for_coverage(const Predictor& predictor, const Dataset& data,
-                                  const std::function<void()>& on_image) {
-  std::vector<std::pair<double, double>> all;
+/// The factor with which the 90% interval holds nine tenths of the error ratios. It grows until it holds 80% of every
+/// source's, but not past 95% of all: one unreadable source must not set it.
+inline double factor_for_coverage(std::vector<WeightedValues> by_source) {
+  WeightedValues all;
   double for_worst_source = 0;
+  for (WeightedValues& own : by_source) {
+    std::ranges::sort(own);
+    for_worst_source = std::max(for_worst_source, weighted_quantile(own, 0.8));
+    all.append_range(own);
+  }
+  std::ranges::sort(all);
+  return std::clamp(for_worst_source, weighted_quantile(all, 0.9), weighted_quantile(all, 0.95)) / std::numbers::ln10;
+}
+
+/// A sample of each source's, weighted so that sources and their images count alike.
+inline std::vector<WeightedValues> error_ratios_by_source(const Predictor& predictor, const Dataset& data,
+                                                          const std::function<void()>& on_image) {
+  std::vector<WeightedValues> by_source;
   for (const std::vector<Index>& members : data.indices_by_source()) {
-    std::vector<std::pair<double, double>> own;
+    WeightedValues& own = by_source.emplace_back();
     for (const Index index : members) {
       on_image();
       if (!data.source(index).is_metric) continue;
@@ -59,10 +73,8 @@ inline double factor_for_coverage(const Predictor& predictor, const Dataset& dat
       for (Index i = 0; i < kept; ++i)
         own.emplace_back(ratios[i * std::ssize(ratios) / kept], 1 / double(kept * std::ssize(members)));
     }
-    for_worst_source = std::max(for_worst_source, weighted_quantile(own, 0.8));
-    all.append_range(own);
   }
-  return std::clamp(for_worst_source, weighted_quantile(all, 0.9), weighted_quantile(all, 0.95)) / std::numbers::ln10;
+  return by_source;
 }
 
 }  // namespace detail
@@ -95,8 +107,9 @@ inline double calibrate_uncertainty(
     require_enough(images);
     return sum / double(images);
   };
-  const double factor =
-      unseen.sources().empty() ? mean_ratio() : detail::factor_for_coverage(predictor, unseen, on_image);
+  const double factor = unseen.sources().empty()
+                            ? mean_ratio()
+                            : detail::factor_for_coverage(detail::error_ratios_by_source(predictor, unseen, on_image));
   require(is_finite(factor) && factor > 0, ErrorCode::not_finite, "the errors on ", unseen.name(),
           " give the uncertainty a factor of ", factor);
   scale_uncertainty(model, factor);
