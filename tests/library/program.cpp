@@ -119,6 +119,47 @@ TEST_CASE("A cache that owns its weights keeps one that has several uses, and ne
   check_refused([&] { conv(Tensor<float>::ones(shape)); }, {"has freed it"});
 }
 
+TEST_CASE("A cache that has freed a weight still serves it with a bias that each trace computes") {
+  const Module module;
+  const Conv2d conv(module.scope("conv"), 16, 16);
+  seed_weights(module);
+  const auto forward = [&](const AnyTensor& x) { return std::vector{conv2d(x, conv.weight, conv.bias * 2)}; };
+  const auto x = Tensor<float>::ones({1, 5, 6, 16});
+  const std::vector<float> expected = Tensor<float>(forward(x)[0]).to_vector();
+  PackedWeightCache owner(true);
+  for (int trace = 0; trace < 2; ++trace) {
+    Program program(forward, x.shape(), cpu_device(), DType::float32, owner);
+    program.input().copy_from(x);
+    CHECK(map_error(Tensor<float>(program.run()[0]).to_vector(), expected) < 1e-5);
+  }
+  check_refused([&] { conv(x); }, {"has freed it"});
+}
+
+TEST_CASE("Arena blocks that are in use together never overlap, and leave little unused") {
+  Random random(11);
+  constexpr int rounds = 50;
+  double mean_excess = 0;
+  for (int round = 0; round < rounds; ++round) {
+    constexpr std::size_t calls = 40;
+    std::vector<detail::ArenaBlock> blocks;
+    for (std::size_t first = 0; first < calls; ++first)
+      blocks.push_back({1 + random.below(1000), first, first + std::size_t(random.below(8))});
+    const Index size = detail::place_greedily_by_size(blocks);
+    Index peak = 0;
+    for (std::size_t call = 0; call < calls; ++call) {
+      std::vector<int> users(size);
+      for (const detail::ArenaBlock& block : blocks) {
+        for (Index i = 0; block.first <= call && call <= block.last && i < block.bytes; ++i)
+          ++users.at(block.offset + i);
+      }
+      REQUIRE(std::ranges::max(users) == 1);
+      peak = std::max<Index>(peak, std::ranges::count(users, 1));
+    }
+    mean_excess += (double(size) / double(peak) - 1) / rounds;
+  }
+  CHECK(mean_excess < 0.2);
+}
+
 TEST_CASE("State that a traced function writes advances once for each run, and stays readable") {
   const auto total = Tensor<float>::zeros({2});
   const auto runs = Tensor<float>::zeros({});

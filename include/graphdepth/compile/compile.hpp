@@ -104,7 +104,8 @@ class Compiled {
 
     std::tuple<std::decay_t<const Arguments>...> nested(arguments...);
     std::vector<AnyTensor> tensors;
-    std::vector<StaticArgument> statics{StaticArgument::of(std::type_index(typeid(nested)))};
+    std::vector<StaticArgument> statics;
+    statics.push_back(StaticArgument::of(std::type_index(typeid(nested))));
     for_each_leaf(
         nested,
         [&](const AnyTensor& tensor) {

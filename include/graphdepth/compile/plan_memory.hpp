@@ -1,11 +1,10 @@
 #pragma once
 
 #include <algorithm>
-#include <limits>
+#include <map>
 #include <vector>
 
 #include "graphdepth/compile/trace.hpp"
-#include "graphdepth/util/free_list.hpp"
 
 namespace graphdepth::detail {
 
@@ -24,51 +23,54 @@ inline const View* overwritable_input(const TracedCall& call, const Device& devi
   return conv != nullptr && only_use(conv->residual, conv->y, conv->x, conv->weight) ? &conv->residual : nullptr;
 }
 
+/// A part of the arena, for one tensor and those that overwrite it in place.
+struct ArenaBlock {
+  Index bytes;
+  std::size_t first, last;  ///< The calls that it is in use for.
+  Index offset = -1;
+};
+
+/// Places the largest blocks first, each as low as it fits (Pisarchyk and Lee, 2020). Returns the arena's size.
+inline Index place_greedily_by_size(std::vector<ArenaBlock>& blocks) {
+  std::vector<const ArenaBlock*> placed;  // in order of offset
+  Index size = 0;
+  while (placed.size() < blocks.size()) {
+    ArenaBlock& block =
+        *std::ranges::max_element(blocks, {}, [](const ArenaBlock& each) { return each.offset < 0 ? each.bytes : 0; });
+    block.offset = 0;
+    for (const ArenaBlock* other : placed) {
+      if (other->first <= block.last && block.first <= other->last && other->offset < block.offset + block.bytes)
+        block.offset = std::max(block.offset, other->offset + other->bytes);
+    }
+    placed.insert(std::ranges::upper_bound(placed, block.offset, {}, &ArenaBlock::offset), &block);
+    size = std::max(size, block.offset + block.bytes);
+  }
+  return size;
+}
+
 /// Allocates every intermediate tensor from one arena, reusing memory where live ranges do not overlap.
 /// Returns the arena's size in bytes.
-[[gnu::noinline]] inline Index plan_memory(const Trace& trace, const Device& device) {
-  struct Allocation {
-    Storage* storage;
-    Index offset, bytes;
-    std::size_t last;  ///< The call after which it is free again.
-  };
-  constexpr std::size_t reused = std::numeric_limits<std::size_t>::max();
+[[gnu::cold, gnu::noinline]] inline Index plan_memory(const Trace& trace, const Device& device) {
   const Trace::LiveRanges ranges = trace.live_ranges();
-  FreeList gaps(std::numeric_limits<Index>::max());
-  std::vector<Allocation> allocations;
-  Index size = 0;
-  const auto allocation_of = [&](const View& view) {
-    return std::find_if(allocations.begin(), allocations.end(),
-                        [&](const Allocation& allocation) { return allocation.storage == view.storage().get(); });
-  };
-
+  std::vector<ArenaBlock> blocks;
+  std::map<Storage*, std::size_t> block_of;
   for (std::size_t i = 0; i < trace.calls.size(); ++i) {
-    const op::Operands& operands = trace.calls[i].operands();
-    for (const View* output : operands.outputs) {
-      if (output == nullptr || !*output || output->storage()->memory || allocation_of(*output) != allocations.end())
-        continue;
+    for (const View* output : trace.calls[i].operands().outputs) {
+      if (output == nullptr || !*output) continue;
       Storage* const storage = output->storage().get();
-      Allocation allocation{storage, 0, round_up(std::max<Index>(storage->bytes, 1), Memory::alignment),
-                            ranges.at(storage).last};
+      if (storage->memory || block_of.contains(storage)) continue;
       const View* const input = overwritable_input(trace.calls[i], device);
-      if (const auto taken = input != nullptr ? allocation_of(*input) : allocations.end();
-          taken != allocations.end() && taken->last == i) {
-        allocation.offset = taken->offset;
-        taken->last = reused;
-      } else {
-        allocation.offset = gaps.take(allocation.bytes);
-      }
-      size = std::max(size, allocation.offset + allocation.bytes);
-      allocations.push_back(allocation);
-    }
-    for (const Allocation& allocation : allocations) {
-      if (allocation.last == i) gaps.release(allocation.offset, allocation.bytes);
+      const auto taken = input != nullptr ? block_of.find(input->storage().get()) : block_of.end();
+      const bool in_place = taken != block_of.end() && blocks[taken->second].last == i;
+      if (!in_place) blocks.push_back({round_up(std::max<Index>(storage->bytes, 1), Memory::alignment), i, i});
+      blocks[block_of[storage] = in_place ? taken->second : blocks.size() - 1].last = ranges.at(storage).last;
     }
   }
 
+  const Index size = place_greedily_by_size(blocks);
   const std::shared_ptr<void> arena = device.memory().allocate_long_lived(size);
-  for (const Allocation& allocation : allocations)
-    allocation.storage->memory = {arena, static_cast<std::byte*>(arena.get()) + allocation.offset};
+  for (const auto& [storage, block] : block_of)
+    storage->memory = {arena, static_cast<std::byte*>(arena.get()) + blocks[block].offset};
   return size;
 }
 

@@ -34,23 +34,31 @@ class PackedWeightCache {
   void clear() { entries_.clear(); }
 
   /// Weights of float32 are packed as `float32_as`. `is_only_use` says that no other call of the trace reads them.
-  [[gnu::noinline]] Packed get(Backend& backend, const Sources& sources, double epsilon, DType float32_as,
-                               bool is_only_use) {
+  [[gnu::cold]] Packed get(Backend& backend, const Sources& sources, double epsilon, DType float32_as,
+                           bool is_only_use) {
+    const DType type = sources[0].dtype() == DType::float32 ? float32_as : sources[0].dtype();
+    if (sources[2]) return find_or_pack(backend, sources, epsilon, type, is_only_use);
+    // The bias is no part of the key: one that each trace computes anew must still find a weight that has been freed.
+    // It is a copy, so that a program does not keep alive a tensor that a function has replaced.
+    return {find_or_pack(backend, {sources[0]}, 0, type, is_only_use).weights,
+            sources[1] ? detail::copied(sources[1], type) : View()};
+  }
+
+ private:
+  [[gnu::cold]] Packed find_or_pack(Backend& backend, const Sources& sources, double epsilon, DType type,
+                                    bool is_only_use) {
     const View& weight = sources[0];
     if (weight.storage()->load) detail::ensure_values(weight);
     // A weight that the forward pass computes is a new one in each trace, and its entry goes when that trace does.
     std::erase_if(entries_, [](const Entry& entry) { return entry.weight.expired(); });
-    const DType type = weight.dtype() == DType::float32 ? float32_as : weight.dtype();
     const Key key = key_of(sources, epsilon, type);
     const auto found = std::ranges::find(entries_, key, &Entry::key);
     if (found != entries_.end() && found->version == version_of(sources)) return found->packed;
     if (found != entries_.end()) entries_.erase(found);
 
     detail::ensure_values(weight);
-    // The bias is a copy, so that the cache does not keep alive a tensor that a function has replaced.
-    Packed packed = sources[2] ? fold(backend, sources, epsilon, type)
-                               : Packed{pack_weights(backend, as(weight, type)),
-                                        sources[1] ? detail::copied(sources[1], type) : View()};
+    Packed packed =
+        sources[2] ? fold(backend, sources, epsilon, type) : Packed{pack_weights(backend, as(weight, type)), {}};
     if (!std::ranges::all_of(sources, [](const View& view) { return !view || detail::covers_storage(view); }))
       return packed;
     if (owns_weights_ && is_only_use) weight.storage()->memory = nullptr;
@@ -58,7 +66,6 @@ class PackedWeightCache {
     return packed;
   }
 
- private:
   struct Key {
     std::array<std::uint64_t, 6> storages;  ///< Their creation versions, which unlike addresses are never reused.
     std::array<Index, 6> sizes;             ///< A slice must not match the whole.

@@ -21,14 +21,13 @@ class ConvexUpsampling {
       : from_features_(scope / "features", channels, hidden, {.size = 3, .padding = 1}),
         from_image_(scope / "image", 3, hidden, {.size = 2 * factor, .stride = factor, .padding = factor / 2}),
         weight_(scope.constant("out.weight", {taps * cell, hidden}, 0)),
-        bilinear_(
-            cast(AnyTensor(Tensor<float>::generate({taps * cell}, bilinear_logit, scope.device())), weight_.dtype())) {}
+        bilinear_(Tensor<float>::generate({taps * cell}, bilinear_logit, scope.device())) {}
 
   /// One [batch, 4 height, 4 width, 1] map for each channel of `x`. `features` has x's size, and `image` the result's.
   [[gnu::cold]] std::vector<AnyTensor> operator()(const AnyTensor& x, const AnyTensor& features,
                                                   const AnyTensor& image) const {
     const AnyTensor logits = conv2d(relu(from_features_(features) + from_image_(image)),
-                                    reshape(weight_, {taps * cell, 1, 1, hidden}), bilinear_);
+                                    reshape(weight_, {taps * cell, 1, 1, hidden}), cast(bilinear_, weight_.dtype()));
     const AnyTensor weights = exp(clamp(cast(reshape(logits, {-1, taps, cell}), x.dtype()), -30, 30));
     const AnyTensor total = sum(weights, {1});
     const AnyTensor around = neighbourhoods(x);
@@ -64,8 +63,7 @@ class ConvexUpsampling {
   }
 
   Conv2d from_features_, from_image_;
-  AnyTensor weight_;
-  AnyTensor bilinear_;  ///< In the weight's type: a cast in each trace would miss the `PackedWeightCache`.
+  AnyTensor weight_, bilinear_;
 };
 
 }  // namespace graphdepth
