@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 
+#include "graphdepth/nn/attention.hpp"
 #include "library/examples.hpp"
 
 namespace graphdepth::testing {
@@ -60,6 +61,31 @@ TEST_CASE("Winograd's method in 16 bits loses no more than bfloat16 does" * doct
            {{2, 13, 18, 160}, 96, 3, 1}, {{1, 50, 61, 32}, 48, 3, 1}, {{1, 90, 130, 32}, 32, 3, 1}}) {
     INFO(text(layer.input, " to ", layer.outputs));
     CHECK(bfloat16_error(layer, DType::float32) < 3e-3);
+  }
+}
+
+TEST_CASE("Attention's gradients in bfloat16 lose what rounding their operands does" *
+          doctest::skip(!cpu_has_bfloat16())) {
+  for (const auto& [batch, queries, keys, heads, size] :
+       {std::array<Index, 5>{1, 77, 77, 2, 64}, {2, 13, 130, 3, 20}, {1, 2, 64, 1, 100}, {1, 129, 301, 1, 32}}) {
+    const auto gradients = [&](const Device& device, DType type) {
+      Random random(4);
+      const auto operand = [&](Index tokens) {
+        return cast(AnyTensor(Tensor<float>::normal({batch, tokens, heads * size}, random, device)), type)
+            .with_gradient();
+      };
+      const std::array x{operand(queries), operand(keys), operand(keys)};
+      sum(attention(x[0], x[1], x[2], heads) * operand(queries)).backward();
+      return std::array{x[0].gradient(), x[1].gradient(), x[2].gradient()};
+    };
+    const auto got = gradients(cpu_bfloat16_device(), DType::float32);
+    const auto exact = gradients(cpu_device(), DType::float64);
+    for (std::size_t i = 0; i < got.size(); ++i) {
+      INFO(text("operand ", i, " of ", queries, " queries and ", keys, " keys"));
+      // Up to three products lie on a gradient's path, and each loses 2.4e-3.
+      CHECK(map_error(cast<float>(got[i]).to_vector(), cast<float>(exact[i]).to_vector()) <
+            std::sqrt(3) * 2.4e-3 * 1.3);
+    }
   }
 }
 

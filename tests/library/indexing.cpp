@@ -2,6 +2,9 @@
 #include <format>
 #include <vector>
 
+#include <algorithm>
+#include <ranges>
+
 #include "graphdepth/graphdepth.hpp"
 #include "io/scratch.hpp"
 
@@ -168,6 +171,23 @@ TEST_CASE("A float32 normal tensor moves its generator on as a float64 one does"
   const auto x = Tensor<float>::normal({1001}, narrow);
   CHECK(max(abs(cast<double>(x) - Tensor<double>::normal({1001}, wide))).item() < 1e-5);
   CHECK(narrow.bits() == wide.bits());
+}
+
+TEST_CASE("flip and argmax take rows of any length, on every instruction set") {
+  Random random(21);
+  for (const InstructionSet instructions : available_instruction_sets()) {
+    for (const Index width : {3, 16, 37, 64, 65, 20'011}) {
+      const auto x = Tensor<float>::uniform({19, width}, random, -2, -1, cpu_device(instructions));
+      std::vector<float> values = x.to_vector();
+      std::vector<std::int64_t> positions;
+      for (const auto& row : values | std::views::chunk(width)) {
+        positions.push_back(std::ranges::max_element(row) - row.begin());
+        std::ranges::reverse(row);
+      }
+      CHECK(argmax(x, 1).to_vector() == positions);
+      CHECK((flip(x, 1).to_vector() == values));
+    }
+  }
 }
 
 }  // namespace graphdepth::testing

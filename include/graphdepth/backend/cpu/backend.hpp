@@ -38,7 +38,9 @@ class InferenceKernels : public Backend {
   std::function<void()> replayable(std::function<void()> work) override { return work; }
   void synchronize() override {}
 
-  static void dispatch(const op::Copy& call) { copy(call); }
+  static void dispatch(const op::Copy& call) {
+    if (!try_flip(Target{}, call)) copy(call);
+  }
   static void dispatch(const op::Elementwise& call) {
     if (call.function == ElementwiseOp::gate && call.b.storage()->bytes < call.b.bytes()) return gate_broadcast(call);
     if (call.function != ElementwiseOp::constant || call.y.dtype() == DType::float32)
@@ -76,9 +78,8 @@ class InferenceKernels : public Backend {
 inline bool should_quantize(const View& weight) {
   return weight.dtype() == DType::float32 && weight.size() >= 4096 && weight.shape().elements(1) <= 1 << 16;
 }
-inline bool should_quantize(const op::Attention& call) {
-  const Index keys = call.key.dim(1);
-  return call.key.dtype() == DType::float32 && keys >= 64 && std::max(keys, call.key.dim(2)) <= 1 << 16;
+inline bool should_quantize_attention(const View& key) {
+  return key.dtype() == DType::float32 && key.dim(1) >= 64 && std::max(key.dim(1), key.dim(2)) <= 1 << 16;
 }
 
 /// Multiplies in a low-precision format, `AsInt8` or `AsBfloat16`.
@@ -97,7 +98,7 @@ class LowpKernels final : public InferenceKernels<Target, false> {
   }
   void run(const op::Attention& call) override {
     if constexpr (Format::quantizes_attention) {
-      if (should_quantize(call)) return compute(Target{}, Format{}, call);
+      if (should_quantize_attention(call.key)) return compute(Target{}, Format{}, call);
     }
     Float::run(call);
   }
@@ -116,6 +117,10 @@ class TrainingKernels : public TrainingBackend {
  private:
   static void dispatch(const op::DropoutMask& call) {
     for_type<Target, true>(call.y.dtype(), [&](auto target) { compute(target, call); });
+  }
+  static void dispatch(const op::Argsort& call) {
+    if (call.descending && call.indices.dim(1) == 1 && call.x.dtype() == DType::float32) return argmax(Target{}, call);
+    compute(call);
   }
   static void dispatch(const op::RandomNormal& call) { compute(Target{}, call); }
   void dispatch(const op::ConvTranspose2d& call) { run(call.as_gradient()); }
@@ -150,6 +155,10 @@ class Bfloat16TrainingKernels final : public TrainingKernels<Target> {
   }
   void run(const op::Conv2dWeightGradient& call) override {
     if (!should_quantize(call.dweight)) return Float::run(call);
+    compute(Target{}, AsBfloat16{}, call);
+  }
+  void run(const op::AttentionGradient& call) override {
+    if (!should_quantize_attention(call.key)) return Float::run(call);
     compute(Target{}, AsBfloat16{}, call);
   }
 };

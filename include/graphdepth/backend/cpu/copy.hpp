@@ -59,8 +59,6 @@ void copy_run(void* __restrict to, Index to_stride, const void* __restrict from,
     const To value = *static_cast<const To*>(from);
     for (; to_stride == 1 && from_stride == 0 && i + copy_block <= length; i += copy_block)
       std::fill_n(static_cast<To*>(to) + i, copy_block, value);
-    for (; std::is_same_v<To, float> && to_stride == 1 && from_stride == -1 && i < length; ++i)
-      static_cast<To*>(to)[i] = static_cast<const To*>(from)[-i];  // a loop that vectorises, for flip
   }
   if (to_stride == 1 && from_stride == 1) {
     if constexpr (std::is_same_v<To, From>) {

@@ -4,6 +4,7 @@
 // include comes first, so that no shared function is compiled with instructions that the CPU may lack.
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <concepts>
 #include <cstring>

@@ -1,8 +1,23 @@
 // Attention, a tile of queries at a time. Queries lie along the lanes, so a softmax over the keys never crosses lanes.
 
-/// Where a token's part of an operand starts, for a head that is numbered over the whole batch.
-inline Real* token_of_head(const View& x, Index heads, Index head, Index token) {
-  return x.data<Real>() + (head / heads * x.dim(1) + token) * x.dim(2) + head % heads * (x.dim(2) / heads);
+/// An operand [batch, tokens, heads * size], whose heads are numbered over the whole batch.
+class Heads {
+ public:
+  [[gnu::noinline]] Heads(const View& x, Index heads)
+      : data_(x.data<Real>()), heads_(heads), tokens_(x.dim(1)), size_(x.dim(2) / heads) {}
+
+  Real* at(Index head, Index token) const {
+    return data_ + ((head / heads_ * tokens_ + token) * heads_ + head % heads_) * size_;
+  }
+
+ private:
+  Real* data_;
+  Index heads_, tokens_, size_;
+};
+
+[[gnu::noinline]] inline void gemm_in_floats(const BlockGemm<>& product) {
+  Prefetch nothing{reinterpret_cast<const char*>(product.a)};
+  product(nothing);
 }
 
 /// One head of one image, in a task's scratch memory.
@@ -32,7 +47,7 @@ class AttentionHead {
   /// [keys, queries of a tile]
   Real* table(Index number) const { return tables_ + number * key_rows_ * tile_queries; }
 
-  Real* at(const View& x, Index head, Index token) const { return token_of_head(x, heads_, head, token); }
+  Real* at(const View& x, Index head, Index token) const { return Heads(x, heads_).at(head, token); }
 
   [[gnu::noinline]] void gather(const Real* from, Index count, Real* to) const {
     for (Index i = 0; i < count; ++i) copy_row(to + i * stride_, from + i * heads_ * size, size);
@@ -50,45 +65,62 @@ class AttentionHead {
     }
   }
 
-  /// Fills table 0 with the weights that `count` queries give the keys.
-  [[gnu::noinline]] void softmax(const Real* query, Index count) const {
+  /// Fills table 0 with the weights that `count` queries give the keys, still to be multiplied by `inverse_sums`.
+  [[gnu::noinline]] void unnormalized_softmax(const Real* query, Index count, Real* inverse_sums) const {
     dot_products(rows(0), query, count, table(0));
-    for (Index c = 0; c < count; c += lanes) {
+    const Real gain = scale * std::numbers::log2e_v<Real>;
+    for (Index c = 0; c < count; c += panel) {
       Real* const first = table(0) + c;
       Real* const end = first + keys * tile_queries;
-      Value peak = load(first);
-      for (Real* row = first; row < end; row += tile_queries) peak = load(row) > peak ? load(row) : peak;
-      Value sum{};
-      for (Real* row = first; row < end; row += tile_queries) {
-        const Value weight = exp((load(row) - peak) * scale);
-        store(row, weight);
-        sum += weight;
+      Value peaks[panel_vectors];
+      Value sums[panel_vectors];
+      GRAPHDEPTH_UNROLL
+      for (int v = 0; v < panel_vectors; ++v) {
+        peaks[v] = load(first + v * lanes);
+        sums[v] = Value{};
       }
-      const Value inverse_sum = 1 / sum;
-      for (Real* row = first; row < end; row += tile_queries) store(row, load(row) * inverse_sum);
+      for (const Real* row = first; row < end; row += tile_queries) {
+        GRAPHDEPTH_UNROLL
+        for (int v = 0; v < panel_vectors; ++v) peaks[v] = larger(load(row + v * lanes), peaks[v]);
+      }
+      for (Real* row = first; row < end; row += tile_queries) {
+        GRAPHDEPTH_UNROLL
+        for (int v = 0; v < panel_vectors; ++v) {
+          const Value weight = exp2((load(row + v * lanes) - peaks[v]) * gain);
+          store(row + v * lanes, weight);
+          sums[v] += weight;
+        }
+      }
+      GRAPHDEPTH_UNROLL
+      for (int v = 0; v < panel_vectors; ++v) store(inverse_sums + c + v * lanes, 1 / sums[v]);
     }
   }
 
-  /// For each of `count` queries, the sum of `rows` weighted by its column of `table`.
-  void weighted_sum_over_keys(const Real* table, const Real* rows, Index count, Real* to) const {
+  /// For each of `count` queries, the sum of `rows` weighted by its column of `table`, times its factor.
+  void weighted_sum_over_keys(const Real* table, const Real* rows, Index count, const Real* factors, Real* to) const {
     gemm({table, 1, tile_queries, rows, stride_, tile_, stride_, count, size, keys, false});
+    scale_tile(count, factors);
     scatter(tile_, count, to);
   }
 
-  /// For each key, the sum of `count` tokens weighted by its row of `table`.
-  void weighted_sum_over_queries(const Real* table, const Real* tokens, Index count, Real* sums,
+  /// For each key, the sum of `count` tokens, each times its factor, weighted by its row of `table`.
+  void weighted_sum_over_queries(const Real* table, const Real* tokens, Index count, const Real* factors, Real* sums,
                                  bool accumulate) const {
     gather(tokens, count, tile_);
+    scale_tile(count, factors);
     gemm({table, tile_queries, 1, tile_, stride_, sums, stride_, keys, size, count, accumulate});
   }
 
   const Index queries, keys, size;
   const Real scale;
+  decltype(&gemm_in_floats) gemm = gemm_in_floats;
 
  private:
-  [[gnu::noinline]] static void gemm(const BlockGemm<>& product) {
-    Prefetch nothing{reinterpret_cast<const char*>(product.a)};
-    product(nothing);
+  void scale_tile(Index count, const Real* factors) const {
+    for (Index i = 0; i < count; ++i) {
+      for (Index c = 0; c < size; c += lanes)
+        store(tile_ + i * stride_ + c, load(tile_ + i * stride_ + c) * factors[i]);
+    }
   }
 
   Index heads_, stride_, key_rows_;
@@ -98,38 +130,49 @@ class AttentionHead {
 inline void compute(Target /*tag*/, const op::Attention& call) {
   constexpr Index tile = AttentionHead::tile_queries;
   const Index tiles = ceil_div(call.query.dim(1), tile);
-  parallel_for(call.query.dim(0) * call.heads * tiles, tile * call.key.dim(1), [&](Index begin, Index end) {
+  const Index heads = call.query.dim(0) * call.heads;
+  // Each part of a head copies its keys and values, so there are only enough to give the threads equal work.
+  const Index parts = std::min(tiles, thread_pool().threads() / std::gcd(heads, Index{thread_pool().threads()}));
+  parallel_for(heads * parts, tiles / parts * tile * call.key.dim(1), [&](Index begin, Index end) {
     const AttentionHead head(call.query, call.key, call.heads, 0, 0);
     for (Index i = begin; i < end; ++i) {
-      const Index number = i / tiles;
-      const Index first = i % tiles * tile;
-      const Index count = std::min(tile, head.queries - first);
-      if (i == begin || first == 0) {
-        head.gather(head.at(call.key, number, 0), head.keys, head.rows(0));
-        head.gather(head.at(call.value, number, 0), head.keys, head.rows(1));
+      const Index number = i / parts;
+      head.gather(head.at(call.key, number, 0), head.keys, head.rows(0));
+      head.gather(head.at(call.value, number, 0), head.keys, head.rows(1));
+      const Span own = part_of(head.queries, parts, i % parts, tile);
+      for (Index first = own.begin; first < own.end; first += tile) {
+        const Index count = std::min(tile, own.end - first);
+        Real inverse_sums[tile];
+        head.unnormalized_softmax(head.at(call.query, number, first), count, inverse_sums);
+        head.weighted_sum_over_keys(head.table(0), head.rows(1), count, inverse_sums, head.at(call.y, number, first));
       }
-      head.softmax(head.at(call.query, number, first), count);
-      head.weighted_sum_over_keys(head.table(0), head.rows(1), count, head.at(call.y, number, first));
     }
   });
 }
 
-/// Turns table 1 from the gradient of the weights in table 0 into that of the dot products.
-inline void softmax_backward(const AttentionHead& head, Index count) {
-  const Index end = head.keys * AttentionHead::tile_queries;
+/// Turns table 1 from the gradient of the weights in table 0 into that of the dot products, unnormalized as they are.
+inline void softmax_backward(const AttentionHead& head, Index count, const Real* inverse_sums) {
+  constexpr Index tile = AttentionHead::tile_queries;
+  const Index end = head.keys * tile;
+  const Index used = ceil_div(count, lanes);
+  const Real scale = head.scale;
   const Real* const weights = head.table(0);
   Real* const gradient = head.table(1);
-  for (Index c = 0; c < count; c += lanes) {
-    Value expected{};
-    for (Index i = c; i < end; i += AttentionHead::tile_queries) expected += load(weights + i) * load(gradient + i);
-    for (Index i = c; i < end; i += AttentionHead::tile_queries)
-      store(gradient + i, (load(gradient + i) - expected) * load(weights + i) * head.scale);
+  Value expected[tile / lanes] = {};
+  for (Index row = 0; row < end; row += tile) {
+    for (Index v = 0; v < used; ++v) expected[v] += load(weights + row + v * lanes) * load(gradient + row + v * lanes);
+  }
+  for (Index v = 0; v < used; ++v) expected[v] *= load(inverse_sums + v * lanes);
+  for (Index row = 0; row < end; row += tile) {
+    for (Index v = 0, i = row; v < used; ++v, i += lanes)
+      store(gradient + i, (load(gradient + i) - expected[v]) * load(weights + i) * scale);
   }
 }
 
-inline void compute(Target /*tag*/, const op::AttentionGradient& call) {
+inline void attention_gradient(const op::AttentionGradient& call, decltype(&gemm_in_floats) gemm) {
   parallel_for(call.query.dim(0) * call.heads, call.query.dim(1) * call.key.dim(1), [&](Index begin, Index end) {
-    const AttentionHead head(call.query, call.key, call.heads, 1, 2);
+    AttentionHead head(call.query, call.key, call.heads, 1, 2);
+    head.gemm = gemm;
     for (Index number = begin; number < end; ++number) {
       head.gather(head.at(call.key, number, 0), head.keys, head.rows(0));
       head.gather(head.at(call.value, number, 0), head.keys, head.rows(1));
@@ -137,15 +180,19 @@ inline void compute(Target /*tag*/, const op::AttentionGradient& call) {
         const Index count = std::min(AttentionHead::tile_queries, head.queries - first);
         const Real* const query = head.at(call.query, number, first);
         const Real* const dy = head.at(call.dy, number, first);
-        head.softmax(query, count);
-        head.weighted_sum_over_queries(head.table(0), dy, count, head.rows(3), first > 0);
+        Real inverse_sums[AttentionHead::tile_queries];
+        head.unnormalized_softmax(query, count, inverse_sums);
+        head.weighted_sum_over_queries(head.table(0), dy, count, inverse_sums, head.rows(3), first > 0);
         head.dot_products(head.rows(1), dy, count, head.table(1));
-        softmax_backward(head, count);
-        head.weighted_sum_over_queries(head.table(1), query, count, head.rows(2), first > 0);
-        head.weighted_sum_over_keys(head.table(1), head.rows(0), count, head.at(call.dquery, number, first));
+        softmax_backward(head, count, inverse_sums);
+        head.weighted_sum_over_queries(head.table(1), query, count, inverse_sums, head.rows(2), first > 0);
+        head.weighted_sum_over_keys(head.table(1), head.rows(0), count, inverse_sums,
+                                    head.at(call.dquery, number, first));
       }
       head.scatter(head.rows(2), head.keys, head.at(call.dkey, number, 0));
       head.scatter(head.rows(3), head.keys, head.at(call.dvalue, number, 0));
     }
   });
 }
+
+inline void compute(Target /*tag*/, const op::AttentionGradient& call) { attention_gradient(call, gemm_in_floats); }

@@ -49,6 +49,31 @@ struct MapBlock {
   }
 };
 
+template <std::size_t... lane>
+GRAPHDEPTH_ELEMENT Value reversed(Value v, std::index_sequence<lane...> /*lanes*/) {
+  return __builtin_shufflevector(v, v, (lanes - 1 - lane)...);
+}
+
+/// A `Copy` that reverses rows of a vector or more. False, with nothing done, for any other.
+inline bool try_flip(Target /*tag*/, const op::Copy& call) {
+  if (call.x.rank() == 0 || call.x.strides()[call.x.rank() - 1] != -1 || call.y.strides()[call.x.rank() - 1] != 1 ||
+      call.x.dim(-1) < lanes || call.x.dtype() != dtype_of<Real> || call.y.dtype() != dtype_of<Real>)
+    return false;
+  const StridedWalk walk({&call.y, &call.x});
+  walk.for_each_block(
+      [&, x = call.x.data<Real>(), y = call.y.data<Real>()](const StridedWalk::Offsets& at, Index length, Index rows) {
+        for (Index row = 0; row < rows; ++row) {
+          Real* const to = y + at[0] + row * walk.row_strides()[0];
+          const Real* const from = x + at[1] + row * walk.row_strides()[1];
+          Index i = 0;
+          for (; i + lanes <= length; i += lanes)
+            store(to + i, reversed(load(from - i - lanes + 1), std::make_index_sequence<lanes>{}));
+          for (; i < length; ++i) to[i] = from[-i];
+        }
+      });
+  return true;
+}
+
 inline void compute(Target /*tag*/, const op::Elementwise& call) {
   constexpr Index piece = 256;
   const StridedWalk walk({&call.y, &call.a, &call.b, &call.c});

@@ -20,6 +20,7 @@ GRAPHDEPTH_ELEMENT Mask nan(Value x) { return Mask(abs(x)) > Mask(splat(infinity
 #if GRAPHDEPTH_REAL_BYTES == 8
 
 inline Value exp(Value x) { return Value{std::exp(x[0]), std::exp(x[1])}; }
+inline Value exp2(Value x) { return Value{std::exp2(x[0]), std::exp2(x[1])}; }
 inline Value log(Value x) { return Value{std::log(x[0]), std::log(x[1])}; }
 inline Value expm1(Value x) { return Value{std::expm1(x[0]), std::expm1(x[1])}; }
 inline Value log1p(Value x) { return Value{std::log1p(x[0]), std::log1p(x[1])}; }
@@ -74,12 +75,23 @@ GRAPHDEPTH_ELEMENT Value exp(Value x) {
   return times_two_to(1.F + (r + r2 * tail), whole);
 }
 
-/// 2^x to four digits, for x <= 0, and never under 2^-100.
-GRAPHDEPTH_ELEMENT Value rough_exp2(Value x) {
-  const Value bounded = bounded_to(x, -100, 0);
+/// 2^x for x <= 0, to seven digits or, `rough`, to four.
+template <bool rough = false>
+GRAPHDEPTH_ELEMENT Value exp2(Value x) {
+#if GRAPHDEPTH_VECTOR_BYTES == 64
+  Value r;
+  asm("vreduceps $8, %1, %0" : "=v"(r) : "v"(x));
+  const Value whole = x - r;
+#else
+  const Value bounded = bounded_to(x, -160, 0);
   const Value whole = rounded(bounded);
   const Value r = bounded - whole;
-  return times_two_to(0.99992807F + r * (0.69326099F + r * (0.24261112F + r * 0.05517167F)), whole);
+#endif
+  if constexpr (rough)
+    return times_two_to(0.99992807F + r * (0.69326099F + r * (0.24261112F + r * 0.05517167F)), whole);
+  return times_two_to(
+      1.F + r * (0.693146978F + r * (0.240222421F + r * (0.0555073374F + r * (0.00967151281F + r * 0.00132647272F)))),
+      whole);
 }
 
 /// |x| = 2^twos e^rest, with a rest within 0.35 of zero.

@@ -119,6 +119,36 @@ inline void compute(Target /*tag*/, const op::Reduce& call) {
   reduce_parts(call.reduction, x, outer, parts > 1 ? parts : count, inner, 1, Real(call.scale), call.y.data<Real>());
 }
 
+/// An `Argsort` that keeps each row's largest value alone.
+inline void argmax(Target /*tag*/, const op::Argsort& call) {
+  const Index width = call.x.dim(1);
+  const Real* const x = call.x.data<Real>();
+  auto* const positions = call.indices.data<Index>();
+  parallel_for(call.x.dim(0), width, [=](Index begin, Index end) {
+    for (Index first = begin; first < end; first += lanes) {
+      const Index rows = std::min(lanes, end - first);
+      Real peaks[lanes];
+      store(peaks, reduce_runs<Reduction::max>(x + first * width, rows, width));
+      for (Index i = 0; i < rows; ++i) {
+        const Real* const row = x + (first + i) * width;
+        // Up to 64 values at a time, since leaving a short row early costs more in misprediction than it saves.
+        std::uint64_t found = 0;
+        Index start = -64;
+        while (found == 0) {
+          start += 64;
+          for (Index c = start; c < std::min(width, start + 64); c += lanes) {
+            const Value v = load(row + c, width - c);
+            found |= std::uint64_t{is_nan(peaks[i]) ? lanes_at_most(nan(v) ? Value{} : splat(1), Value{})
+                                                    : lanes_at_most(splat(peaks[i]), v)}
+                     << (c - start);
+          }
+        }
+        positions[first + i] = start + std::countr_zero(found);
+      }
+    }
+  });
+}
+
 inline void compute(Target /*tag*/, const op::Softmax& call) {
   const Index width = call.x.dim(-1);
   const Real* const x = call.x.data<Real>();

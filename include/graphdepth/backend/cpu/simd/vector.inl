@@ -86,6 +86,12 @@ GRAPHDEPTH_ELEMENT void store(Real* to, Value v, Index count) {
   __builtin_expect(count >= lanes, 1) ? store(to, v) : store_part(to, v, count);
 }
 
+/// Of two vectors of any type. Unlike `maximum`, it may drop a NaN.
+template <class Vector>
+GRAPHDEPTH_ELEMENT Vector larger(Vector a, Vector b) {
+  return a > b ? a : b;
+}
+
 /// The last vector overlaps the one before, since a masked store takes some CPUs twenty times as long.
 GRAPHDEPTH_ELEMENT void copy_row(Real* to, const Real* from, Index count) {
   if (count < lanes) return store_part(to, load_part(from, count), count);

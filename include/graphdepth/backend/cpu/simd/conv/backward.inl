@@ -40,16 +40,15 @@ struct OuterBlock {
   Index dy_stride, x_stride, sums_stride;
   Index items, outputs, inputs;
   bool accumulate;
-
-  template <class Arithmetic>
-  void add(Index words) const {
-    Prefetch prefetch{reinterpret_cast<const char*>(x)};
-    BlockGemm<Arithmetic>{
-        dy, 1, dy_stride, x, x_stride, sums, sums_stride, outputs, inputs, words, accumulate}(prefetch);
-  }
 };
 
-inline void add_floats(const OuterBlock& block) { block.add<FloatArithmetic>(block.items); }
+template <class Arithmetic>
+void add_outer_products(const OuterBlock& block) {
+  Prefetch prefetch{reinterpret_cast<const char*>(block.x)};
+  BlockGemm<Arithmetic>{block.dy,       1,           block.dy_stride,   block.x,
+                        block.x_stride, block.sums,  block.sums_stride, block.outputs,
+                        block.inputs,   block.items, block.accumulate}(prefetch);
+}
 
 /// A weight gradient is a sum over items (pixels, or Winograd tiles) of the outer product of a row from dy and a row
 /// from x, in one plane or in 36.
@@ -63,7 +62,7 @@ struct OuterProducts {
   FunctionRef<void(Span items, Span outputs, const winograd::Planes&)> read_dy;
   FunctionRef<void(Span items, Span inputs, const winograd::Planes&)> read_x;
   FunctionRef<void(const winograd::Planes& sums, Span outputs, Span inputs, Real* gradient)> write;
-  decltype(&add_floats) add = add_floats;
+  void (*add)(const OuterBlock&) = add_outer_products<FloatArithmetic>;
 
   void sum_block(Span all, Span rows, Span columns, Real* gradient) const {
     const Index height = rows.end - rows.begin;
@@ -123,23 +122,24 @@ struct OuterProducts {
   }
 }
 
-inline void direct_weight_gradient(const Im2col<Real>& x, const Im2col<Real>& dy, const View& dweight,
-                                   decltype(&add_floats) add) {
+/// `read` gives the rows that `Arithmetic` multiplies, each of which holds `pixels_per_item`.
+template <class Arithmetic, auto read, Index pixels_per_item>
+void direct_weight_gradient(const Im2col<Real>& x, const Im2col<Real>& dy, const View& dweight) {
   const Index inputs = x.tap_count() * x.k_size;
   OuterProducts{1,
-                dy.outputs.pixels(),
+                ceil_div(dy.outputs.pixels(), pixels_per_item),
                 dy.k_size,
                 inputs,
                 {.outputs = 512, .inputs = 256, .items = 32 * Index{panel_vectors}},
-                [&](Span items, Span outputs, const winograd::Planes& to) { read_patches(dy, items, outputs, to); },
-                [&](Span items, Span columns, const winograd::Planes& to) { read_patches(x, items, columns, to); },
+                [&](Span items, Span outputs, const winograd::Planes& to) { read(dy, items, outputs, to); },
+                [&](Span items, Span columns, const winograd::Planes& to) { read(x, items, columns, to); },
                 [&](const winograd::Planes& sums, Span rows, Span columns, Real* gradient) {
                   for (Index row = rows.begin; row < rows.end; ++row) {
                     copy_row(gradient + row * inputs + columns.begin, sums.data + (row - rows.begin) * sums.row_stride,
                              columns.end - columns.begin);
                   }
                 },
-                add}
+                add_outer_products<Arithmetic>}
       .sum_into(dweight);
 }
 
@@ -172,13 +172,15 @@ inline void winograd_weight_gradient(const Im2col<Real>& x, const Im2col<Real>& 
       .sum_into(dweight);
 }
 
-inline void weight_gradient(const op::Conv2dWeightGradient& call, decltype(&add_floats) add_directly) {
+inline void weight_gradient(const op::Conv2dWeightGradient& call, decltype(&winograd_weight_gradient) directly) {
   const Grid grid = Grid::of(call.dy);
   const auto x = Im2col<Real>::of_window(call.x, call.window, grid);
   const auto dy = Im2col<Real>::of_window(call.dy, {}, grid);
   const bool use_winograd = winograd::suits(call.window, grid, call.x.dim(3), dy.k_size);
   if (use_winograd) return winograd_weight_gradient(x, dy, call.dweight);
-  direct_weight_gradient(x, dy, call.dweight, add_directly);
+  directly(x, dy, call.dweight);
 }
 
-inline void compute(Target /*tag*/, const op::Conv2dWeightGradient& call) { weight_gradient(call, add_floats); }
+inline void compute(Target /*tag*/, const op::Conv2dWeightGradient& call) {
+  weight_gradient(call, direct_weight_gradient<FloatArithmetic, read_patches, 1>);
+}

@@ -32,21 +32,21 @@ class QuantizedAttention {
     return key_panel(head, round_up(keys_, panel)) + channel / panel * Format::panel_size(key_words_) + channel % panel;
   }
   Real* mean_value(Index head) const { return value_panel(head, round_up(size_, panel)); }
-  Real* at(const View& x, Index head, Index token) const { return token_of_head(x, call_.heads, head, token); }
 
-  /// One panel of them.
+  /// One panel of them, scaled so that scores are in units of ln 2.
   void encode_keys(Index head, Index first) const {
+    const Real gain = std::numbers::log2e_v<Real> / std::sqrt(Real(size_));
     Real* const transposed = task_scratch<Real>(size_ * panel);
     for (Index key = first; key < std::min(keys_, first + panel); key += lanes) {
-      pack_by_columns(at(call_.key, head, key), width_, size_, std::min(lanes, keys_ - key), transposed);
-      Format::encode_columns([&](Index k) { return k < size_ ? load(transposed + k * panel) : Value{}; },
+      pack_by_columns(key_.at(head, key), width_, size_, std::min(lanes, keys_ - key), transposed);
+      Format::encode_columns([&](Index k) { return k < size_ ? gain * load(transposed + k * panel) : Value{}; },
                              key_panel(head, key), size_words_);
     }
   }
 
   /// One vector of channels. The mean value is subtracted, so keys whose weight rounds to zero contribute that mean.
   void encode_values(Index head, Index c) const {
-    const auto value = [from = at(call_.value, head, 0) + c, stride = width_, count = size_ - c](Index key) {
+    const auto value = [from = value_.at(head, 0) + c, stride = width_, count = size_ - c](Index key) {
       return load(from + key * stride, count);
     };
     Value mean{};
@@ -57,23 +57,46 @@ class QuantizedAttention {
                            key_words_);
   }
 
-  /// Turns a row of dot products into weights, zero past the last key, and gives their sum.
-  Real softmax(Real* row) const {
-    const Index end = Format::channels_per_word * key_words_;
-    std::fill(row + keys_, row + end, -infinity);
-    Value even = splat(-infinity);
-    Value odd = even;
-    for (Index c = 0; c < end; c += 2 * lanes) {
-      even = larger(even, load(row + c));
-      odd = larger(odd, load(row + c + lanes));
+  /// Of each row of scores, which is padded to whole words first. A NaN may be missed here, but it reaches the sum.
+  void find_peaks(Real* floats, Index rows, Real* peaks) const {
+    for (Index i = 0; i < rows; ++i) {
+      Real* const row = floats + i * float_stride_;
+      const Index whole = keys_ / lanes * lanes;
+      Value even = splat(-infinity);
+      Value odd = even;
+      for (Index c = whole; c < padded_keys_; c += lanes) store(row + c, first_lanes(keys_ - c) ? load(row + c) : even);
+      for (Index c = 0; c < padded_keys_; c += 2 * lanes) {
+        even = larger(even, load(row + c));
+        odd = larger(odd, load(row + c + lanes));
+      }
+      Value peak = larger(even, odd);
+      if constexpr (lanes > 8) peak = larger(peak, swapped<8 % lanes>(peak));
+      if constexpr (lanes > 4) peak = larger(peak, swapped<4 % lanes>(peak));
+      peak = larger(peak, swapped<2>(peak));
+      peaks[i] = larger(peak, swapped<1>(peak))[0];
     }
-    const Real gain = std::numbers::log2e_v<Real> / std::sqrt(Real(size_));
-    const Real peak = across_lanes(Reduction::max, larger(even, odd));
+  }
+
+  /// Turns a row of scores, in units of ln 2, into encoded weights, and gives their sum.
+  GRAPHDEPTH_ELEMENT Real softmax(Real* row, Real peak, Real* words) const {
+    constexpr Index count = Format::channels_per_word;
+    const Index end = padded_keys_;
+    Real* const row_end = words + key_words_;
+    QuantizationParams quantization{};
+    if constexpr (count == 4) quantization = Format::unit_range(row_end);
     Value sum{};
-    for (Index c = 0; c < end; c += lanes) {
-      const Value weight = rough_exp2((load(row + c) - peak) * gain);
-      store(row + c, weight);
-      sum += weight;
+    for (Index c = 0; c < end; c += count * lanes) {
+      Value weights[count];
+      GRAPHDEPTH_UNROLL
+      for (Index i = 0; i < count; ++i) weights[i] = exp2<true>(load(row + c + i * lanes) - peak);
+      if constexpr (count == 4) {
+        store(words + c / 4, Format::words_of(weights, quantization));
+        sum += (weights[0] + weights[1]) + (weights[2] + weights[3]);
+      } else {
+        store(row + c, weights[0]);
+        store(row + c + lanes, weights[1]);
+        sum += weights[0] + weights[1];
+      }
     }
     return across_lanes(Reduction::sum, sum);
   }
@@ -92,30 +115,45 @@ class QuantizedAttention {
     Real* const floats = task_scratch<Real>(block_rows * (float_stride_ + word_stride_));
     Real* const words = floats + block_rows * float_stride_;
     const Index padded_size = Format::channels_per_word * size_words_;
+    const Real* const query = query_.at(head, first);
+    Real* const y = y_.at(head, first);
     for (Index i = 0; i < rows; ++i) {
       Real* const row = floats + i * float_stride_;
-      copy_row(row, at(call_.query, head, first + i), size_);
+      copy_row(row, query + i * width_, size_);
       std::fill(row + size_, row + padded_size, Real{0});
     }
     encode_block<Format>(floats, float_stride_, rows, padded_size, words, word_stride_);
-    gemm(words, key_panel(head, 0), size_words_, rows, keys_, floats);
-    Real sums[block_rows];
-    for (Index i = 0; i < rows; ++i) sums[i] = softmax(floats + i * float_stride_);
-    encode_block<Format>(floats, float_stride_, rows, Format::channels_per_word * key_words_, words, word_stride_);
-    gemm(words, value_panel(head, 0), key_words_, rows, size_, floats);
     for (Index i = 0; i < rows; ++i) {
-      Real* const y = at(call_.y, head, first + i);
+      for (Index c = 0; c < size_; c += cache_line) {
+        __builtin_prefetch(y + i * width_ + c, 1, 2);
+        __builtin_prefetch(query + std::min(rows + i, queries_ - first - 1) * width_ + c, 0, 2);
+      }
+    }
+    gemm(words, key_panel(head, 0), size_words_, rows, keys_, floats);
+    Real peaks[block_rows];
+    Real sums[block_rows];
+    find_peaks(floats, rows, peaks);
+    for (Index i = 0; i < rows; ++i) sums[i] = softmax(floats + i * float_stride_, peaks[i], words + i * word_stride_);
+    // The scale of int16 weights depends on their norm, so they take a second pass.
+    if constexpr (Format::channels_per_word == 2)
+      encode_block<Format>(floats, float_stride_, rows, padded_keys_, words, word_stride_);
+    gemm(words, value_panel(head, 0), key_words_, rows, size_, floats);
+    const Real* const mean = mean_value(head);
+    for (Index i = 0; i < rows; ++i) {
       const Real inverse_sum = 1 / sums[i];
       for (Index c = 0; c < size_; c += lanes)
-        store(y + c, load(floats + i * float_stride_ + c) * inverse_sum + load(mean_value(head) + c), size_ - c);
+        store(y + i * width_ + c, load(floats + i * float_stride_ + c) * inverse_sum + load(mean + c), size_ - c);
     }
   }
 
   const op::Attention& call_;
+  Heads query_{call_.query, call_.heads}, key_{call_.key, call_.heads}, value_{call_.value, call_.heads},
+      y_{call_.y, call_.heads};
   Index queries_ = call_.query.dim(1), keys_ = call_.key.dim(1);
   Index width_ = call_.query.dim(2), size_ = width_ / call_.heads;
   Index size_words_ = words_for(size_, Format::channels_per_word);
   Index key_words_ = words_for(keys_, Format::channels_per_word);
+  Index padded_keys_ = Format::channels_per_word * key_words_;
   Index word_stride_ = odd_lines(std::max(size_words_, key_words_) + 2);
   Index float_stride_ = odd_lines(Format::channels_per_word * std::max(size_words_, key_words_));
   Index head_size_ = ceil_div(keys_, panel) * Format::panel_size(size_words_) +

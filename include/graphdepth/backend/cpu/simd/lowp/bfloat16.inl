@@ -70,6 +70,79 @@ inline void convolve_bfloat16(const Im2col<Real>& x, const LowpWeights& filter, 
   winograd::Convolution<Bfloat16Steps>(x, {{}, filter}, to).run();
 }
 
+/// As `read_patches`, but a row of words holds two successive pixels.
+[[gnu::noinline]] inline void read_patch_pairs(const Im2col<Real>& patches, Span pairs, Span columns,
+                                               const winograd::Planes& block) {
+  const Index first_tap = columns.begin / patches.k_size;
+  const Index ahead = 8 * patches.stride.right * patches.pixel_stride;  // The hardware does not follow such short runs.
+  Pixel next = patches.outputs.pixel(2 * pairs.begin);
+  for (Index pair = pairs.begin; pair < pairs.end; ++pair, patches.outputs.advance(next)) {
+    const Pixel pixel = next;
+    patches.outputs.advance(next);
+    const bool is_whole = 2 * pair + 1 < patches.outputs.pixels();
+    Real* to = block.data + (pair - pairs.begin) * block.row_stride;
+    for (Index tap = first_tap, column = columns.begin; column < columns.end; ++tap) {
+      const Index count = std::min(columns.end, (tap + 1) * patches.k_size) - column;
+      const Real* const first = patches.at(pixel, patches.taps[tap]) + column - tap * patches.k_size;
+      const Real* const second = patches.at(is_whole ? next : pixel, patches.taps[tap]) + column - tap * patches.k_size;
+      for (Index c = 0; c < count; c += lanes) {
+        const Index n = count - c;
+        __builtin_prefetch(first + c + ahead, 0, 2);
+        __builtin_prefetch(second + c + ahead, 0, 2);
+        store(to + c, Bfloat16::words_of(load(first + c, n), is_whole ? load(second + c, n) : Value{}), n);
+      }
+      to += count;
+      column += count;
+    }
+  }
+}
+
+/// A `BlockGemm` of floats, whose operands are first rounded. `a` is contiguous along its rows or along its columns.
+[[gnu::noinline]] inline void gemm_in_bfloat16(const BlockGemm<>& product) {
+  const auto [a, a_row_stride, a_step, b, b_step, y, y_stride, rows, columns, k_size, accumulate] = product;
+  const Index words = words_for(k_size, 2);
+  const Index padded_rows = round_up(rows, tile_rows);
+  const Index left_stride = odd_lines(a_step == 1 ? words : padded_rows);
+  const Index right_stride = odd_lines(columns);
+  const Index left_size = left_stride * (a_step == 1 ? padded_rows : words);
+  // The caller's operands are in the scratch memory for floats.
+  Real* const left =
+      reinterpret_cast<Real*>(task_scratch<std::byte>((left_size + words * right_stride) * sizeof(Real)));
+  Real* const right = left + left_size;
+  const auto pair_rows = [=, count = k_size](const Real* from, Index step, Index width, Real* to, Index stride) {
+    for (Index word = 0; word < words; ++word) {
+      const Index k = word / lanes * 2 * lanes + word % lanes;
+      for (Index c = 0; c < width; c += lanes) {
+        store(to + word * stride + c,
+              Bfloat16::words_of(k < count ? load(from + k * step + c) : Value{},
+                                 k + lanes < count ? load(from + (k + lanes) * step + c) : Value{}));
+      }
+    }
+  };
+  pair_rows(b, b_step, columns, right, right_stride);
+  if (a_step != 1) pair_rows(a, a_step, rows, left, left_stride);
+  for (Index row = 0; a_step == 1 && row < rows; ++row) {
+    const Real* const from = a + row * a_row_stride;
+    for (Index k = 0; k < k_size; k += 2 * lanes) {
+      store(left + row * left_stride + k / 2,
+            Bfloat16::words_of(load(from + k, k_size - k),
+                               k + lanes < k_size ? load(from + k + lanes, k_size - k - lanes) : Value{}));
+    }
+  }
+  Prefetch nothing{reinterpret_cast<const char*>(left)};
+  BlockGemm<Bfloat16>{left,
+                      a_step == 1 ? left_stride : 1,
+                      a_step == 1 ? 1 : left_stride,
+                      right,
+                      right_stride,
+                      y,
+                      y_stride,
+                      rows,
+                      columns,
+                      words,
+                      accumulate}(nothing);
+}
+
 }  // namespace lowp
 
 inline LowpWeights quantize_weights(Target /*tag*/, AsBfloat16 /*format*/, const View& weight) {
@@ -91,20 +164,9 @@ inline void compute(Target /*tag*/, AsBfloat16 /*format*/, const op::Conv2dInput
 }
 
 inline void compute(Target /*tag*/, AsBfloat16 /*format*/, const op::Conv2dWeightGradient& call) {
-  // A word holds two successive pixels.
-  weight_gradient(call, [](const OuterBlock& block) {
-    const Index pairs = ceil_div(block.items, 2);
-    const auto pair_rows = [&](Real* rows, Index stride, Index columns) {
-      for (Index pair = 0; pair < pairs; ++pair) {
-        const Real* const first = rows + 2 * pair * stride;
-        for (Index c = 0; c < columns; c += lanes) {
-          const Value second = 2 * pair + 1 < block.items ? load(first + stride + c) : Value{};
-          store(rows + pair * stride + c, lowp::Bfloat16::words_of(load(first + c), second));
-        }
-      }
-    };
-    pair_rows(block.dy, block.dy_stride, block.outputs);
-    pair_rows(block.x, block.x_stride, block.inputs);
-    block.add<lowp::Bfloat16>(pairs);
-  });
+  weight_gradient(call, direct_weight_gradient<lowp::Bfloat16, lowp::read_patch_pairs, 2>);
+}
+
+inline void compute(Target /*tag*/, AsBfloat16 /*format*/, const op::AttentionGradient& call) {
+  attention_gradient(call, lowp::gemm_in_bfloat16);
 }

@@ -27,11 +27,6 @@ GRAPHDEPTH_ELEMENT Mask broadcast_word(const Real* from) {
   return Mask{} + word;
 }
 
-template <class Integers>
-GRAPHDEPTH_ELEMENT Integers larger(Integers a, Integers b) {
-  return a > b ? a : b;
-}
-
 /// A quantised value is the nearest integer to value * gain + zero.
 struct QuantizationParams {
   Real gain, zero;
@@ -227,13 +222,24 @@ struct Int8 {
     return {gain, zero};
   }
 
-  GRAPHDEPTH_ELEMENT static void encode(const Real* from, Index count, QuantizationParams quantization, Real* to) {
-    const auto byte = [&](Index c) {
-      return nearest_integers(load(from + c), splat(quantization.gain), splat(quantization.zero));
+  /// Stands in for `measure` where the values are known to span 0 to 1.
+  GRAPHDEPTH_ELEMENT static QuantizationParams unit_range(Real* row_end) {
+    row_end[0] = 1.F / 255;
+    row_end[1] = -lowest_level / 255;
+    return {255, lowest_level};
+  }
+
+  GRAPHDEPTH_ELEMENT static Value words_of(const Value (&values)[4], QuantizationParams quantization) {
+    const auto byte = [&](int i) {
+      return nearest_integers(values[i], splat(quantization.gain), splat(quantization.zero));
     };
-    for (Index c = 0; c < count; c += 4 * lanes) {
-      store(to + c / 4, quad_of(byte(c), byte(c + lanes), byte(c + 2 * lanes), byte(c + 3 * lanes)));
-    }
+    return quad_of(byte(0), byte(1), byte(2), byte(3));
+  }
+
+  GRAPHDEPTH_ELEMENT static void encode(const Real* from, Index count, QuantizationParams quantization, Real* to) {
+    for (const Real* const end = from + count; from < end; from += 4 * lanes, to += lanes)
+      store(to,
+            words_of({load(from), load(from + lanes), load(from + 2 * lanes), load(from + 3 * lanes)}, quantization));
   }
 
   GRAPHDEPTH_ELEMENT static Value encode_columns(const auto& row, Real* to, Index words) {
