@@ -13,6 +13,7 @@ namespace gd = graphdepth;
 
 struct graphdepth_predictor {
   gd::Predictor plain;
+  std::int32_t precision;
   std::optional<gd::CalibratedPredictor> calibrated{};
 };
 
@@ -186,10 +187,14 @@ graphdepth_status graphdepth_load(const char* weights, int32_t precision, const 
                                   graphdepth_predictor** predictor) {
   return guarded([&] {
     given(predictor, "predictor") = nullptr;
-    gd::require(precision >= GRAPHDEPTH_FLOAT32 && precision <= GRAPHDEPTH_INT8, precision, " is not a precision");
-    constexpr std::array precisions{gd::Precision::float32, gd::Precision::bfloat16, gd::Precision::int8};
-    auto loaded = std::make_unique<graphdepth_predictor>(
-        gd::Predictor::load(&given(weights, "weights"), {.precision = precisions[precision]}));
+    gd::require(precision >= GRAPHDEPTH_FLOAT32 && precision <= GRAPHDEPTH_AUTO, precision, " is not a precision");
+    constexpr std::array precisions{gd::Precision::float32, gd::Precision::bfloat16, gd::Precision::int8,
+                                    gd::Precision::w8a16};
+    const gd::Safetensors file = gd::Safetensors::open(&given(weights, "weights"));
+    if (precision == GRAPHDEPTH_AUTO)
+      precision = std::int32_t(std::ranges::find(precisions, gd::auto_precision(file)) - precisions.begin());
+    auto loaded =
+        std::make_unique<graphdepth_predictor>(gd::Predictor(file, {.precision = precisions[precision]}), precision);
     if (camera != nullptr) loaded->calibrated.emplace(loaded->plain, calibration_of(*camera));
     *predictor = loaded.release();
   });
@@ -197,10 +202,14 @@ graphdepth_status graphdepth_load(const char* weights, int32_t precision, const 
 
 void graphdepth_free_predictor(graphdepth_predictor* predictor) { delete predictor; }
 
+graphdepth_status graphdepth_get_precision(const graphdepth_predictor* predictor, int32_t* precision) {
+  return guarded([&] { given(precision, "precision") = given(predictor, "predictor").precision; });
+}
+
 graphdepth_status graphdepth_predict(const graphdepth_predictor* predictor, const graphdepth_image* image,
                                      const graphdepth_options* options, graphdepth_map* map) {
   return guarded([&] {
-    const auto& [plain, calibrated] = given(predictor, "predictor");
+    const auto& [plain, precision, calibrated] = given(predictor, "predictor");
     const gd::ImageView view = view_of(image);
     const gd::PredictOptions chosen = options_of(options != nullptr ? *options : graphdepth_options{});
     graphdepth_map& out = map_for(view, map);

@@ -235,8 +235,8 @@ void add_shared_options(CLI::App& command, Arguments& arguments) {
   command.add_option("--device", arguments.compute.device, "Where to compute")
       ->check(CLI::IsMember({"auto", "cpu", "cuda", "cpu:baseline", "cpu:avx2", "cpu:avx512"}))
       ->capture_default_str();
-  command.add_option("--precision", arguments.compute.precision, "Else float32 on a CPU, and 16 bits on a GPU")
-      ->check(CLI::IsMember({"float32", "bfloat16", "float16", "int8"}));
+  command.add_option("--precision", arguments.compute.precision, "Else the fastest that keeps the accuracy")
+      ->check(CLI::IsMember({"float32", "bfloat16", "float16", "int8", "w8a16"}));
   command.add_option("--tuning-file", arguments.compute.tuning_file,
                      "On a GPU, time each layer's algorithms once, and keep the choices here");
   command.add_option("--threads", arguments.compute.threads, "Else one for each core");

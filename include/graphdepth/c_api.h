@@ -21,7 +21,8 @@ typedef enum {
   GRAPHDEPTH_INTERNAL_ERROR,
 } graphdepth_status;
 
-enum { GRAPHDEPTH_FLOAT32, GRAPHDEPTH_BFLOAT16, GRAPHDEPTH_INT8 };
+/// `GRAPHDEPTH_AUTO` is the fastest precision that keeps the accuracy.
+enum { GRAPHDEPTH_FLOAT32, GRAPHDEPTH_BFLOAT16, GRAPHDEPTH_INT8, GRAPHDEPTH_W8A16, GRAPHDEPTH_AUTO };
 enum {
   GRAPHDEPTH_RGB,
   GRAPHDEPTH_BGR,
@@ -115,6 +116,8 @@ void graphdepth_free_photo(graphdepth_photo* photo);
 graphdepth_status graphdepth_load(const char* weights, int32_t precision, const graphdepth_camera* camera,
                                   graphdepth_predictor** predictor);
 void graphdepth_free_predictor(graphdepth_predictor* predictor);
+/// The one that it computes in, which is never `GRAPHDEPTH_AUTO`.
+graphdepth_status graphdepth_get_precision(const graphdepth_predictor* predictor, int32_t* precision);
 /// `options` may be null.
 graphdepth_status graphdepth_predict(const graphdepth_predictor* predictor, const graphdepth_image* image,
                                      const graphdepth_options* options, graphdepth_map* map);

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "graphdepth/compile/precision.hpp"
+#include "graphdepth/models/auto_precision.hpp"
 #include "graphdepth/models/depth_map.hpp"
 #include "graphdepth/models/load_model.hpp"
 #include "graphdepth/vision/camera.hpp"
@@ -16,7 +16,7 @@ namespace graphdepth {
 
 struct PredictorOptions {
   Device device = cpu_inference_device();
-  Precision precision = Precision::float32;
+  Precision precision = Precision::float32;  ///< It links the fewest kernels. `auto_precision` may give a faster one.
 };
 
 struct PredictOptions {

@@ -1,7 +1,7 @@
 """Monocular depth estimation: metres and an uncertainty for every pixel of a photo."""
 
 import weakref
-from ctypes import POINTER, c_uint8, c_void_p
+from ctypes import POINTER, c_int32, c_uint8, c_void_p
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -111,7 +111,7 @@ class Predictor:
         self,
         weights: FilePath | None = None,
         *,
-        precision: Literal["float32", "bfloat16", "int8"] = "float32",
+        precision: Literal["auto", "float32", "bfloat16", "int8", "w8a16"] = "auto",
         camera: Camera | None = None,
     ) -> None:
         weights = Path(__file__).parent / "weights/depth.safetensors" if weights is None else Path(weights).absolute()
@@ -130,6 +130,9 @@ class Predictor:
         self._handle = c_void_p()
         c.load(arguments.path(weights), arguments.choice(precision, c.PRECISIONS), calibration, self._handle)
         _free_with(self, c.free_predictor, self._handle)
+        chosen = c_int32()
+        c.get_precision(self._handle, chosen)
+        self.precision = c.PRECISIONS[chosen.value]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self._remake, ()

@@ -4,7 +4,7 @@ from ctypes import CDLL, POINTER, Structure, c_char_p, c_double, c_int, c_int32,
 from pathlib import Path
 from typing import Any
 
-PRECISIONS = ("float32", "bfloat16", "int8")
+PRECISIONS = ("float32", "bfloat16", "int8", "w8a16", "auto")
 FORMATS = ("rgb", "bgr", "rgba", "bgra", "grey", "nv12", "i420", "yuyv")
 ENCODINGS = ("bt601", "bt709", "bt601_full", "bt709_full")
 SIZES = ("large", "medium", "small")
@@ -89,6 +89,7 @@ read_photo = _function("read_photo", c_char_p, POINTER(POINTER(Photo)))
 free_photo = _function("free_photo", POINTER(Photo))
 load = _function("load", c_char_p, c_int32, POINTER(Camera), POINTER(c_void_p))
 free_predictor = _function("free_predictor", c_void_p)
+get_precision = _function("get_precision", c_void_p, POINTER(c_int32))
 predict = _function("predict", c_void_p, POINTER(Image), POINTER(Options), POINTER(Map))
 correct = _function("correct", *_correction)
 create_stream = _function("create_stream", POINTER(c_void_p))

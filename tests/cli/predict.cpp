@@ -60,6 +60,7 @@ TEST_CASE("predict finishes a folder past a bad file, and no result replaces ano
   const auto in_int8 = run_command({"predict", scratch / "0_rgb.png", "--weights", model, "--out", scratch / "out",
                                     "--precision", "int8"})
                            .json();
+  CHECK(result["precision"] == "float32");  // Float weights are not rounded unless that is asked for.
   CHECK(in_int8["precision"] == "int8");
   CHECK(double(in_int8["images"][0]["centre_depth"]) == doctest::Approx(depth(24, 32) / 2).epsilon(0.05));
 }

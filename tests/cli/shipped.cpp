@@ -1,5 +1,6 @@
 // The shipped weights, through the program and the examples.
 #include "cli/process.hpp"
+#include "graphdepth/backend/cpu/device.hpp"
 #include "graphdepth/io/depth_file.hpp"
 #include "graphdepth/io/png_writer.hpp"
 #include "io/image_files.hpp"
@@ -7,7 +8,7 @@
 namespace graphdepth::testing {
 
 // Middlebury's truth has the motorcycle at 2.40 m and the wall at 4.16 m.
-TEST_CASE("the shipped weights place the bundled image's motorcycle and wall, at any size" *
+TEST_CASE("the shipped weights place the bundled image's motorcycle and wall, and the motorcycle at the small size" *
           doctest::test_suite("slow")) {
   const Scratch scratch;
   for (const std::string size : {"small", "large"}) {
@@ -22,6 +23,24 @@ TEST_CASE("the shipped weights place the bundled image's motorcycle and wall, at
     CHECK(uncertainty(250, 370) < 0.5 * depth(250, 370));
   }
   check_mentions(Process({beside_program("host_buffer"), shipped_weights, bundled_photo}).finish().output, {"m away"});
+}
+
+TEST_CASE("the default precision is reported, and keeps float32's metres" * doctest::test_suite("slow")) {
+  const Scratch scratch;
+  const auto predicted = [&](const Words& more) {
+    const auto result = run_command(Words{"predict", bundled_photo, "--weights", shipped_weights, "--out",
+                                          scratch.root(), "--format", "npy"} +
+                                    more)
+                            .json();
+    return std::pair{std::string(result["precision"]), read_depth(scratch / "motorcycle.depth.npy").values};
+  };
+  const auto [chosen, depth] = predicted({});
+  const auto [named, exact] = predicted({"--precision", "float32"});
+  CHECK(chosen == (available_instruction_sets().size() > 1 ? "w8a16" : "float32"));
+  CHECK(named == "float32");
+  double error = 0;
+  for (std::size_t i = 0; i < exact.size(); ++i) error += std::abs(depth[i] / exact[i] - 1) / double(exact.size());
+  CHECK(error < 1e-3);
 }
 
 TEST_CASE("the shipped weights do not trust a blank frame, or a dark one's noise" * doctest::test_suite("slow")) {

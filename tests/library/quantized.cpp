@@ -121,6 +121,21 @@ TEST_CASE("int8 convolutions of large maps lose what Winograd's method makes of 
   }
 }
 
+TEST_CASE("w8a16 rounds no input to 8 bits, whichever algorithm the layer takes") {
+  Random random(12);
+  std::vector<Device> devices;
+  for (const InstructionSet instructions : available_instruction_sets())
+    devices.push_back(cpu_w8a16_device(instructions));
+  const auto check = [&](const Shape& input, Index outputs, Index size, Index stride, double limit) {
+    compare_int8(Tensor<float>::normal(input, random), whole_weights({outputs, size, size, input[3]}, random),
+                 {.stride = stride, .padding = size / 2}, within(1e-6, limit), devices);
+  };
+  check({2, 13, 17, 384}, 70, 1, 1, 5e-4);
+  check({1, 9, 11, 130}, 37, 3, 2, 5e-4);
+  check({2, 21, 30, 3}, 64, 7, 2, 5e-4);
+  check({1, 30, 61, 64}, 128, 3, 1, 5e-3);  // Winograd's method magnifies the rounding.
+}
+
 TEST_CASE("Quantised attention stays within what rounding its four operands does") {
   struct Case {
     Index batch, queries, keys, heads, size;

@@ -3,6 +3,7 @@
 import copy
 import gc
 import multiprocessing
+import json
 import os
 import subprocess
 import threading
@@ -21,8 +22,9 @@ expected = predictor.predict(pixels)
 
 
 def test_the_program_gives_the_same_maps(tmp_path):
-    options = ["--out", tmp_path, "--format", "npy", "--fov", "45", "--precision", "float32", "--device", "cpu"]
-    subprocess.run([os.environ["GRAPHDEPTH_PROGRAM"], "predict", PHOTO, *options], check=True)
+    options = ["--out", tmp_path, "--format", "npy", "--fov", "45", "--device", "cpu"]
+    report = subprocess.check_output([os.environ["GRAPHDEPTH_PROGRAM"], "predict", PHOTO, *options, "--json"])
+    assert predictor.precision == json.loads(report)["precision"]
     result = predictor.predict(photo, fov=45)
     for name in ("depth", "uncertainty"):
         np.testing.assert_allclose(getattr(result, name), np.load(tmp_path / f"motorcycle.{name}.npy"), rtol=1e-4)

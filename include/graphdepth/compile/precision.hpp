@@ -11,16 +11,16 @@ namespace graphdepth {
 // It is no enum so that a program links only the kernels of the precisions that it names.
 class Precision {
  public:
-  static const Precision float32, bfloat16, float16, int8;
+  static const Precision float32, bfloat16, float16, int8, w8a16;
 
   /// Tensors of that type, whatever the device.
   constexpr Precision(DType type) : Precision(to_string(type), type, nullptr) {}
 
   static Precision named(std::string_view name) {
-    for (const Precision& precision : {float32, bfloat16, float16, int8}) {
+    for (const Precision& precision : {float32, bfloat16, float16, int8, w8a16}) {
       if (name == precision.name_) return precision;
     }
-    fail("the precision must be float32, bfloat16, float16 or int8, not '", name, "'");
+    fail("the precision must be float32, bfloat16, float16, int8 or w8a16, not '", name, "'");
   }
 
   /// The device with this precision's kernels that shares the memory of `device`.
@@ -50,6 +50,8 @@ inline constexpr Precision Precision::float32{DType::float32};
 inline constexpr Precision Precision::float16{DType::float16};
 inline constexpr Precision Precision::bfloat16{"bfloat16", DType::bfloat16, &cpu_bfloat16_device};
 inline constexpr Precision Precision::int8{"int8", DType::uint8, &cpu_int8_device};
+/// int8 weights and int16 activations.
+inline constexpr Precision Precision::w8a16{"w8a16", DType::uint8, &cpu_w8a16_device};
 
 inline const char* to_string(const Precision& precision) { return precision.name(); }
 

@@ -27,6 +27,10 @@ GRAPHDEPTH_COMPILED Device cpu_int8_device();
 /// With `extensions` it adds the dot products that the CPU has for that set: AVX-VNNI, or Arm's DotProd and I8MM.
 GRAPHDEPTH_COMPILED Device cpu_int8_device(InstructionSet instructions, bool extensions = false);
 
+/// As `cpu_int8_device`, but inputs always get 16 bits. So weights that are stored in int8 lose next to nothing.
+GRAPHDEPTH_COMPILED Device cpu_w8a16_device();
+GRAPHDEPTH_COMPILED Device cpu_w8a16_device(InstructionSet instructions);
+
 /// The CPU, for inference and training whose convolutions and linear layers round their operands to bfloat16.
 /// Tensors and sums stay float32. It throws unless `cpu_has_bfloat16()`.
 GRAPHDEPTH_COMPILED Device cpu_bfloat16_device();

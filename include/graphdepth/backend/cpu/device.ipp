@@ -113,6 +113,20 @@ GRAPHDEPTH_COMPILED Device cpu_int8_device(InstructionSet instructions, [[maybe_
   return int8_device_of<baseline::Target, widened>(baseline_name);
 }
 
+GRAPHDEPTH_COMPILED Device cpu_w8a16_device() { return cpu_w8a16_device(cpu::fastest_instruction_set()); }
+
+GRAPHDEPTH_COMPILED Device cpu_w8a16_device(InstructionSet instructions) {
+  using namespace cpu;
+  using enum Int8Instructions;
+  require_available(instructions);
+#ifdef __x86_64__
+  if (instructions == InstructionSet::avx512 && __builtin_cpu_supports("avx512vnni") != 0)
+    return int8_device_of<avx512::Target, widened>("cpu (AVX-512)");
+  if (instructions != InstructionSet::baseline) return int8_device_of<avx2::Target, widened>("cpu (AVX2)");
+#endif
+  return int8_device_of<baseline::Target, widened>(baseline_name);
+}
+
 GRAPHDEPTH_COMPILED bool cpu_has_bfloat16() {
 #ifdef __x86_64__
   return cpu::fastest_instruction_set() == InstructionSet::avx512 && __builtin_cpu_supports("avx512bf16") != 0 &&

@@ -20,12 +20,12 @@ void convolve(Target /*tag*/, AsInt8<instructions> /*format*/, const op::Conv2d&
   if ((widened || has_int16_dot) && winograd::suits(call.window, to.grid, call.x.dim(3), to.columns) &&
       call.x.dim(3) % (2 * lanes) == 0) {
 #if GRAPHDEPTH_VECTOR_BYTES == 64
-    if (Int8Winograd::suits(patches, to)) return Int8Winograd(patches, filter, to).run();
+    if (!widened && Int8Winograd::suits(patches, to)) return Int8Winograd(patches, filter, to).run();
 #endif
     return winograd::Convolution<Int8Steps>(patches, {{}, filter, call.x.dim(3) / 2}, to).run();
   }
 #if GRAPHDEPTH_VECTOR_BYTES == 64
-  if (Int8Stem::suits(patches)) return Int8Stem(patches, filter, to).run();
+  if (!widened && Int8Stem::suits(patches)) return Int8Stem(patches, filter, to).run();
 #endif
   if constexpr (widened) {
     gemm(patches, Int8AsInt16{filter}, to);
