@@ -30,7 +30,7 @@ configure() {
   command -v "${CXX:-c++}" >/dev/null || install_packages g++
   need_cmake
   install_packages make libstb-dev nlohmann-json3-dev libcli11-dev libtomlplusplus-dev libyaml-cpp-dev doctest-dev \
-    pkgconf libheif-dev libwebp-dev libtiff-dev libzip-dev
+    pkgconf libheif-dev libwebp-dev libtiff-dev libzip-dev libdeflate-dev
   cmake -S . -B "$1" --log-level=WARNING "${@:2}" >&2
 }
 

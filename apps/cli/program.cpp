@@ -5,11 +5,16 @@
 #include <cstdio>
 #include <exception>
 #include <graphdepth/io/codecs.hpp>
+#include <graphdepth/io/png_writer.hpp>
 #include <string>
 
 #include "ablations.hpp"
 #include "flag_names.hpp"
 #include "options.hpp"
+
+#ifdef GRAPHDEPTH_WITH_CODECS
+#include "png_compressor.hpp"
+#endif
 
 namespace graphdepth::cli {
 namespace {
@@ -23,6 +28,8 @@ Report run_command(const std::string& name, const Arguments& arguments, const Pl
             "the object models are float32; --precision applies only to --depth-weights");
     chosen.precision = "float32";
   }
+  if (name == "predict") choose_precision(chosen, arguments.predict.weights, placement);
+  if (name == "eval") choose_precision(chosen, arguments.eval.weights, placement);
   const Compute compute = choose_compute(chosen, name == "train" || arguments.bench.train, placement);
   const auto for_ablations = [&] {
     const bool trains = !arguments.ablate.train.data.empty();
@@ -36,7 +43,7 @@ Report run_command(const std::string& name, const Arguments& arguments, const Pl
                   : name == "bench"   ? bench(arguments.bench, compute)
                                       : ablate(arguments.ablate, compute, for_ablations());
   report.json.update({{"device", compute.device.name()},
-                      {"precision", precision_name(arguments.compute, compute.precision)},
+                      {"precision", precision_name(chosen, compute.precision)},
                       {"threads", cpu_threads()},
                       {"ranks", placement.hosts->size()}});
   return report;
@@ -78,6 +85,7 @@ Outcome run_program(int argc, char** argv, const Placement& placement) {
   quiet = !placement.hosts->is_root();
 #ifdef GRAPHDEPTH_WITH_CODECS
   enable_codecs();
+  set_png_compressor(compress_with_libdeflate);
 #endif
   Arguments arguments;
   const Report report = parse_and_run(argc, argv, arguments, placement);

@@ -21,6 +21,16 @@ TEST_CASE("a colour bar is logarithmic and ignores strays") {
   CHECK(ColourBar{1, 10}.ticks(0.25) == std::vector<double>{1, 2, 5, 10});
 }
 
+TEST_CASE("a painted map is within one level of each value's own colour") {
+  Random random(6);
+  FloatImage depth{1, 1000};
+  for (Index i = 0; i < depth.width; ++i) depth.values.push_back(float(std::exp(random.uniform(-3, 6))));
+  const ColourBar bar{0.3, 70};
+  const Image painted = bar.paint(depth);
+  for (Index i = 0; i < 3 * depth.width; ++i)
+    CHECK(std::abs(painted.pixels[i] - bar.colour_of(depth.values[i / 3])[i % 3]) <= 1);
+}
+
 TEST_CASE("any colour bar gets ticks that lie on it and do not crowd") {
   Random random(5);
   for (int trial = 0; trial < 300; ++trial) {

@@ -2,10 +2,16 @@
 
 #include <filesystem>
 #include <string>
+#include <string_view>
 
 #include "graphdepth/vision/image.hpp"
 
 namespace graphdepth {
+
+/// Makes a zlib stream of some bytes, from any thread.
+using ZlibCompressor = std::string (*)(std::string_view bytes);
+/// For every PNG that the process writes from now on. stb's, the default, needs no other library but is slow.
+GRAPHDEPTH_COMPILED void set_png_compressor(ZlibCompressor compress);
 
 GRAPHDEPTH_COMPILED void write_png(const std::filesystem::path& path, const Image& image);
 

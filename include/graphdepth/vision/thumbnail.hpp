@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <vector>
@@ -14,8 +15,8 @@ inline Image thumbnail(const ImageView& image, Index height, Index width) {
   std::vector<float> colours(height * width * 3);
   Resampler(image, {0, 0, double(image.height), double(image.width)}, height, width)
       .write_rows(0, height, colours.data());
-  Image small{height, width};
-  for (const float colour : colours) small.pixels.push_back(std::uint8_t(std::lround(colour)));
+  Image small{height, width, std::vector<std::uint8_t>(colours.size())};
+  std::ranges::transform(colours, small.pixels.begin(), [](float colour) { return std::uint8_t(std::lrint(colour)); });
   return small;
 }
 

@@ -46,9 +46,12 @@ struct ColourBar {
       if (is_valid_depth(metres.values[i])) values.push_back(metres.values[i]);
     }
     if (values.empty()) return {1, 10, palette};
-    std::sort(values.begin(), values.end());
-    const double low = values[values.size() / 100];
-    const double high = values[values.size() - 1 - values.size() / 100];
+    const auto ranked = [&](std::size_t rank) {
+      std::ranges::nth_element(values, values.begin() + Index(rank));
+      return values[rank];
+    };
+    const double low = ranked(values.size() / 100);
+    const double high = ranked(values.size() - 1 - values.size() / 100);
     return {std::min(low, high / 1.01), high, palette};
   }
 
@@ -71,10 +74,19 @@ struct ColourBar {
   Rgb colour_of(float metres) const { return is_valid_depth(metres) ? colour_at(position_of(metres)) : Rgb{}; }
 
   Image paint(const FloatImage& metres, Rgb missing = {}) const {
-    Image image{metres.height, metres.width};
+    constexpr int steps = 1024;  // Neighbours in this table differ by less than one level.
+    std::array<Rgb, steps + 1> table{};
+    for (int i = 0; i <= steps; ++i) table[i] = colour_at(double(i) / steps);
+    const auto gain = float(steps / std::log(high / low));
+    const auto offset = float(0.5 - gain * std::log(low));
+    Image image{metres.height, metres.width, std::vector<std::uint8_t>(3 * metres.values.size())};
+    auto pixel = image.pixels.begin();
     for (const float value : metres.values) {
-      const Rgb colour = is_valid_depth(value) ? colour_of(value) : missing;
-      image.pixels.insert(image.pixels.end(), colour.begin(), colour.end());
+      // With the bound first, the NaN of a bar that has no length gives way to it.
+      const Rgb& colour = is_valid_depth(value)
+                              ? table[int(std::min(float{steps}, std::max(0.F, gain * std::log(value) + offset)))]
+                              : missing;
+      for (const std::uint8_t level : colour) *pixel++ = level;
     }
     return image;
   }
