@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import argparse
 import itertools
+import os
 import re
 import signal
 import statistics
@@ -97,6 +98,7 @@ def compare(task: str, precision: str, options: argparse.Namespace) -> bool:
         for_engines = any(peer not in TRAINERS for peer in peers)
         expected = write_problem(folder, options.encoder, options.graph, size, task, precision, for_engines)
         arguments = [str(folder), task, precision, str(options.threads)]
+        arguments += ["avx2"] if options.avx2 else []
         contenders = [Contender(name, command + arguments, folder, cleanup) for name, command in commands.items()]
         times = take_turns(contenders, options.rounds)
         print(f"\n{task} in {precision}: {options.encoder}, {options.graph}, {size}, {options.threads} threads")
@@ -116,7 +118,12 @@ def main() -> None:
     parser.add_argument("--size", nargs=3, type=int, metavar=("BATCH", "HEIGHT", "WIDTH"), help=f"{DEFAULT_SIZES}")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=11)
+    parser.add_argument("--avx2", action="store_true", help="hold all but ONNX Runtime to AVX2, without VNNI")
     options = parser.parse_args()
+    if options.avx2:
+        if "bfloat16" in options.precisions:
+            parser.error("AVX2 has no bfloat16")
+        os.environ |= {"ONEDNN_MAX_CPU_ISA": "AVX2", "MKL_ENABLE_INSTRUCTIONS": "AVX2", "ATEN_CPU_CAPABILITY": "avx2"}
     jobs = [job for job in itertools.product(options.tasks, options.precisions) if job != ("training", "int8")]
     agreed = [compare(task, precision, options) for task, precision in jobs]
     sys.exit(0 if all(agreed) else 1)

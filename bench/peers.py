@@ -76,11 +76,12 @@ def open_vino(folder: Path, precision: str, threads: int) -> Engine:
 
     # Left alone, it picks bfloat16 where the CPU has it, and one thread for each physical core.
     settings = {
-        "INFERENCE_PRECISION_HINT": "bf16" if precision == "bfloat16" else "f32",
         "PERFORMANCE_HINT": "LATENCY",
         "INFERENCE_NUM_THREADS": threads,
         "ENABLE_HYPER_THREADING": True,
     }
+    if precision != "default":
+        settings["INFERENCE_PRECISION_HINT"] = "bf16" if precision == "bfloat16" else "f32"
     model = folder / ("int8.xml" if precision == "int8" else "model.onnx")
     request = openvino.Core().compile_model(model, "CPU", settings).create_infer_request()
     return lambda image: request.infer([image], share_inputs=True, share_outputs=True).to_tuple()
@@ -119,4 +120,4 @@ def main(peer: str, folder: str, task: str, precision: str, threads: str) -> Non
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(*sys.argv[1:5])

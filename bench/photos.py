@@ -1,4 +1,8 @@
-"""Times whole processes, from their start to the last file written: ResNet-18 at 240x320 on JPEG photos."""
+"""Times whole processes on JPEG photos, from their start to the last file written.
+
+Both sides run ResNet-18 at 240x320 in float32. With --shipped ours runs the shipped model with its defaults, and the
+peers run that network with theirs, on random weights and without its camera-aware parts.
+"""
 
 from __future__ import annotations
 
@@ -58,13 +62,16 @@ def compare(folder: Path, count: int, size: tuple[int, int], kind: str, options:
     for number in range(1, count):
         shutil.copy(pictures / "0.jpg", pictures / f"{number}.jpg")
     threads = str(options.threads)
-    ours = [options.worker, "predict", pictures, "--weights", folder / "ours.safetensors", "--out", folder / "ours"]
+    weights = "weights/depth.safetensors" if options.shipped else folder / "ours.safetensors"
+    ours = [options.worker, "predict", pictures, "--weights", weights, "--out", folder / "ours", "--overwrite"]
+    settings = ["336", "448", "default"] if options.shipped else ["240", "320", "float32"]
     commands = {"ours": [*ours, "--format", kind, "--device", "cpu", "--threads", threads]} | {
-        peer: [sys.executable, "-m", "bench.photo_peer", peer, folder, pictures, kind, threads] for peer in ENGINES
+        peer: [sys.executable, "-m", "bench.photo_peer", peer, folder, pictures, kind, threads, *settings]
+        for peer in ENGINES
     }
     rounds = [[seconds_of(command) for command in commands.values()] for _ in range(5 if count == 1 else 1)]
     ours_seconds, *peers = map(statistics.median, zip(*rounds, strict=True))
-    for peer in ENGINES:
+    for peer in () if options.shipped else ENGINES:
         if not np.allclose(first_depth(folder / "ours", kind), first_depth(folder / peer, kind), atol=0.02):
             sys.exit(f"FAIL: the depth of {peer} differs")
     cells = "".join(f"{seconds:13.3f}{seconds / ours_seconds:6.1f}" for seconds in peers)
@@ -75,10 +82,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/run.sh photos", description=__doc__)
     parser.add_argument("--worker", required=True, help=argparse.SUPPRESS)
     parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--shipped", action="store_true")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        write_problem(folder, "resnet18", "grid8", (1, 240, 320), "inference", "float32", for_engines=True)
+        encoder, size = ("dinov2-small", (1, 336, 448)) if options.shipped else ("resnet18", (1, 240, 320))
+        write_problem(folder, encoder, "grid8", size, "inference", "float32", for_engines=True)
         save_file(load_file(folder / "weights.safetensors"), folder / "ours.safetensors", DESCRIPTION)
         print(f"{'Seconds, and over ours':<24}{'ours':>8}" + "".join(f"{peer:>19}" for peer in ENGINES))
         for job in JOBS:

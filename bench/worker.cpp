@@ -1,5 +1,5 @@
 // The library as a contender of compare.py, which describes the protocol. Usage: bench_worker FOLDER TASK
-// PRECISION THREADS
+// PRECISION THREADS [avx2]
 
 #include <graphdepth/graphdepth.hpp>
 #include <iostream>
@@ -66,8 +66,13 @@ int main(int argc, char** argv) {
   const std::vector<std::string> arguments(argv + 1, argv + argc);
   const std::filesystem::path folder = arguments.at(0);
   gd::set_cpu_threads(std::stoi(arguments.at(3)));
-  gd::AnyGraphDepth model =
-      load_model(folder / "weights.safetensors", gd::Precision::named(arguments.at(2)).device_for(gd::cpu_device()));
+  const gd::Precision precision = gd::Precision::named(arguments.at(2));
+  gd::Device device = precision.device_for(gd::cpu_device());
+  if (arguments.size() > 4) {
+    constexpr gd::InstructionSet avx2 = gd::InstructionSet::avx2;
+    device = precision == gd::Precision::int8 ? gd::cpu_int8_device(avx2) : gd::cpu_device(avx2);
+  }
+  gd::AnyGraphDepth model = load_model(folder / "weights.safetensors", device);
   const gd::AnyTensor image = gd::exchange::read(folder / "inputs.safetensors", "image");
   if (arguments.at(1) == "training") {
     serve_training(folder, model, image);
