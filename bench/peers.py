@@ -120,4 +120,4 @@ def main(peer: str, folder: str, task: str, precision: str, threads: str) -> Non
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:5])
+    main(*sys.argv[1:6])
