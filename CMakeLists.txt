@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 4.4)
-project(graphdepth VERSION 0.4.0 DESCRIPTION "Monocular depth estimation, on a header-only tensor library" LANGUAGES CXX)
+project(graphdepth VERSION 0.5.0 DESCRIPTION "Monocular depth estimation, on a header-only tensor library" LANGUAGES CXX)
 
 option(GRAPHDEPTH_CUDA "Build the CUDA back end" OFF)
 option(GRAPHDEPTH_MPI "Build data-parallel training, with NCCL too if the CUDA back end is built" OFF)
