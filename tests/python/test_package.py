@@ -2,8 +2,8 @@
 
 import copy
 import gc
-import multiprocessing
 import json
+import multiprocessing
 import os
 import subprocess
 import threading
