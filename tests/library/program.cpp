@@ -141,9 +141,9 @@ TEST_CASE("Arena blocks that are in use together never overlap, and leave little
   double mean_excess = 0;
   for (int round = 0; round < rounds; ++round) {
     constexpr std::size_t calls = 40;
-    std::vector<detail::ArenaBlock> blocks;
+    std::vector<detail::ArenaBlock> blocks(calls);
     for (std::size_t first = 0; first < calls; ++first)
-      blocks.push_back({1 + random.below(1000), first, first + std::size_t(random.below(8))});
+      blocks[first] = {1 + random.below(1000), first, first + std::size_t(random.below(8))};
     const Index size = detail::place_greedily_by_size(blocks);
     Index peak = 0;
     for (std::size_t call = 0; call < calls; ++call) {

@@ -223,7 +223,7 @@ TEST_CASE("A transformer block is eight launches, and keeps no scores in memory"
 
 TEST_CASE("A loaded predictor is warm, and keeps a graph for each of several sizes" * doctest::test_suite("plans")) {
   const hosted::DryRun dry;
-  const Predictor predictor = Predictor::load(teacher_file, {gpu_under_test(), DType::float16});
+  const Predictor predictor = Predictor::load(shipped_weights, {gpu_under_test(), DType::float16});
   const auto predict = [&](Index width) {
     return counts_of([&] { predictor.predict(Image{336, width, std::vector<std::uint8_t>(336 * width * 3)}); });
   };
@@ -296,7 +296,7 @@ TEST_CASE("A step is one graph with DINOv2 too, as the encoder or as a teacher" 
   for (const Encoder encoder : {Encoder::dinov2_small, Encoder::resnet18}) {
     AnyGraphDepth model = blank_model(encoder, Grid{}, DType::bfloat16);
     model.train();
-    const Distillation distillation(teacher_file, model);
+    const Distillation distillation(shipped_weights, model);
     const Distillation* const taught = encoder == Encoder::resnet18 ? &distillation : nullptr;
     AdamW optimizer = Recipe{.model = model.config()}.optimizer_for(model, 10, taught);
     TrainingStep step(model, optimizer, batch_input, {.loss = LossKind::log, .distillation = taught});
