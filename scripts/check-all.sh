@@ -28,11 +28,14 @@ check_fuzz() {
 
 # Format version 1's shipped weights, which are too large to keep in the tree, give what its own program printed.
 check_old_weights() {
+  local precision
   configure build
   build build graphdepth_program
   git show 588ddad:weights/indoor.safetensors >build/indoor.safetensors
-  build/graphdepth predict assets/motorcycle.jpg --weights build/indoor.safetensors --device cpu --out build/old --json |
-    grep -E '"centre_depth":4\.14[12][0-9]*,"centre_uncertainty":0\.49[23]'
+  for precision in "" float32; do
+    build/graphdepth predict assets/motorcycle.jpg --weights build/indoor.safetensors --device cpu --out build/old --json \
+      ${precision:+--precision "$precision"} | grep -E '"centre_depth":4\.14[12][0-9]*,"centre_uncertainty":0\.49[23]'
+  done
 }
 
 check_interop() {

@@ -21,11 +21,14 @@ pixels = photo.pixels
 expected = predictor.predict(pixels)
 
 
-def test_the_program_gives_the_same_maps(tmp_path):
+@pytest.mark.parametrize("precision", [None, "float32"])
+def test_the_program_gives_the_same_maps(tmp_path, precision):
     options = ["--out", tmp_path, "--format", "npy", "--fov", "45", "--device", "cpu"]
+    options += ["--precision", precision] if precision else []
+    loaded = gd.Predictor(precision=precision) if precision else predictor
     report = subprocess.check_output([os.environ["GRAPHDEPTH_PROGRAM"], "predict", PHOTO, *options, "--json"])
-    assert predictor.precision == json.loads(report)["precision"]
-    result = predictor.predict(photo, fov=45)
+    assert loaded.precision == json.loads(report)["precision"]
+    result = loaded.predict(photo, fov=45)
     for name in ("depth", "uncertainty"):
         np.testing.assert_allclose(getattr(result, name), np.load(tmp_path / f"motorcycle.{name}.npy"), rtol=1e-4)
     assert (result.focal_source, expected.focal_source) == ("caller", "assumed")
